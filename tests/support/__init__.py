@@ -1,0 +1,1 @@
+"""What the black-box suites share: running the program, and making its inputs."""
