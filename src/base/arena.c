@@ -1,0 +1,183 @@
+#include "base/arena.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { SLAB_BYTES = 32 << 10, ALIGNMENT = 16, HUGE_PAGE = 2 << 20 };
+
+/* Large blocks bypass malloc: they go back to the system when freed, grow without copying, and can use huge pages,
+ * which saves most of the page faults of a large trace. AddressSanitizer sees only what malloc gives. */
+#if defined(__SANITIZE_ADDRESS__) || defined(OPL_PLAIN_MALLOC)
+#define MAPPED_FROM (SIZE_MAX / 2)
+#else
+#define MAPPED_FROM ((size_t)1 << 20)
+#endif
+
+typedef struct arena_block {
+    struct arena_block *newer, *older;
+    size_t bytes, mapped_bytes;
+} arena_block;
+
+typedef struct arena_cleanup {
+    void (*release)(void *);
+    void *resource;
+    struct arena_cleanup *older;
+} arena_cleanup;
+
+static void link_block(arena *owner, arena_block *block)
+{
+    block->newer = NULL;
+    block->older = owner->blocks;
+    if (block->older)
+        block->older->newer = block;
+    owner->blocks = block;
+}
+
+static void unlink_block(arena *owner, const arena_block *block)
+{
+    if (block->newer)
+        block->newer->older = block->older;
+    else
+        owner->blocks = block->older;
+    if (block->older)
+        block->older->newer = block->newer;
+}
+
+static void free_block(arena_block *block)
+{
+    if (block->mapped_bytes)
+        munmap(block, block->mapped_bytes);
+    else
+        free(block);
+}
+
+/* Returns NULL, with `old` untouched, when there is no memory. */
+static arena_block *map_block(arena_block *old, size_t bytes, bool dense)
+{
+    size_t mapped = (sizeof *old + bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    bool grows = old && old->mapped_bytes;
+    arena_block *block = grows ? mremap(old, old->mapped_bytes, mapped, MREMAP_MAYMOVE)
+                               : mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED)
+        return NULL;
+    if (dense && mapped > HUGE_PAGE)
+        madvise(block, mapped, MADV_HUGEPAGE);
+    if (old && !grows) {
+        memcpy(block + 1, old + 1, old->bytes);
+        free(old);
+    }
+    block->mapped_bytes = mapped;
+    return block;
+}
+
+static void *resize_block(arena *owner, void *block, size_t bytes, bool dense)
+{
+    arena_block *old = block ? (arena_block *)block - 1 : NULL, *fresh;
+    if (bytes >= SIZE_MAX / 2)
+        fail_out_of_memory();
+    if (old)
+        unlink_block(owner, old);
+    if (bytes >= MAPPED_FROM || (old && old->mapped_bytes))
+        fresh = map_block(old, bytes, dense);
+    else if ((fresh = realloc(old, sizeof *fresh + bytes)))
+        fresh->mapped_bytes = 0;
+    if (!fresh) {
+        if (old)
+            link_block(owner, old);
+        fail_out_of_memory();
+    }
+    fresh->bytes = bytes;
+    link_block(owner, fresh);
+    return fresh + 1;
+}
+
+void *arena_resize(arena *owner, void *block, size_t bytes)
+{
+    return resize_block(owner, block, bytes, true);
+}
+
+void *arena_alloc_sparse(arena *owner, size_t bytes)
+{
+    return resize_block(owner, NULL, bytes, false);
+}
+
+void arena_release(arena *owner, void *block)
+{
+    if (!block)
+        return;
+    unlink_block(owner, (arena_block *)block - 1);
+    free_block((arena_block *)block - 1);
+}
+
+void *arena_alloc(arena *owner, size_t count, size_t size)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes))
+        fail_out_of_memory();
+    if (bytes > SLAB_BYTES / 4) {
+        void *block = arena_resize(owner, NULL, bytes);
+        return bytes >= MAPPED_FROM ? block : memset(block, 0, bytes);
+    }
+    bytes = bytes ? (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
+    if (bytes > owner->unused_bytes) {
+        owner->unused = arena_resize(owner, NULL, SLAB_BYTES);
+        owner->unused_bytes = SLAB_BYTES;
+    }
+    owner->unused += bytes;
+    owner->unused_bytes -= bytes;
+    return memset(owner->unused - bytes, 0, bytes);
+}
+
+void arena_defer(arena *owner, void (*release)(void *), void *resource)
+{
+    arena_cleanup *cleanup = NEW(owner, arena_cleanup);
+    *cleanup = (arena_cleanup){release, resource, owner->cleanups};
+    owner->cleanups = cleanup;
+}
+
+static void clear_child(void *child)
+{
+    arena_clear(child);
+}
+
+arena *arena_child(arena *parent)
+{
+    arena *child = NEW(parent, arena);
+    arena_defer(parent, clear_child, child);
+    return child;
+}
+
+void arena_clear(arena *owner)
+{
+    for (const arena_cleanup *cleanup = owner->cleanups; cleanup; cleanup = cleanup->older)
+        cleanup->release(cleanup->resource);
+    for (arena_block *block = owner->blocks, *older; block; block = older) {
+        older = block->older;
+        free_block(block);
+    }
+    *owner = (arena){0};
+}
+
+char *arena_copy(arena *owner, const char *bytes, size_t length)
+{
+    char *copy = arena_alloc(owner, length + 1, 1);
+    return length ? memcpy(copy, bytes, length) : copy;
+}
+
+char *arena_printf(arena *owner, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    size_t size = length < 0 ? 1 : (size_t)length + 1;
+    char *printed = arena_alloc(owner, size, 1);
+    va_start(arguments, format);
+    vsnprintf(printed, size, format, arguments);
+    va_end(arguments);
+    return printed;
+}

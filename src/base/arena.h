@@ -1,0 +1,43 @@
+/* An arena owns memory and other resources, and gives them all back at once. Allocation never returns NULL: it
+ * fails (base/fail.h). One thread uses an arena at a time. A zeroed arena is empty and ready. */
+#ifndef OPL_BASE_ARENA_H
+#define OPL_BASE_ARENA_H
+
+#include <stddef.h>
+
+#include "base/fail.h"
+
+typedef struct arena {
+    struct arena_block *blocks;
+    struct arena_cleanup *cleanups;
+    char *unused;
+    size_t unused_bytes;
+} arena;
+
+/* Zeroed memory that lives as long as the arena. */
+void *arena_alloc(arena *owner, size_t count, size_t size) __attribute__((returns_nonnull));
+#define NEW(owner, type) ((type *)arena_alloc(owner, 1, sizeof(type)))
+#define NEW_ARRAY(owner, type, count) ((type *)arena_alloc(owner, count, sizeof(type)))
+
+/* A block that can grow or be released early. `block` is NULL or from this function. New bytes are not zeroed. */
+void *arena_resize(arena *owner, void *block, size_t bytes) __attribute__((returns_nonnull));
+
+/* A block of which little will be touched, so that huge pages would waste memory. Not zeroed. */
+void *arena_alloc_sparse(arena *owner, size_t bytes);
+
+void arena_release(arena *owner, void *block);
+
+/* Calls release(resource) when the arena is cleared, newest first. Register a holder before filling it, so that a
+ * failure in between loses nothing. */
+void arena_defer(arena *owner, void (*release)(void *), void *resource);
+
+/* An arena that can be cleared alone, and at the latest with its parent. */
+arena *arena_child(arena *parent);
+
+/* Gives everything back and leaves the arena ready for use. */
+void arena_clear(arena *owner);
+
+char *arena_copy(arena *owner, const char *bytes, size_t length);
+char *arena_printf(arena *owner, const char *format, ...) PRINTF_LIKE(2);
+
+#endif

@@ -1,0 +1,46 @@
+/* A fast hash for tables in memory. Its values are never stored or shown. */
+#ifndef OPL_BASE_HASH_H
+#define OPL_BASE_HASH_H
+
+#include <stdint.h>
+#include <string.h>
+
+static inline uint64_t load_u64(const void *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+static inline uint32_t load_u32(const void *bytes)
+{
+    uint32_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+static inline uint64_t hash_mix(uint64_t a, uint64_t b)
+{
+    __uint128_t product = (__uint128_t)(a ^ 0x9e3779b97f4a7c15u) * (b ^ 0xd6e8feb86659fd93u);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static inline uint32_t hash_bytes(const void *bytes, size_t length)
+{
+    const unsigned char *at = bytes, *end = at + length;
+    uint64_t state = length, first = 0, last = 0;
+    if (length >= 8) {
+        for (; end - at > 16; at += 16)
+            state = hash_mix(load_u64(at), load_u64(at + 8) ^ state);
+        first = load_u64(end - at >= 8 ? at : end - 8);
+        last = load_u64(end - 8);
+    } else if (length >= 4) {
+        first = load_u32(at);
+        last = load_u32(end - 4);
+    } else if (length) {
+        first = at[0] | (uint64_t)at[length / 2] << 8 | (uint64_t)end[-1] << 16;
+    }
+    return (uint32_t)hash_mix(hash_mix(first, last ^ state), state);
+}
+
+#endif

@@ -1,0 +1,45 @@
+#include "base/names.h"
+
+static hash_slot *probe(const names *pool, slice bytes, uint32_t hash)
+{
+    const hash_index *index = &pool->texts.index;
+    for (size_t at = hash;; at++) {
+        hash_slot *slot = &index->slots[at & (index->size - 1)];
+        if (!slot->row_plus_one)
+            return slot;
+        if (slot->hash != hash)
+            continue;
+        slice held = pool->texts.at[slot->row_plus_one - 1];
+        if (held.length == bytes.length && !memcmp(held.at, bytes.at, bytes.length))
+            return slot;
+    }
+}
+
+names *names_new(arena *owner)
+{
+    names *pool = NEW(owner, names);
+    pool->arena = owner;
+    vec_push(owner, &pool->texts, slice_of(""));
+    hash_index_reserve(owner, &pool->texts.index, 64);
+    return pool;
+}
+
+name_id names_add(names *pool, slice bytes)
+{
+    if (!bytes.length)
+        return 0;
+    hash_index_reserve(pool->arena, &pool->texts.index, pool->texts.count + 1);
+    uint32_t hash = hash_bytes(bytes.at, bytes.length);
+    hash_slot *slot = probe(pool, bytes, hash);
+    if (!slot->row_plus_one) {
+        slice copy = {arena_copy(pool->arena, bytes.at, bytes.length), bytes.length};
+        vec_push(pool->arena, &pool->texts, copy);
+        *slot = (hash_slot){hash, (uint32_t)pool->texts.count};
+    }
+    return slot->row_plus_one - 1;
+}
+
+name_id names_find(const names *pool, slice bytes)
+{
+    return bytes.length ? probe(pool, bytes, hash_bytes(bytes.at, bytes.length))->row_plus_one - 1 : 0;
+}

@@ -1,0 +1,43 @@
+/* Interned strings. Equal texts have equal ids, and 0 is the empty text. Ids depend on the order of reading, so
+ * nothing that is shown may be ordered by them. */
+#ifndef OPL_BASE_NAMES_H
+#define OPL_BASE_NAMES_H
+
+#include "base/map.h"
+#include "base/slice.h"
+
+typedef uint32_t name_id;
+
+typedef struct {
+    arena *arena;
+    MAP(slice) texts;
+} names;
+
+names *names_new(arena *owner);
+name_id names_add(names *pool, slice bytes);
+
+/* NONE if the text was never added. */
+name_id names_find(const names *pool, slice bytes);
+
+static inline slice name_slice(const names *pool, name_id id)
+{
+    return pool->texts.at[id];
+}
+
+/* NUL-terminated, and valid as long as the pool's arena. */
+static inline const char *name_text(const names *pool, name_id id)
+{
+    return pool->texts.at[id].at;
+}
+
+static inline size_t names_count(const names *pool)
+{
+    return pool->texts.count;
+}
+
+static inline int names_compare(const names *pool, name_id a, name_id b)
+{
+    return a == b ? 0 : strcmp(name_text(pool, a), name_text(pool, b));
+}
+
+#endif

@@ -1,0 +1,12 @@
+#include "base/vec.h"
+
+void *vec_grow(arena *owner, void *rows, size_t *capacity, size_t needed, size_t row_size)
+{
+    if (needed >= NONE)
+        fail(FAIL_INPUT, "more than 4 billion rows in one table; split the trace");
+    size_t grown = MAX(needed, *capacity * 2);
+    grown = MAX(grown, 8);
+    rows = arena_resize(owner, rows, grown * row_size);
+    *capacity = grown;
+    return rows;
+}

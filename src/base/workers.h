@@ -1,0 +1,22 @@
+/* Running jobs side by side. */
+#ifndef OPL_BASE_WORKERS_H
+#define OPL_BASE_WORKERS_H
+
+#include <pthread.h>
+#include <stddef.h>
+
+#include "base/fail.h"
+
+enum { MAX_THREADS = 64 };
+
+/* The processors that this process may use, up to the number that still helps. */
+unsigned default_thread_count(void);
+
+/* Calls job(context, i) for each i below `count`, in rising order of start, on up to `threads` threads, this one
+ * among them. After a failure no further job starts, and that of the lowest i is raised here. */
+void run_jobs(unsigned threads, size_t count, void (*job)(void *context, size_t index), void *context);
+
+/* Runs body(context) with the lock held, and releases it on failure too. */
+void with_lock(pthread_mutex_t *lock, void (*body)(void *), void *context);
+
+#endif

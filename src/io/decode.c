@@ -1,0 +1,276 @@
+#include "io/decode.h"
+
+#include <inttypes.h>
+#include <lzma.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+#ifdef OPL_HAVE_ISAL
+#include <isa-l/igzip_lib.h>
+#else
+#define ZLIB_CONST
+#include <zlib.h>
+#endif
+
+#include "base/text.h"
+
+enum { INPUT_BYTES = 64 << 10, MAGIC_BYTES = 6, ZSTD_LONGEST_WINDOW_LOG = 31 };
+
+typedef enum { STEP_MORE, STEP_MEMBER_END, STEP_CORRUPT } step_result;
+
+typedef struct decoder decoder;
+
+typedef struct {
+    const char *name, *magic;
+    size_t magic_bytes;
+    void (*start_member)(decoder *self);
+    /* Decodes from self->input into the buffer, and sets *produced. */
+    step_result (*step)(decoder *self, char *buffer, size_t capacity, size_t *produced);
+} codec;
+
+struct decoder {
+    const codec *codec;
+    arena *arena;
+    char *input_buffer;
+    slice input;
+    uint64_t taken;
+    bool in_member, input_ended;
+    union {
+#ifdef OPL_HAVE_ISAL
+        struct inflate_state *gzip;
+#else
+        z_stream *gzip;
+#endif
+        ZSTD_DCtx *zstd;
+        lzma_stream *xz;
+        text *utf8; /* converted from UTF-16, and not yet given */
+    };
+};
+
+#ifdef OPL_HAVE_ISAL
+static void gzip_start(decoder *self)
+{
+    if (!self->gzip)
+        self->gzip = NEW(self->arena, struct inflate_state);
+    isal_inflate_init(self->gzip);
+    self->gzip->crc_flag = ISAL_GZIP;
+}
+
+static step_result gzip_step(decoder *self, char *buffer, size_t capacity, size_t *produced)
+{
+    struct inflate_state *state = self->gzip;
+    state->next_in = (uint8_t *)self->input.at;
+    state->avail_in = (uint32_t)self->input.length;
+    state->next_out = (uint8_t *)buffer;
+    state->avail_out = (uint32_t)capacity;
+    int status = isal_inflate(state);
+    self->input = (slice){(const char *)state->next_in, state->avail_in};
+    *produced = capacity - state->avail_out;
+    return status < 0 ? STEP_CORRUPT : state->block_state == ISAL_BLOCK_FINISH ? STEP_MEMBER_END : STEP_MORE;
+}
+#else
+static void gzip_release(void *state)
+{
+    inflateEnd(state);
+}
+
+static void gzip_start(decoder *self)
+{
+    if (self->gzip) {
+        inflateReset(self->gzip);
+        return;
+    }
+    self->gzip = NEW(self->arena, z_stream);
+    arena_defer(self->arena, gzip_release, self->gzip);
+    if (inflateInit2(self->gzip, MAX_WBITS + 16) != Z_OK)
+        fail_out_of_memory();
+}
+
+static step_result gzip_step(decoder *self, char *buffer, size_t capacity, size_t *produced)
+{
+    z_stream *state = self->gzip;
+    state->next_in = (const Bytef *)self->input.at;
+    state->avail_in = (uInt)self->input.length;
+    state->next_out = (Bytef *)buffer;
+    state->avail_out = (uInt)capacity;
+    int status = inflate(state, Z_NO_FLUSH);
+    if (status == Z_MEM_ERROR)
+        fail_out_of_memory();
+    self->input = (slice){(const char *)state->next_in, state->avail_in};
+    *produced = capacity - state->avail_out;
+    return status == Z_STREAM_END ? STEP_MEMBER_END
+           : status == Z_OK || status == Z_BUF_ERROR ? STEP_MORE
+                                                     : STEP_CORRUPT;
+}
+#endif
+
+static void zstd_release(void *holder)
+{
+    ZSTD_freeDCtx(((decoder *)holder)->zstd);
+}
+
+static void zstd_start(decoder *self)
+{
+    if (self->zstd)
+        return;
+    arena_defer(self->arena, zstd_release, self);
+    self->zstd = ZSTD_createDCtx();
+    if (!self->zstd)
+        fail_out_of_memory();
+    ZSTD_DCtx_setParameter(self->zstd, ZSTD_d_windowLogMax, ZSTD_LONGEST_WINDOW_LOG);
+}
+
+static step_result zstd_step(decoder *self, char *buffer, size_t capacity, size_t *produced)
+{
+    ZSTD_inBuffer in = {self->input.at, self->input.length, 0};
+    ZSTD_outBuffer out = {buffer, capacity, 0};
+    size_t status = ZSTD_decompressStream(self->zstd, &out, &in);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+        fail_out_of_memory();
+    self->input = slice_from(self->input, in.pos);
+    *produced = out.pos;
+    return ZSTD_isError(status) ? STEP_CORRUPT : status ? STEP_MORE : STEP_MEMBER_END;
+}
+
+static void xz_release(void *state)
+{
+    lzma_end(state);
+}
+
+static void xz_start(decoder *self)
+{
+    if (!self->xz) {
+        self->xz = NEW(self->arena, lzma_stream);
+        arena_defer(self->arena, xz_release, self->xz);
+    }
+    if (lzma_stream_decoder(self->xz, UINT64_MAX, 0) != LZMA_OK)
+        fail_out_of_memory();
+}
+
+static step_result xz_step(decoder *self, char *buffer, size_t capacity, size_t *produced)
+{
+    lzma_stream *state = self->xz;
+    state->next_in = (const uint8_t *)self->input.at;
+    state->avail_in = self->input.length;
+    state->next_out = (uint8_t *)buffer;
+    state->avail_out = capacity;
+    lzma_ret status = lzma_code(state, LZMA_RUN);
+    if (status == LZMA_MEM_ERROR)
+        fail_out_of_memory();
+    self->input = (slice){(const char *)state->next_in, state->avail_in};
+    *produced = capacity - state->avail_out;
+    return status == LZMA_STREAM_END                       ? STEP_MEMBER_END
+           : status == LZMA_OK || status == LZMA_BUF_ERROR ? STEP_MORE
+                                                           : STEP_CORRUPT;
+}
+
+static void utf16_start(decoder *self)
+{
+    self->utf8 = NEW(self->arena, text);
+    self->utf8->arena = self->arena;
+}
+
+static uint32_t utf16_unit(const decoder *self, size_t at)
+{
+    const unsigned char *bytes = (const unsigned char *)self->input.at + at;
+    return self->codec->magic[0] == '\xFF' ? bytes[0] | bytes[1] << 8 : bytes[0] << 8 | bytes[1];
+}
+
+static step_result utf16_step(decoder *self, char *buffer, size_t capacity, size_t *produced)
+{
+    text *ready = self->utf8;
+    while (ready->count < capacity && self->input.length >= (self->input_ended ? 2 : 4)) {
+        uint32_t unit = utf16_unit(self, 0), next = self->input.length >= 4 ? utf16_unit(self, 2) : 0;
+        bool is_pair = (unit & 0xFC00) == 0xD800 && (next & 0xFC00) == 0xDC00;
+        if (is_pair)
+            unit = 0x10000 + ((unit & 0x3FF) << 10) + (next & 0x3FF);
+        text_add_code_point(ready, unit >> 11 == 0xD800 >> 11 ? REPLACEMENT_CHARACTER : unit);
+        self->input = slice_from(self->input, is_pair ? 4 : 2);
+    }
+    *produced = MIN(capacity, ready->count);
+    if (*produced) {
+        memcpy(buffer, ready->at, *produced);
+        ready->count -= *produced;
+        memmove(ready->at, ready->at + *produced, ready->count);
+    }
+    return self->input_ended && !self->input.length && !ready->count ? STEP_MEMBER_END : STEP_MORE;
+}
+
+static const codec codecs[] = {
+    {"gzip", "\x1F\x8B", 2, gzip_start, gzip_step},
+    {"zstd", "\x28\xB5\x2F\xFD", 4, zstd_start, zstd_step},
+    {"zstd", "\x50\x2A\x4D\x18", 4, zstd_start, zstd_step}, /* pzstd begins with a skippable frame */
+    {"xz",
+     "\xFD"
+     "7zXZ",
+     5, xz_start, xz_step},
+    {"UTF-16", "\xFF\xFE", 2, utf16_start, utf16_step},
+    {"UTF-16", "\xFE\xFF", 2, utf16_start, utf16_step},
+};
+
+static const codec *codec_of(slice head)
+{
+    for (size_t i = 0; i < COUNT_OF(codecs); i++)
+        if (head.length >= codecs[i].magic_bytes && !memcmp(head.at, codecs[i].magic, codecs[i].magic_bytes))
+            return &codecs[i];
+    return NULL;
+}
+
+static void refill(decoder *self, source *inner)
+{
+    size_t kept = self->input.length;
+    memmove(self->input_buffer, self->input.at, kept);
+    size_t got = source_read(inner, self->input_buffer + kept, INPUT_BYTES - kept);
+    self->input = (slice){self->input_buffer, kept + got};
+    self->input_ended = kept + got < INPUT_BYTES;
+    self->taken += got;
+}
+
+/* False at the end. Zeros after the last member are padding; anything else there means that data was lost. */
+static bool start_next_member(source *outer, decoder *self)
+{
+    const codec *next = codec_of(self->input);
+    if (!next || next->step != self->codec->step) {
+        outer->cut_off |= self->input.length && self->input.at[0];
+        return false;
+    }
+    self->codec->start_member(self);
+    self->in_member = true;
+    return true;
+}
+
+static size_t pull_decoded(source *outer, char *buffer, size_t capacity)
+{
+    decoder *self = outer->state;
+    for (;;) {
+        if (self->input.length < MAGIC_BYTES && !self->input_ended)
+            refill(self, outer->inner);
+        if (!self->in_member && !start_next_member(outer, self))
+            return 0;
+        size_t produced = 0, offered = self->input.length;
+        step_result result = self->codec->step(self, buffer, MIN(capacity, (size_t)INT32_MAX), &produced);
+        bool stuck = result == STEP_MORE && !produced && self->input.length == offered;
+        if (result == STEP_CORRUPT || (stuck && !self->input_ended))
+            fail(FAIL_INPUT, "%s: the %s data is corrupt near byte %" PRIu64 "; copy or record the file again",
+                 outer->path, self->codec->name, self->taken - self->input.length);
+        self->in_member = result != STEP_MEMBER_END;
+        outer->cut_off |= stuck;
+        if (produced || stuck)
+            return produced;
+    }
+}
+
+source *decoder_for(source *inner)
+{
+    const codec *found = codec_of(source_head(inner));
+    if (!found)
+        return NULL;
+    decoder *state = NEW(inner->arena, decoder);
+    state->codec = found;
+    state->arena = inner->arena;
+    state->input_buffer = arena_resize(inner->arena, NULL, INPUT_BYTES);
+    state->input = (slice){state->input_buffer, 0};
+    source *outer = NEW(inner->arena, source);
+    *outer = (source){
+        .arena = inner->arena, .path = inner->path, .pull = pull_decoded, .state = state, .inner = inner, .fd = -1};
+    return outer;
+}

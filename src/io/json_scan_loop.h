@@ -1,0 +1,111 @@
+/* The scan of plain records, compiled once for each instruction set. The including file defines SCAN_FUNCTION and:
+ *
+ *   bool lead_matches(const lead *, const char *at)
+ *   const char *find_string_stop(const char *at)    the first quote, backslash or control character
+ *   const char *find_digits_end(const char *at)     the first byte that is no digit or point
+ *   const char *find_structure(const char *at)      the first quote, bracket, brace or zero byte
+ */
+
+/* `at` is after the opening quote. Returns the closing one, or NULL if the string is not plain. */
+static inline const char *plain_string_end(const char *at, const char *end, uint32_t *type)
+{
+    for (;;) {
+        at = find_string_stop(at);
+        if (__builtin_expect(*at == '"', 1))
+            return at;
+        size_t escape = *at == '\\' ? json_escape_length(at, end) : 0;
+        if (!escape)
+            return NULL;
+        *type = JSON_ESCAPED;
+        at += escape;
+    }
+}
+
+static inline const char *plain_container_end(const char *at, const char *end)
+{
+    uint32_t ignored;
+    for (size_t depth = 0;; at++) {
+        at = find_structure(at);
+        if (*at == '"')
+            at = plain_string_end(at + 1, end, &ignored);
+        else if (*at == '[' || *at == '{')
+            depth++;
+        else if (*at && !--depth)
+            return at + 1;
+        if (!at || !*at)
+            return NULL;
+    }
+}
+
+static const char *plain_rare_value(const char *at, const char *end, json_token *out)
+{
+    const char *after = NULL;
+    if (*at == '[' || *at == '{') {
+        after = plain_container_end(at, end);
+        out->type = *at == '[' ? JSON_ARRAY : JSON_OBJECT;
+    } else if (!memcmp(at, "null", 4)) {
+        *out = (json_token){at, 0, JSON_NULL};
+        return at + 4;
+    } else if (!memcmp(at, "true", 4) || !memcmp(at, "false", 5)) {
+        after = at + (*at == 't' ? 4 : 5);
+        out->type = JSON_BOOLEAN;
+    } else if (is_digit(at[*at == '-'])) {
+        after = find_digits_end(at + 1);
+        if (to_lower(*after) == 'e')
+            after = find_digits_end(after + 1 + (after[1] == '+' || after[1] == '-'));
+        out->type = JSON_NUMBER;
+    }
+    out->at = at;
+    out->length = after ? (uint32_t)(after - at) : 0;
+    return after;
+}
+
+static inline const char *plain_value(const char *at, const char *end, json_token *out)
+{
+    if (*at == '"') {
+        uint32_t type = JSON_STRING;
+        const char *quote = plain_string_end(at + 1, end, &type);
+        if (!quote)
+            return NULL;
+        *out = (json_token){at + 1, (uint32_t)(quote - at - 1), type};
+        return quote + 1;
+    }
+    if (is_digit(*at)) {
+        const char *after = find_digits_end(at);
+        *out = (json_token){at, (uint32_t)(after - at), JSON_NUMBER};
+        if (__builtin_expect((*after | 0x20) != 'e', 1))
+            return after;
+    }
+    return plain_rare_value(at, end, out);
+}
+
+static inline lead *next_lead(json_scanner *scanner, lead *previous, const char *at, const char *end)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < LEAD_FOLLOWERS; i++)
+        if (lead_matches(previous->followers[i], at))
+            return previous->followers[i];
+    return json_learn_lead(scanner, previous, at, end);
+}
+
+const char *SCAN_FUNCTION(json_scanner *scanner, const char *at, const char *end)
+{
+    json_record *record = &scanner->record;
+    for (;;) {
+        const char *done = at;
+        uint64_t present = 0;
+        lead *current = next_lead(scanner, &scanner->before_record, at, end);
+        if (!current)
+            return done;
+        record->start = at + current->opening;
+        while (at += current->length, current->depth) {
+            present |= (uint64_t)1 << current->field;
+            at = plain_value(at, end, &record->fields[current->field]);
+            current = at ? next_lead(scanner, current, at, end) : NULL;
+            if (!current)
+                return done;
+        }
+        record->present = present;
+        scanner->handler(scanner->context, record);
+    }
+}

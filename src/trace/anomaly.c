@@ -1,0 +1,7 @@
+#include "trace/anomaly.h"
+
+const anomaly_info anomaly_infos[ANOMALY_COUNT] = {
+#define X(name, code, severity, message) {#code, SEVERITY_##severity, message},
+    ANOMALIES(X)
+#undef X
+};

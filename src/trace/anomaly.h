@@ -1,0 +1,68 @@
+/* Everything that can be odd about an input. One list gives the enum, the code that `check` prints and its text. */
+#ifndef OPL_TRACE_ANOMALY_H
+#define OPL_TRACE_ANOMALY_H
+
+#include "base/names.h"
+
+typedef enum {
+    SEVERITY_LOSS,    /* data is missing from the answer; told by every command */
+    SEVERITY_REPAIR,  /* the input was wrong and was mended; told by every command */
+    SEVERITY_WARNING, /* the answer may mislead */
+    SEVERITY_NOTICE,  /* usual, and already visible as a row */
+} severity;
+
+// clang-format off
+#define ANOMALIES(X) \
+    X(INVALID_UTF8, invalid_utf8, REPAIR, "a name is not valid UTF-8; the bad bytes were replaced") \
+    X(BARE_QUOTE, bare_quote, REPAIR, "a string holds unescaped quotes; they were read as text") \
+    X(BARE_WORD, bare_word, REPAIR, "a bare word such as inf or N/A stands for a value; it was read as null") \
+    X(MISSING_VALUE, missing_value, REPAIR, "a key has no value; it was read as null") \
+    X(CONTROL_CHARACTER, control_character, REPAIR, "a string holds a raw newline or control character; it was kept") \
+    X(BAD_ESCAPE, bad_escape, REPAIR, "a string holds a lone backslash, as in a Windows path; it was kept") \
+    X(TRAILING_COMMA, trailing_comma, REPAIR, "a comma has nothing after it; it was ignored") \
+    X(CUT_OFF, cut_off, LOSS, "the file is cut off; every whole event before that was read") \
+    X(SKIPPED_EVENT, skipped_event, LOSS, "an event is too damaged to read; it was left out") \
+    X(SKIPPED_DATA, skipped_data, LOSS, "text outside the events could not be read; it was left out") \
+    X(LONG_NAME, long_name, REPAIR, "a name is longer than 1 MiB; it was cut there") \
+    X(TIME_OUT_OF_RANGE, time_out_of_range, LOSS, "an event's time is beyond 2^62 ns; it was left out") \
+    X(ZERO_TIME_EVENT, zero_time_event, LOSS, "a device event is stamped 0 with no duration; it was left out") \
+    X(NEGATIVE_DURATION, negative_duration, REPAIR, "an event ends before it starts; it was given no duration") \
+    X(HUGE_DURATION, huge_duration, REPAIR, "an event lasts over 30 days, so its end was never set; it was clamped") \
+    X(OPEN_RANGE, open_range, NOTICE, "a range was still open when the capture stopped; it was closed there") \
+    X(UNKNOWN_CATEGORY, unknown_category, LOSS, "events of an unknown category were left out") \
+    X(LONG_PATH, long_path, REPAIR, "scopes nest deeper than a path can hold; the innermost count in their parent") \
+    X(NO_STEP_MATCH, no_step_match, WARNING, "no range matches --step-range; `opledger layers --scopes ranges` shows their names") \
+    X(NO_LAUNCH, no_launch, NOTICE, "a device event has no launch call, usually because it was queued before the capture began; see the row (no launch)") \
+    X(FORWARD_NOT_RECORDED, forward_not_recorded, NOTICE, "a backward node's forward op is not in the trace; see the row (forward not recorded)") \
+    X(STARTS_BEFORE_LAUNCH, starts_before_launch, NOTICE, "a device event starts before its launch call, so the two clocks disagree; the link was kept") \
+    X(SKIPPED_FILE, skipped_file, NOTICE, "a file is not a trace; it was ignored") \
+    X(UNREADABLE_FILE, unreadable_file, LOSS, "a file could not be read; the others are reported")
+// clang-format on
+
+typedef enum {
+#define X(name, code, severity, message) ANOMALY_##name,
+    ANOMALIES(X)
+#undef X
+        ANOMALY_COUNT
+} anomaly_code;
+
+typedef struct {
+    const char *code;
+    severity severity;
+    const char *message;
+} anomaly_info;
+
+extern const anomaly_info anomaly_infos[ANOMALY_COUNT];
+
+typedef struct {
+    uint32_t code;
+    name_id subject; /* what it concerns, such as the category; 0 if nothing in particular */
+} anomaly_key;
+
+typedef struct {
+    anomaly_key key;
+    int64_t count;
+    int64_t first_byte; /* -1 where there is no such place */
+} anomaly;
+
+#endif

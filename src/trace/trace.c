@@ -1,0 +1,204 @@
+#include "trace/trace.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/number.h"
+
+const char *const kind_names[KIND_COUNT] = {"compute", "comm", "copy"};
+const char *const direction_names[COPY_COUNT] = {"unknown", "h2d", "d2h", "d2d", "h2h", "peer", "fill"};
+const char *const host_memory_names[HOST_MEMORY_COUNT] = {NULL, "pageable", "pinned"};
+
+trace *trace_new(arena *owner, names *shared, unsigned needs)
+{
+    trace *made = NEW(owner, trace);
+    *made = (trace){.arena = owner,
+                    .names = shared ? shared : names_new(owner),
+                    .needs = needs,
+                    .rank = UNKNOWN,
+                    .world_size = UNKNOWN,
+                    .pid = UNKNOWN,
+                    .module_hint = "",
+                    .op_hint = "",
+                    .scratch = {.arena = owner}};
+    trace_attributes(made, &(attributes){0});
+    return made;
+}
+
+name_id trace_name(trace *to, slice bytes)
+{
+    bool too_long = bytes.length > LONGEST_NAME;
+    name_id known = too_long ? NONE : names_find(to->names, bytes);
+    if (known != NONE)
+        return known;
+    if (!too_long && utf8_is_valid(bytes))
+        return names_add(to->names, bytes);
+
+    text valid = {.arena = to->arena};
+    text_add_valid(&valid, (slice){bytes.at, MIN(bytes.length, LONGEST_NAME)});
+    size_t known_before = names_count(to->names);
+    name_id mended = names_add(to->names, text_slice(&valid));
+    vec_free(to->arena, &valid);
+    if (mended >= known_before)
+        trace_note(to, too_long ? ANOMALY_LONG_NAME : ANOMALY_INVALID_UTF8);
+    return mended;
+}
+
+name_id trace_name_printf(trace *to, const char *format, ...)
+{
+    to->scratch.count = 0;
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&to->scratch, format, arguments);
+    va_end(arguments);
+    return trace_name(to, text_slice(&to->scratch));
+}
+
+link_id trace_large_link(trace *to, int64_t number)
+{
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRId64, number);
+    return LINK_IS_NAME | names_add(to->names, slice_of(digits));
+}
+
+int64_t trace_link_number(const trace *from, link_id link)
+{
+    int64_t number = (int64_t)link - 1;
+    if (link & LINK_IS_NAME && !parse_integer(name_slice(from->names, link & ~LINK_IS_NAME), &number))
+        return link;
+    return number;
+}
+
+uint32_t trace_thread(trace *to, int64_t pid, int64_t tid)
+{
+    thread_key key = {pid, tid};
+    uint32_t thread = map_intern(to->arena, &to->threads, &key);
+    if (thread >= MOST_THREADS)
+        fail(FAIL_INPUT, "more than %u threads in one process; the file is probably damaged", MOST_THREADS);
+    return thread;
+}
+
+uint32_t trace_attributes(trace *to, const attributes *set)
+{
+    return map_intern(to->arena, &to->attributes, set);
+}
+
+void trace_name_device(trace *to, int32_t id, slice name)
+{
+    name_id interned = trace_name(to, name);
+    map_row(to->arena, &to->devices, &id)->name = interned;
+}
+
+const char *trace_device_name(const trace *from, int32_t id)
+{
+    uint32_t row = map_find(&from->devices, &id);
+    return row == NONE ? "" : name_text(from->names, from->devices.at[row].name);
+}
+
+void trace_note_at(trace *to, anomaly_code code, name_id subject, int64_t count, int64_t first_byte)
+{
+    if (count <= 0)
+        return;
+    anomaly_key key = {code, subject};
+    anomaly *row = map_row(to->arena, &to->anomalies, &key);
+    if (!row->count)
+        row->first_byte = first_byte;
+    row->count = add_capped(row->count, count);
+}
+
+device_event event_between(int64_t start_ns, int64_t end_ns)
+{
+    return (device_event){
+        .start_ns = start_ns, .end_ns = end_ns, .bytes = UNKNOWN, .received_ns = UNKNOWN, .task = NONE};
+}
+
+typedef enum { TIMES_USABLE, TIMES_ENDLESS, TIMES_REFUSED } times_status;
+
+static inline times_status mend_times(trace *to, int64_t start_ns, int64_t *end_ns)
+{
+    if (!time_in_range(start_ns)) {
+        trace_note(to, ANOMALY_TIME_OUT_OF_RANGE);
+        return TIMES_REFUSED;
+    }
+    if (*end_ns >= start_ns && *end_ns <= start_ns + LONGEST_EVENT_NS && time_in_range(*end_ns))
+        return TIMES_USABLE;
+    bool endless = *end_ns == UNKNOWN || *end_ns > start_ns;
+    trace_note(to, *end_ns == UNKNOWN ? ANOMALY_OPEN_RANGE
+                   : endless          ? ANOMALY_HUGE_DURATION
+                                      : ANOMALY_NEGATIVE_DURATION);
+    *end_ns = start_ns;
+    return endless ? TIMES_ENDLESS : TIMES_USABLE;
+}
+
+uint32_t trace_add_span(trace *to, span added)
+{
+    times_status status = mend_times(to, added.start_ns, &added.end_ns);
+    if (status == TIMES_REFUSED)
+        return NONE;
+    added.left_open = status == TIMES_ENDLESS;
+    if (added.kind == SPAN_FRAME) {
+        vec_push(to->arena, &to->frames, added);
+        return NONE;
+    }
+    vec_push(to->arena, &to->spans, added);
+    return (uint32_t)to->spans.count - 1;
+}
+
+uint32_t trace_add_event(trace *to, device_event added)
+{
+    if (!added.start_ns && !added.end_ns) {
+        trace_note(to, ANOMALY_ZERO_TIME_EVENT);
+        return NONE;
+    }
+    if (mend_times(to, added.start_ns, &added.end_ns) == TIMES_REFUSED)
+        return NONE;
+    if (!time_in_range(added.received_ns))
+        added.received_ns = UNKNOWN;
+    if (added.bytes < 0)
+        added.bytes = UNKNOWN;
+    vec_push(to->arena, &to->events, added);
+    return (uint32_t)to->events.count - 1;
+}
+
+static bool has_open_spans(const trace *whole)
+{
+    return map_find(&whole->anomalies, &((anomaly_key){ANOMALY_OPEN_RANGE, 0})) != NONE ||
+           map_find(&whole->anomalies, &((anomaly_key){ANOMALY_HUGE_DURATION, 0})) != NONE;
+}
+
+static void close_open_spans(trace *whole)
+{
+    int64_t last_ns = -TIME_LIMIT_NS;
+    EACH(each, &whole->spans)
+        last_ns = MAX(last_ns, each->end_ns);
+    EACH(each, &whole->frames)
+        last_ns = MAX(last_ns, each->end_ns);
+    EACH(each, &whole->spans)
+        if (each->left_open)
+            each->end_ns = last_ns;
+    EACH(each, &whole->frames)
+        if (each->left_open)
+            each->end_ns = last_ns;
+}
+
+static void classify_events(trace *whole)
+{
+    static const char communication[] = "nccl|rccl|hccl|hcom_|all_reduce|allreduce|all_gather|allgather|"
+                                        "reduce_scatter|reducescatter|cross_device_reduce";
+    uint8_t *kind_plus_one = NEW_ARRAY(whole->arena, uint8_t, names_count(whole->names));
+    EACH(event, &whole->events) {
+        if (event->kind != KIND_COMPUTE)
+            continue;
+        if (!kind_plus_one[event->name])
+            kind_plus_one[event->name] =
+                1 + (holds_any(name_slice(whole->names, event->name), communication) ? KIND_COMM : KIND_COMPUTE);
+        event->kind = kind_plus_one[event->name] - 1;
+    }
+}
+
+void trace_finish(trace *whole)
+{
+    if (has_open_spans(whole))
+        close_open_spans(whole);
+    classify_events(whole);
+}

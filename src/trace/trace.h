@@ -1,0 +1,174 @@
+/* The vendor-neutral model of one process: readers fill it, and nothing after them sees a format. */
+#ifndef OPL_TRACE_TRACE_H
+#define OPL_TRACE_TRACE_H
+
+#include "base/text.h"
+#include "trace/anomaly.h"
+
+/* Times lie strictly within this bound, so the difference of any two fits. */
+#define TIME_LIMIT_NS ((int64_t)1 << 62)
+#define LONGEST_EVENT_NS (30 * 86400 * (int64_t)1000000000)
+#define UNKNOWN INT64_MIN /* for a time, size or number that was not recorded */
+#define LONGEST_NAME ((size_t)1 << 20)
+#define MOST_THREADS ((1u << 24) - 1)
+
+/* What a question needs beyond time by module and phase. The rest is never kept. */
+typedef enum {
+    NEED_OPS = 1 << 0, /* op and kernel names in the digest */
+    NEED_DURATIONS = 1 << 1,
+    NEED_SHAPES = 1 << 2,
+    NEED_FRAMES = 1 << 3, /* Python frames that are not modules */
+    NEED_KERNEL_LISTS = 1 << 4,
+    NEED_COSTS = 1 << 5,      /* shapes of the ops whose FLOPs can be counted */
+    NEED_ACTIVITIES = 1 << 6, /* what the host was doing in each gap and step */
+    NEED_METRICS = 1 << 7,
+    NEED_MEMORY = 1 << 8,
+    NEED_COLLECTIVES = 1 << 9,
+} need;
+
+typedef enum {
+    SPAN_STEP,   /* a step that the program declared as such */
+    SPAN_RANGE,  /* record_function, NVTX, MSTX */
+    SPAN_MODULE, /* named by one part of a path */
+    SPAN_FRAME,  /* a Python function */
+    SPAN_OP,
+    SPAN_CALL, /* into the device's runtime or driver */
+} span_kind;
+
+/* Where a SPAN_MODULE came from. */
+typedef enum { MODULE_FROM_FRAME, MODULE_FROM_MSTX, MODULE_FROM_RECORDER } module_origin;
+
+/* Correlation ids and sequence numbers in 32 bits; see trace_link(). 0 is none. */
+typedef uint32_t link_id;
+#define LINK_IS_NAME 0x80000000u
+
+typedef struct {
+    int64_t start_ns, end_ns;
+    name_id name;
+    link_id link;        /* a call's correlation id; an op's sequence number */
+    uint32_t attributes; /* 0 for none */
+    uint32_t thread : 24;
+    uint32_t kind : 4;
+    uint32_t origin : 2;
+    uint32_t left_open : 1;      /* trace_finish() gives it an end */
+    uint32_t directly_in_op : 1; /* set by linking: no range or module lies between it and an op around it */
+} span;
+
+typedef enum { KIND_COMPUTE, KIND_COMM, KIND_COPY, KIND_COUNT } event_kind;
+typedef enum { COPY_UNKNOWN, COPY_H2D, COPY_D2H, COPY_D2D, COPY_H2H, COPY_PEER, COPY_FILL, COPY_COUNT } copy_direction;
+typedef enum { HOST_MEMORY_UNKNOWN, HOST_MEMORY_PAGEABLE, HOST_MEMORY_PINNED, HOST_MEMORY_COUNT } host_memory;
+
+extern const char *const kind_names[KIND_COUNT];
+extern const char *const direction_names[COPY_COUNT];
+extern const char *const host_memory_names[HOST_MEMORY_COUNT]; /* NULL for unknown */
+
+typedef struct {
+    int64_t start_ns, end_ns;
+    int64_t stream;
+    int64_t bytes;
+    int64_t received_ns; /* when the runtime took it, where that is recorded apart from a launch */
+    name_id name;
+    link_id link; /* its launch's correlation id or, with launched_by_op, that span's number */
+    uint32_t attributes;
+    uint32_t task; /* the vendor's task id, or NONE */
+    int32_t device;
+    uint8_t kind; /* readers tell only KIND_COPY from the rest; see classify_events() */
+    uint8_t direction, host_memory;
+    bool launched_by_op;
+} device_event;
+
+/* What few spans and events have. Equal sets are stored once. Every field is a name. */
+typedef struct {
+    name_id shapes; /* as users read them: float32[1, 64], float32[64] */
+    name_id values; /* arguments that are not tensors, by position, joined by ';' */
+} attributes;
+
+typedef struct {
+    int64_t pid, tid;
+} thread_key;
+
+/* One end of a backward arrow: the op that starts on that thread at that time. */
+typedef struct {
+    int64_t time_ns;
+    link_id id;
+    uint32_t thread;
+    bool is_backward_end;
+} arrow_end;
+
+typedef struct {
+    int32_t id;
+    name_id name;
+} device_info;
+
+typedef struct {
+    arena *arena;
+    names *names; /* shared by the traces of one file */
+    unsigned needs;
+
+    int64_t rank, world_size, pid; /* UNKNOWN unless the file states them */
+    int64_t epoch_ns;              /* add to a time for Unix time; 0 where not stated */
+    const char *module_hint;       /* how this kind of capture gets modules */
+    const char *op_hint;           /* and ops */
+
+    MAP(thread_key) threads;
+    MAP(attributes) attributes;
+    MAP(device_info) devices;
+    VEC(span) spans;
+    VEC(span) frames; /* kept apart, since they take no part in nesting unless they are the scopes */
+    VEC(device_event) events;
+    VEC(arrow_end) arrows;
+    MAP(anomaly) anomalies;
+
+    text scratch;
+} trace;
+
+typedef VEC(trace *) trace_list;
+
+/* `shared` is the pool of another trace of the same file, or NULL. */
+trace *trace_new(arena *owner, names *shared, unsigned needs);
+
+/* Interns text from a file, made valid and bounded. */
+name_id trace_name(trace *to, slice bytes);
+name_id trace_name_printf(trace *to, const char *format, ...) PRINTF_LIKE(2);
+
+link_id trace_large_link(trace *to, int64_t number);
+
+static inline link_id trace_link(trace *to, int64_t number)
+{
+    return number >= 0 && number < LINK_IS_NAME - 1 ? (link_id)number + 1 : trace_large_link(to, number);
+}
+
+/* The number that trace_link() was given. */
+int64_t trace_link_number(const trace *from, link_id link);
+
+uint32_t trace_thread(trace *to, int64_t pid, int64_t tid);
+uint32_t trace_attributes(trace *to, const attributes *set);
+void trace_name_device(trace *to, int32_t id, slice name);
+
+/* "" if the file does not say. */
+const char *trace_device_name(const trace *from, int32_t id);
+
+void trace_note_at(trace *to, anomaly_code code, name_id subject, int64_t count, int64_t first_byte);
+
+static inline void trace_note(trace *to, anomaly_code code)
+{
+    trace_note_at(to, code, 0, 1, -1);
+}
+
+/* A device event with nothing known but its times. */
+device_event event_between(int64_t start_ns, int64_t end_ns);
+
+/* These check the times, and count what they mend or refuse. They return the row, or NONE. A span that ends at
+ * UNKNOWN was left open. */
+uint32_t trace_add_span(trace *to, span added);
+uint32_t trace_add_event(trace *to, device_event added);
+
+static inline bool time_in_range(int64_t time_ns)
+{
+    return time_ns > -TIME_LIMIT_NS && time_ns < TIME_LIMIT_NS;
+}
+
+/* After the last row: closes open spans and gives kernels their kind. */
+void trace_finish(trace *whole);
+
+#endif
