@@ -1,0 +1,109 @@
+/* What is kept of one process once its trace is freed: totals by step and by what the time was spent on. Every
+ * aggregate view reads only this. Rows are plain data without padding, so that they can be compared and stored. */
+#ifndef OPL_LEDGER_DIGEST_H
+#define OPL_LEDGER_DIGEST_H
+
+#include <stddef.h>
+
+#include "ledger/gaps.h"
+
+typedef enum { SITE_DEVICE, SITE_HOST, SITE_IDLE } site_role;
+
+/* Everything that time can be grouped by, except rank and step. What a question does not need is left 0. */
+typedef struct {
+    name_id module, op, kernel, shapes, values;
+    name_id kernels; /* all that one call of the op launched, in order */
+    int32_t device;  /* -1 for the host */
+    uint8_t role, phase, kind, evidence, direction, host_memory, cause, detail;
+} site;
+
+typedef MAP(site) site_map;
+
+typedef struct {
+    uint32_t site;
+    uint32_t step; /* a row of the digest's steps, or NONE */
+} cell_key;
+
+typedef struct {
+    cell_key key;
+    int64_t count;    /* events, calls or gaps */
+    int64_t total_ns; /* their durations; 0 for gaps */
+    int64_t own_ns;   /* exposed time, self time or idle time */
+} cell;
+
+#define MEASURE_BYTES "bytes"
+#define MEASURE_WAIT "wait_ns"
+
+typedef struct {
+    uint32_t cell;
+    name_id name;
+} measure_key;
+
+/* An amount that only some cells have. */
+typedef struct {
+    measure_key key;
+    int64_t sum;
+} measure;
+
+typedef struct {
+    int64_t number, start_ns, host_ns;
+    name_id name;
+    uint32_t unused;
+} digest_step;
+
+typedef struct {
+    int64_t rank; /* UNKNOWN until the run numbers it */
+    int64_t world_size, pid, epoch_ns;
+    name_id file, module_hint, op_hint;
+    uint32_t scopes;
+    uint32_t has_scopes, has_events;
+} digest_header;
+
+typedef struct {
+    digest_header header;
+    VEC(device_info) devices; /* those with events */
+    VEC(digest_step) steps;
+    VEC(cell) cells;
+    i64_vec durations; /* of the events of each device cell, cell after cell */
+    VEC(measure) measures;
+    VEC(anomaly) anomalies;
+} digest;
+
+/* A digest with the names and sites that its numbers refer to. */
+typedef struct {
+    digest digest;
+    names *names;
+    site_map sites;
+} lone_digest;
+
+/* Lives in the trace's arena. */
+lone_digest *digest_ledger(const ledger *books, const char *file);
+
+/* Describes one of a digest's vectors, so that copying and storing need not know its fields. */
+typedef struct {
+    size_t offset, row_size;
+    uint64_t name_words; /* a bit for each 32-bit word of a row that is a name */
+    uint64_t site_words;
+} digest_section;
+
+#define WORD_OF(type, field) ((uint64_t)1 << offsetof(type, field) / sizeof(uint32_t))
+
+extern const digest_section digest_sections[];
+extern const size_t digest_section_count;
+extern const uint64_t site_name_words, header_name_words;
+
+typedef VEC(char) section_rows; /* any of the vectors; `count` is in rows */
+
+static inline section_rows section_get(const digest *from, const digest_section *section)
+{
+    section_rows rows;
+    memcpy(&rows, (const char *)from + section->offset, sizeof rows);
+    return rows;
+}
+
+static inline void section_set(digest *to, const digest_section *section, section_rows rows)
+{
+    memcpy((char *)to + section->offset, &rows, sizeof rows);
+}
+
+#endif

@@ -1,0 +1,23 @@
+#include "ledger/digest.h"
+
+#define SECTION(field, type, name_words, site_words)                                                                   \
+    {                                                                                                                  \
+        offsetof(digest, field), sizeof(type), name_words, site_words                                                  \
+    }
+
+const digest_section digest_sections[] = {
+    SECTION(devices, device_info, WORD_OF(device_info, name), 0),
+    SECTION(steps, digest_step, WORD_OF(digest_step, name), 0),
+    SECTION(cells, cell, 0, WORD_OF(cell, key.site)),
+    SECTION(durations, int64_t, 0, 0),
+    SECTION(measures, measure, WORD_OF(measure, key.name), 0),
+    SECTION(anomalies, anomaly, WORD_OF(anomaly, key.subject), 0),
+};
+
+const size_t digest_section_count = COUNT_OF(digest_sections);
+
+const uint64_t site_name_words = WORD_OF(site, module) | WORD_OF(site, op) | WORD_OF(site, kernel) |
+                                 WORD_OF(site, shapes) | WORD_OF(site, values) | WORD_OF(site, kernels);
+
+const uint64_t header_name_words =
+    WORD_OF(digest_header, file) | WORD_OF(digest_header, module_hint) | WORD_OF(digest_header, op_hint);

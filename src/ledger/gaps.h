@@ -1,0 +1,30 @@
+/* The stretches in which a device ran nothing, each divided among what held it up. */
+#ifndef OPL_LEDGER_GAPS_H
+#define OPL_LEDGER_GAPS_H
+
+#include "ledger/ledger.h"
+
+/* Stored in digests, so these grow only at the end. */
+typedef enum { CAUSE_UNKNOWN, CAUSE_HOST, CAUSE_QUEUED, CAUSE_COUNT } gap_cause;
+typedef enum { DETAIL_NONE, DETAIL_COUNT } gap_detail;
+
+extern const char *const cause_names[CAUSE_COUNT];
+extern const char *const detail_names[DETAIL_COUNT]; /* NULL for none */
+
+typedef struct {
+    int64_t start_ns, end_ns;
+    name_id module;
+    uint8_t phase, detail;
+} gap_piece;
+
+typedef struct {
+    int64_t start_ns, end_ns;
+    uint32_t next_event;
+    gap_cause cause;
+    VEC(gap_piece) pieces; /* in order, covering it all */
+} gap;
+
+/* By device, then in order of time. A gap is valid only during its call. */
+void visit_gaps(const ledger *books, void (*visit)(void *context, const gap *found), void *context);
+
+#endif

@@ -1,0 +1,95 @@
+#include "ledger/ledger.h"
+
+#include "base/sort.h"
+
+typedef struct {
+    int64_t start_ns, end_ns;
+} interval;
+
+typedef VEC(interval) interval_vec;
+
+static inline bool event_before(const void *context, uint32_t a, uint32_t b)
+{
+    const trace *whole = context;
+    const device_event *x = &whole->events.at[a], *y = &whole->events.at[b];
+    if (x->device != y->device)
+        return x->device < y->device;
+    if (x->start_ns != y->start_ns)
+        return x->start_ns < y->start_ns;
+    if (x->kind != y->kind)
+        return x->kind < y->kind;
+    if (x->end_ns != y->end_ns)
+        return x->end_ns > y->end_ns;
+    return x->stream < y->stream;
+}
+
+static void extend_union(arena *scratch, interval_vec *covered, const device_event *event)
+{
+    if (covered->count && event->start_ns <= vec_last(covered).end_ns)
+        vec_last(covered).end_ns = MAX(vec_last(covered).end_ns, event->end_ns);
+    else
+        vec_push(scratch, covered, (interval){event->start_ns, event->end_ns});
+}
+
+/* Among events of one kind the first to start has each instant, less what better kinds cover. */
+static void charge_kind(ledger *books, arena *scratch, const uint32_t *order, size_t count, event_kind kind)
+{
+    const device_event *events = books->trace->events.at;
+    interval_vec better = {0};
+    for (size_t i = 0; kind != KIND_COMPUTE && i < count; i++)
+        if (events[order[i]].kind < kind)
+            extend_union(scratch, &better, &events[order[i]]);
+
+    int64_t charged_to_ns = INT64_MIN;
+    size_t next = 0;
+    for (size_t i = 0; i < count; i++) {
+        const device_event *event = &events[order[i]];
+        if (event->kind != kind || event->end_ns <= charged_to_ns)
+            continue;
+        int64_t from_ns = MAX(event->start_ns, charged_to_ns), exposed_ns = event->end_ns - from_ns;
+        charged_to_ns = event->end_ns;
+        while (next < better.count && better.at[next].end_ns <= from_ns)
+            next++;
+        for (size_t k = next; k < better.count && better.at[k].start_ns < event->end_ns; k++)
+            exposed_ns -= MIN(better.at[k].end_ns, event->end_ns) - MAX(better.at[k].start_ns, from_ns);
+        books->exposed_ns[order[i]] = exposed_ns;
+    }
+    vec_free(scratch, &better);
+}
+
+ledger *charge_trace(const links *linked)
+{
+    trace *whole = linked->trace;
+    size_t count = whole->events.count;
+    ledger *books = NEW(whole->arena, ledger);
+    *books = (ledger){whole, linked, NEW_ARRAY(whole->arena, uint32_t, count), NEW_ARRAY(whole->arena, int64_t, count)};
+    for (uint32_t at = 0; at < count; at++)
+        books->order[at] = at;
+    uint32_t *spare = arena_alloc_sparse(whole->arena, count * sizeof *spare);
+    sort_rows(books->order, count, spare, event_before, whole);
+    arena_release(whole->arena, spare);
+
+    for (size_t first = 0, end; first < count; first = end) {
+        unsigned kinds = 0;
+        int32_t device = whole->events.at[books->order[first]].device;
+        for (end = first; end < count && whole->events.at[books->order[end]].device == device; end++)
+            kinds |= 1u << whole->events.at[books->order[end]].kind;
+        for (event_kind kind = 0; kind < KIND_COUNT; kind++)
+            if (kinds >> kind & 1)
+                charge_kind(books, whole->arena, books->order + first, end - first, kind);
+    }
+    return books;
+}
+
+int64_t event_received_ns(const ledger *books, uint32_t event)
+{
+    int64_t received_ns = books->trace->events.at[event].received_ns;
+    uint32_t launch = books->links->events[event].launch;
+    return received_ns != UNKNOWN || launch == NONE ? received_ns : books->trace->spans.at[launch].start_ns;
+}
+
+int64_t event_wait_ns(const ledger *books, uint32_t event)
+{
+    int64_t received_ns = event_received_ns(books, event);
+    return received_ns == UNKNOWN ? UNKNOWN : MAX(books->trace->events.at[event].start_ns - received_ns, 0);
+}

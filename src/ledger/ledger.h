@@ -1,0 +1,22 @@
+/* Charges every nanosecond of each device's window to one event or to one gap. */
+#ifndef OPL_LEDGER_LEDGER_H
+#define OPL_LEDGER_LEDGER_H
+
+#include "link/links.h"
+
+typedef struct {
+    trace *trace;
+    const links *links;
+    uint32_t *order;     /* events by device, start, best kind, longer first, then stream */
+    int64_t *exposed_ns; /* of each event */
+} ledger;
+
+ledger *charge_trace(const links *linked);
+
+/* From a copy's being asked for to its start; UNKNOWN if that was not recorded. */
+int64_t event_wait_ns(const ledger *books, uint32_t event);
+
+/* When the runtime or the host call took an event, or UNKNOWN. */
+int64_t event_received_ns(const ledger *books, uint32_t event);
+
+#endif

@@ -1,0 +1,27 @@
+/* The state that the parts of digest_ledger() share. */
+#ifndef OPL_LEDGER_REDUCER_H
+#define OPL_LEDGER_REDUCER_H
+
+#include "ledger/digest.h"
+
+typedef struct {
+    const ledger *books;
+    const links *links;
+    trace *trace;
+    arena *arena;
+    lone_digest *out;
+    MAP(cell) cells;
+    MAP(measure) measures;
+    name_id *kernel_lists; /* of each span; NULL unless needed */
+    uint32_t *event_cells;
+
+    /* Neighbours in time mostly share a cell. */
+    site last_site;
+    cell_key last_key;
+    uint32_t last_cell;
+} reducer;
+
+uint32_t reducer_cell(reducer *state, const site *where, uint32_t step);
+void reducer_measure(reducer *state, uint32_t cell_at, name_id name, int64_t amount);
+
+#endif

@@ -1,0 +1,107 @@
+/* The forward op of each backward node: by arrow, else by sequence number. */
+#include "base/sort.h"
+#include "link/latest.h"
+#include "link/passes.h"
+#include "trace/torch.h"
+
+/* Spans that start in the same nanosecond and are looked at for one end of an arrow. */
+enum { MOST_TIES = 64 };
+
+/* The node that an op is, or that wraps it under the same name; else NULL. */
+static backward_node *node_of(const links *linked, uint32_t at)
+{
+    const trace *whole = linked->trace;
+    uint32_t node_at = span_surroundings(linked, at)->node;
+    if (node_at == NONE || whole->spans.at[at].kind != SPAN_OP)
+        return NULL;
+    backward_node *node = &linked->nodes.at[node_at];
+    if (node->span == at)
+        return node;
+    name_id wrapper = whole->spans.at[node->span].name;
+    bool wraps = linked->op[at] == node->span && linked->traits[wrapper] & TRAIT_NODE_WRAPPER &&
+                 !strcmp(name_text(whole->names, wrapper) + strlen(TORCH_NODE_WRAPPER),
+                         name_text(whole->names, whole->spans.at[at].name));
+    return wraps ? node : NULL;
+}
+
+/* Of the ops that start at an arrow's end: the node, for a backward end; else the innermost, or better one that has
+ * the node's sequence number. */
+static uint32_t op_at(const links *linked, const arrow_end *end, link_id sequence)
+{
+    const span_order *sorted = &linked->sorted;
+    uint32_t first = order_seek(sorted, end->thread, end->time_ns), found = NONE;
+    for (uint32_t position = first; position < MIN(sorted->thread_start[end->thread + 1], first + MOST_TIES);
+         position++) {
+        uint32_t at = sorted->order[position];
+        const span *each = &sorted->spans[at];
+        if (each->start_ns != end->time_ns)
+            break;
+        if (each->kind != SPAN_OP || (end->is_backward_end && !node_of(linked, at)))
+            continue;
+        if (found == NONE || each->link == sequence || sorted->spans[found].link != sequence)
+            found = at;
+    }
+    return found;
+}
+
+static int compare_arrow_ends(const void *a, const void *b, const void *context)
+{
+    (void)context;
+    const arrow_end *x = a, *y = b;
+    if (x->id != y->id)
+        return COMPARE(x->id, y->id);
+    return x->time_ns != y->time_ns ? COMPARE(x->time_ns, y->time_ns) : COMPARE(x->is_backward_end, y->is_backward_end);
+}
+
+static void follow_arrows(linker *state)
+{
+    const links *linked = state->links;
+    vec_sort(state->scratch, &linked->trace->arrows, compare_arrow_ends, NULL);
+    const arrow_end *start = NULL;
+    EACH(end, &linked->trace->arrows) {
+        if (!end->is_backward_end)
+            start = end;
+        if (!end->is_backward_end || !start || start->id != end->id)
+            continue;
+        uint32_t backward = op_at(linked, end, 0);
+        if (backward == NONE)
+            continue;
+        backward_node *node = node_of(linked, backward);
+        uint32_t forward = op_at(linked, start, node->sequence);
+        if (forward != NONE) {
+            node->forward = forward;
+            node->evidence = EVIDENCE_ARROW;
+        }
+    }
+}
+
+void find_forward_ops(linker *state)
+{
+    links *linked = state->links;
+    if (!linked->nodes.count)
+        return;
+    const span *spans = linked->trace->spans.at;
+    link_index forward_ops = {.spans = spans};
+    for (size_t position = 0; position < linked->sorted.count; position++) {
+        uint32_t at = linked->sorted.order[position];
+        if (!spans[at].link || spans[at].kind != SPAN_OP)
+            continue;
+        backward_node *node = node_of(linked, at);
+        if (node)
+            node->sequence = spans[at].link;
+        else if (span_surroundings(linked, at)->node == NONE)
+            vec_push(state->scratch, &forward_ops.rows, at);
+    }
+    link_index_sort(state->scratch, &forward_ops);
+    follow_arrows(state);
+
+    int64_t missing = 0;
+    EACH(node, &linked->nodes) {
+        if (node->forward == NONE && node->sequence) {
+            node->forward = link_index_find(&forward_ops, node->sequence, spans[node->span].start_ns - 1, false);
+            node->evidence = node->forward == NONE ? EVIDENCE_NONE : EVIDENCE_SEQUENCE;
+        }
+        missing += node->forward == NONE && node->sequence && !node->accumulates;
+    }
+    trace_note_at(linked->trace, ANOMALY_FORWARD_NOT_RECORDED, 0, missing, -1);
+}

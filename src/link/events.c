@@ -1,0 +1,75 @@
+/* Each device event to its launch, and through that to its op, module, phase and step. */
+#include "link/latest.h"
+#include "link/passes.h"
+#include "trace/torch.h"
+
+static bool is_graph_launch(const links *linked, uint32_t launch)
+{
+    return linked->traits[linked->trace->spans.at[launch].name] & TRAIT_GRAPH_LAUNCH;
+}
+
+uint32_t event_op(const links *linked, uint32_t event)
+{
+    uint32_t launch = linked->events[event].launch;
+    return launch == NONE || is_graph_launch(linked, launch) ? NONE : span_op(linked, launch);
+}
+
+uint32_t event_forward_op(const links *linked, uint32_t event)
+{
+    const event_links *found = &linked->events[event];
+    uint32_t node = found->launch == NONE ? NONE : span_surroundings(linked, found->launch)->node;
+    return node == NONE || found->owner.phase != PHASE_BACKWARD ? NONE : linked->nodes.at[node].forward;
+}
+
+static link_index index_calls(linker *state)
+{
+    const trace *whole = state->links->trace;
+    link_index calls = {.spans = whole->spans.at};
+    for (size_t position = 0; position < whole->spans.count; position++) {
+        uint32_t at = state->links->sorted.order[position];
+        if (whole->spans.at[at].kind == SPAN_CALL && whole->spans.at[at].link)
+            vec_push(state->scratch, &calls.rows, at);
+    }
+    link_index_sort(state->scratch, &calls);
+    return calls;
+}
+
+void link_events(linker *state)
+{
+    links *linked = state->links;
+    trace *whole = linked->trace;
+    linked->events = NEW_ARRAY(whole->arena, event_links, whole->events.count);
+    if (!whole->events.count)
+        return;
+    link_index calls = index_calls(state);
+    name_id no_launch = names_add(whole->names, slice_of(NO_LAUNCH)), no_op = names_add(whole->names, slice_of(NO_OP));
+    name_id replay = names_add(whole->names, slice_of(GRAPH_REPLAY)),
+            sync = names_add(whole->names, slice_of(GRADIENT_SYNC));
+    int64_t unlinked = 0, early = 0;
+    size_t step_hint = 0;
+
+    for (uint32_t at = 0; at < whole->events.count; at++) {
+        const device_event *event = &whole->events.at[at];
+        event_links *found = &linked->events[at];
+        found->launch = event->launched_by_op ? event->link
+                        : event->link         ? link_index_find(&calls, event->link, event->start_ns, true)
+                                              : NONE;
+        if (found->launch == NONE) {
+            *found = (event_links){no_launch, NONE, NONE, {no_launch, PHASE_UNKNOWN, EVIDENCE_NONE}};
+            unlinked++;
+            continue;
+        }
+        const span *launch = &whole->spans.at[found->launch];
+        const surroundings *here = span_surroundings(linked, found->launch);
+        uint32_t op = span_op(linked, found->launch);
+        found->op = is_graph_launch(linked, found->launch) ? replay : op == NONE ? no_op : whole->spans.at[op].name;
+        found->step = step_of(linked, launch, &step_hint);
+        found->owner = here->owner;
+        if (event->kind == KIND_COMM && here->owner.phase == PHASE_BACKWARD && here->node != NONE &&
+            linked->nodes.at[here->node].accumulates)
+            found->owner.module = sync;
+        early += event->start_ns < launch->start_ns;
+    }
+    trace_note_at(whole, ANOMALY_NO_LAUNCH, 0, unlinked, -1);
+    trace_note_at(whole, ANOMALY_STARTS_BEFORE_LAUNCH, 0, early, -1);
+}

@@ -1,0 +1,136 @@
+/* Who owns what: the op, module, phase and step of each span and device event. docs/definitions.md has the rules. */
+#ifndef OPL_LINK_LINKS_H
+#define OPL_LINK_LINKS_H
+
+#include "link/nesting.h"
+
+#define NO_LAUNCH "(no launch)"
+#define NO_MODULE "(no module)"
+#define NO_OP "(no op)"
+#define GRAPH_REPLAY "(graph replay)"
+#define GRADIENT_SYNC "(gradient sync)"
+#define FORWARD_NOT_RECORDED "(forward not recorded)"
+
+/* Stored in digests, so these grow only at the end. */
+typedef enum {
+    PHASE_FORWARD,
+    PHASE_BACKWARD,
+    PHASE_RECOMPUTE,
+    PHASE_OPTIMIZER,
+    PHASE_DATA,
+    PHASE_UNKNOWN,
+    PHASE_COUNT
+} phase;
+typedef enum {
+    EVIDENCE_NONE,
+    EVIDENCE_CORRELATION,
+    EVIDENCE_ARROW,
+    EVIDENCE_SEQUENCE,
+    EVIDENCE_TIME,
+    EVIDENCE_INFERRED,
+    EVIDENCE_COUNT,
+} evidence;
+typedef enum {
+    SCOPES_BEST,
+    SCOPES_RECORDER,
+    SCOPES_PATHS,
+    SCOPES_MSTX,
+    SCOPES_MODULES,
+    SCOPES_RANGES,
+    SCOPES_PYTHON,
+    SCOPES_COUNT,
+} scope_source;
+
+extern const char *const phase_names[PHASE_COUNT];
+extern const char *const evidence_names[EVIDENCE_COUNT];
+extern const char *const scope_source_names[SCOPES_COUNT];
+
+typedef struct {
+    scope_source scopes;
+    const char *step_range; /* a glob, or NULL */
+} link_options;
+
+typedef struct {
+    name_id module;
+    uint8_t phase, evidence;
+} ownership;
+
+/* What the spans around a point add up to. A span shares its parent's unless it changes something. */
+typedef struct {
+    uint32_t path;      /* 0 outside every scope */
+    uint32_t node;      /* the innermost backward node, or NONE */
+    name_id recomputed; /* the innermost module inside that node, or NONE */
+    uint16_t within;    /* name traits of the reducer, optimizer and data loader spans around it */
+    bool is_borrowed;   /* the path is another thread's */
+    bool is_resolved;
+    ownership owner;
+} surroundings;
+
+typedef struct {
+    uint32_t span;
+    uint32_t forward; /* a span, or NONE */
+    link_id sequence;
+    uint8_t evidence;
+    bool accumulates;
+} backward_node;
+
+typedef struct {
+    int64_t number;
+    uint32_t span;
+} step_range;
+
+/* Steps cut into pieces that do not overlap, by process and time. Each lasts until the next. */
+typedef struct {
+    int64_t pid, start_ns;
+    uint32_t step; /* or NONE */
+} step_piece;
+
+typedef struct {
+    name_id op;      /* the name; the span is event_op() */
+    uint32_t launch; /* a span, or NONE */
+    uint32_t step;
+    ownership owner;
+} event_links;
+
+typedef struct {
+    trace *trace;
+    scope_source scopes;
+    bool has_scopes;
+    span_order sorted;
+    uint16_t *traits; /* of each name that a span has */
+
+    /* For each span: */
+    uint32_t *parent; /* never a runtime call; NONE at the top */
+    uint32_t *op;     /* the innermost op around it, or NONE */
+    uint32_t *around; /* a row of `surroundings`, which includes the span itself */
+
+    VEC(surroundings) surroundings;
+    VEC(backward_node) nodes;
+    VEC(step_range) steps; /* by start */
+    VEC(step_piece) step_pieces;
+    event_links *events;
+} links;
+
+links *link_trace(trace *whole, const link_options *options);
+
+/* The row of `steps` that holds a span's start, or NONE. *hint, from 0, makes nearby times cheap. */
+uint32_t step_of(const links *linked, const span *one, size_t *hint);
+
+static inline const surroundings *span_surroundings(const links *linked, uint32_t span_at)
+{
+    return &linked->surroundings.at[linked->around[span_at]];
+}
+
+/* The span itself if it is an op, else the one around it. */
+static inline uint32_t span_op(const links *linked, uint32_t span_at)
+{
+    return linked->trace->spans.at[span_at].kind == SPAN_OP ? span_at : linked->op[span_at];
+}
+
+/* The span of the event's op; NONE without one, and for a graph replay. */
+uint32_t event_op(const links *linked, uint32_t event);
+
+/* The forward op of an event launched in the backward pass, or NONE. */
+uint32_t event_forward_op(const links *linked, uint32_t event);
+
+#endif

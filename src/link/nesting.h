@@ -1,0 +1,42 @@
+/* Spans in order on each thread, and a cursor that tells which is open as time advances. */
+#ifndef OPL_LINK_NESTING_H
+#define OPL_LINK_NESTING_H
+
+#include "trace/trace.h"
+
+typedef struct {
+    const span *spans;
+    size_t count, threads;
+    uint32_t *order;        /* by thread, start, longer first, kind, then file order */
+    uint32_t *thread_start; /* thread t has order[thread_start[t]] up to order[thread_start[t + 1]] */
+} span_order;
+
+span_order order_spans(arena *owner, const span *spans, size_t count, size_t threads);
+
+/* The first position on the thread whose span starts at or after the time. */
+uint32_t order_seek(const span_order *sorted, uint32_t thread, int64_t time_ns);
+
+/* For a span that sorts after `outer` on its thread. */
+static inline bool span_is_inside(const span *inner, const span *outer)
+{
+    return inner->start_ns < outer->end_ns || (inner->start_ns == outer->end_ns && inner->end_ns == outer->end_ns);
+}
+
+typedef struct {
+    uint32_t next, depth;
+    int64_t time_ns;
+} thread_cursor;
+
+typedef struct {
+    const span_order *sorted;
+    thread_cursor *threads;
+    uint32_t *stacks; /* each thread uses the part that its spans have in `order` */
+} span_cursor;
+
+span_cursor span_cursor_new(arena *owner, const span_order *sorted);
+
+/* The latest-started span that is open at the time (start included, end excluded), or NONE. *until_ns is when that
+ * next changes. Cheap while a thread's times rise; going back starts it again. */
+uint32_t span_open_at(span_cursor *cursor, uint32_t thread, int64_t time_ns, int64_t *until_ns);
+
+#endif

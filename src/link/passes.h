@@ -1,0 +1,47 @@
+/* The passes of link_trace(), in the order in which they run. */
+#ifndef OPL_LINK_PASSES_H
+#define OPL_LINK_PASSES_H
+
+#include "link/links.h"
+
+#define LONGEST_PATH_BYTES 32768
+
+typedef struct {
+    uint32_t parent;
+    name_id name;
+} path_key;
+
+typedef struct {
+    path_key key;
+    uint32_t bytes;
+    name_id text;  /* 0 until it is asked for */
+    uint8_t phase; /* what a path of the user's ranges says of itself */
+} scope_path;
+
+/* The first scope of a name outside any backward node. */
+typedef struct {
+    name_id name;
+    uint32_t span, path;
+} first_scope;
+
+typedef struct {
+    links *links;
+    arena *scratch;
+    const link_options *options;
+    unsigned traits_seen; /* of ops and ranges */
+    MAP(struct { uint32_t span; }) never_scopes;
+    MAP(scope_path) paths;
+    MAP(first_scope) first_scopes;
+    VEC(span) user_scopes; /* copies, each with its path as `link` */
+} linker;
+
+void find_steps(linker *state);
+void find_surroundings(linker *state);
+void borrow_scopes(linker *state);
+void find_forward_ops(linker *state);
+void resolve_owners(linker *state);
+void link_events(linker *state);
+
+name_id path_text(linker *state, uint32_t path);
+
+#endif

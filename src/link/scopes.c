@@ -1,0 +1,201 @@
+/* The scopes, backward node and special ranges around each span. */
+#include "base/sort.h"
+#include "link/passes.h"
+#include "trace/torch.h"
+
+static bool is_scope(const linker *state, uint32_t at)
+{
+    const links *linked = state->links;
+    const span *each = &linked->trace->spans.at[at];
+    unsigned traits = linked->traits[each->name];
+    bool is_module = each->kind == SPAN_MODULE, is_range = each->kind == SPAN_RANGE, chosen = false;
+    switch (linked->scopes) {
+    case SCOPES_RECORDER:
+        chosen = is_module && each->origin == MODULE_FROM_RECORDER;
+        break;
+    case SCOPES_PATHS:
+        chosen = is_range && traits & TRAIT_MODULE_PATH;
+        break;
+    case SCOPES_MSTX:
+        chosen = is_module && each->origin == MODULE_FROM_MSTX;
+        break;
+    case SCOPES_MODULES:
+        chosen = is_module && each->origin == MODULE_FROM_FRAME;
+        break;
+    case SCOPES_PYTHON:
+        return each->kind == SPAN_FRAME || (is_module && each->origin == MODULE_FROM_FRAME);
+    default:
+        chosen = is_range && !(traits & (TRAIT_PROFILER_STEP | TRAIT_NCCL_RANGE));
+    }
+    return chosen && map_find(&state->never_scopes, &at) == NONE;
+}
+
+static uint32_t path_below(linker *state, uint32_t parent, name_id name)
+{
+    trace *whole = state->links->trace;
+    path_key key = {state->links->scopes == SCOPES_PATHS ? 0 : parent, name};
+    uint32_t path = map_find(&state->paths, &key);
+    if (path != NONE)
+        return path;
+    scope_path above = state->paths.at[key.parent];
+    slice part = name_slice(whole->names, name);
+    size_t bytes = above.bytes + part.length + 1;
+    if (bytes > LONGEST_PATH_BYTES && key.parent) {
+        trace_note(whole, ANOMALY_LONG_PATH);
+        return parent;
+    }
+    phase says = above.phase == PHASE_BACKWARD || holds_any(part, "backward")     ? PHASE_BACKWARD
+                 : above.phase == PHASE_OPTIMIZER || holds_any(part, "optimizer") ? PHASE_OPTIMIZER
+                                                                                  : PHASE_FORWARD;
+    path = map_intern(state->scratch, &state->paths, &key);
+    state->paths.at[path] = (scope_path){key, (uint32_t)bytes, 0, (uint8_t)says};
+    return path;
+}
+
+name_id path_text(linker *state, uint32_t path)
+{
+    if (state->paths.at[path].text)
+        return state->paths.at[path].text;
+    trace *whole = state->links->trace;
+    /* Built from the leaf up and backwards, so that depth costs no recursion. */
+    text *joined = &whole->scratch;
+    joined->count = 0;
+    bool dotted = state->links->scopes == SCOPES_PATHS;
+    for (uint32_t at = path; at; at = state->paths.at[at].key.parent) {
+        slice part = name_slice(whole->names, state->paths.at[at].key.name);
+        if (at != path)
+            text_add_char(joined, '/');
+        for (size_t i = part.length; i > (dotted ? strlen(MODULE_PATH_PREFIX) : 0); i--) {
+            text_add_char(joined, part.at[i - 1]);
+            if (part.at[i - 1] == '/' && !dotted)
+                text_add_char(joined, '\\');
+        }
+    }
+    for (size_t i = 0; i < joined->count / 2; i++) {
+        char swapped = joined->at[i];
+        joined->at[i] = joined->at[joined->count - 1 - i];
+        joined->at[joined->count - 1 - i] = swapped;
+    }
+    return state->paths.at[path].text =
+               names_add(whole->names, joined->count ? text_slice(joined) : slice_of(NO_MODULE));
+}
+
+static void enter_scope(linker *state, uint32_t at, surroundings *here)
+{
+    links *linked = state->links;
+    const span *spans = linked->trace->spans.at, *scope = &spans[at];
+    linked->has_scopes = true;
+    here->path = path_below(state, here->path, scope->name);
+    if (linked->scopes == SCOPES_RANGES) {
+        span copy = *scope;
+        copy.link = here->path;
+        vec_push(state->scratch, &state->user_scopes, copy);
+    } else if (scope->kind != SPAN_FRAME && here->node != NONE) {
+        here->recomputed = scope->name;
+    } else if (scope->kind != SPAN_FRAME) {
+        first_scope *first = map_row(state->scratch, &state->first_scopes, &scope->name);
+        if (!first->path || scope->start_ns < spans[first->span].start_ns)
+            *first = (first_scope){scope->name, at, here->path};
+    }
+}
+
+static void enter_node(links *linked, uint32_t at, surroundings *here)
+{
+    const span *op = &linked->trace->spans.at[at];
+    here->node = (uint32_t)linked->nodes.count;
+    here->recomputed = NONE;
+    vec_push(linked->trace->arena, &linked->nodes,
+             (backward_node){at, NONE, op->link, EVIDENCE_NONE, linked->traits[op->name] & TRAIT_ACCUMULATE_GRAD});
+}
+
+void find_surroundings(linker *state)
+{
+    links *linked = state->links;
+    arena *owner = linked->trace->arena;
+    map_intern(state->scratch, &state->paths, &((path_key){NONE, 0}));
+    vec_push(owner, &linked->surroundings, (surroundings){.node = NONE, .recomputed = NONE});
+    unsigned node_trait = state->traits_seen & TRAIT_NODE_WRAPPER ? TRAIT_NODE_WRAPPER : TRAIT_NODE_NAME;
+
+    for (size_t position = 0; position < linked->sorted.count; position++) {
+        uint32_t at = linked->sorted.order[position], parent = linked->parent[at];
+        const span *each = &linked->trace->spans.at[at];
+        linked->around[at] = parent == NONE ? 0 : linked->around[parent];
+        unsigned traits = linked->traits[each->name] & (each->kind == SPAN_OP      ? node_trait | TRAIT_REDUCER
+                                                        : each->kind == SPAN_RANGE ? TRAIT_OPTIMIZER | TRAIT_DATA_LOADER
+                                                                                   : 0);
+        bool scope = each->kind < SPAN_OP && is_scope(state, at);
+        if (!traits && !scope)
+            continue;
+        surroundings here = *span_surroundings(linked, at);
+        here.within |= traits & ~node_trait;
+        if (scope)
+            enter_scope(state, at, &here);
+        if (traits & node_trait)
+            enter_node(linked, at, &here);
+        linked->around[at] = (uint32_t)linked->surroundings.count;
+        vec_push(owner, &linked->surroundings, here);
+    }
+}
+
+typedef struct {
+    int64_t pid, time_ns;
+    uint32_t subject; /* a thread, or the span that asks */
+    int32_t change;   /* +1 and -1 as a scope opens and closes; 0 asks */
+} moment;
+
+static int compare_moments(const void *a, const void *b, const void *context)
+{
+    (void)context;
+    const moment *x = a, *y = b;
+    if (x->pid != y->pid)
+        return COMPARE(x->pid, y->pid);
+    return x->time_ns != y->time_ns ? COMPARE(x->time_ns, y->time_ns) : COMPARE(!x->change, !y->change);
+}
+
+/* A launch in no scope and no op takes the user's ranges of another thread, if exactly one has any open. */
+void borrow_scopes(linker *state)
+{
+    links *linked = state->links;
+    const trace *whole = linked->trace;
+    if (!state->user_scopes.count || whole->threads.count < 2)
+        return;
+    VEC(moment) moments = {0};
+    for (uint32_t at = 0; at < whole->spans.count; at++)
+        if (whole->spans.at[at].kind == SPAN_CALL && linked->op[at] == NONE && !span_surroundings(linked, at)->path)
+            vec_push(state->scratch, &moments,
+                     (moment){whole->threads.at[whole->spans.at[at].thread].pid, whole->spans.at[at].start_ns, at, 0});
+    if (!moments.count)
+        return;
+    EACH(scope, &state->user_scopes) {
+        int64_t pid = whole->threads.at[scope->thread].pid;
+        vec_push(state->scratch, &moments, (moment){pid, scope->start_ns, scope->thread, 1});
+        vec_push(state->scratch, &moments, (moment){pid, scope->end_ns, scope->thread, -1});
+    }
+    vec_sort(state->scratch, &moments, compare_moments, NULL);
+
+    span_order sorted =
+        order_spans(state->scratch, state->user_scopes.at, state->user_scopes.count, whole->threads.count);
+    span_cursor cursor = span_cursor_new(state->scratch, &sorted);
+    int32_t *depths = NEW_ARRAY(state->scratch, int32_t, whole->threads.count);
+    uint32_t *borrowed = NEW_ARRAY(state->scratch, uint32_t, state->paths.count);
+    uint32_t busy_threads = 0, busy_xor = 0; /* with one thread busy, the xor is that thread */
+    EACH(now, &moments) {
+        if (now->change) {
+            bool was_busy = depths[now->subject] != 0, is_busy = (depths[now->subject] += now->change) != 0;
+            busy_threads += (uint32_t)(is_busy - was_busy);
+            busy_xor ^= is_busy != was_busy ? now->subject : 0;
+            continue;
+        }
+        int64_t until_ns;
+        uint32_t scope = busy_threads == 1 ? span_open_at(&cursor, busy_xor, now->time_ns, &until_ns) : NONE;
+        if (scope == NONE)
+            continue;
+        uint32_t path = sorted.spans[scope].link;
+        if (!borrowed[path]) {
+            borrowed[path] = (uint32_t)linked->surroundings.count;
+            vec_push(whole->arena, &linked->surroundings,
+                     (surroundings){.path = path, .node = NONE, .recomputed = NONE, .is_borrowed = true});
+        }
+        linked->around[now->subject] = borrowed[path];
+    }
+}

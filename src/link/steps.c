@@ -1,0 +1,135 @@
+/* Which ranges are steps, and which step holds a time. */
+#include "base/number.h"
+#include "base/sort.h"
+#include "link/passes.h"
+#include "trace/torch.h"
+
+static void add_step(linker *state, uint32_t span_at)
+{
+    links *linked = state->links;
+    vec_push(linked->trace->arena, &linked->steps, (step_range){UNKNOWN, span_at});
+}
+
+static void pick_by_glob(linker *state, const char *glob)
+{
+    const trace *whole = state->links->trace;
+    enum { UNTESTED, MATCHES, DIFFERS };
+    uint8_t *verdicts = NEW_ARRAY(state->scratch, uint8_t, names_count(whole->names));
+    for (uint32_t at = 0; at < whole->spans.count; at++) {
+        const span *each = &whole->spans.at[at];
+        if (each->kind == SPAN_CALL)
+            continue;
+        if (verdicts[each->name] == UNTESTED)
+            verdicts[each->name] = glob_matches(glob, name_text(whole->names, each->name)) ? MATCHES : DIFFERS;
+        if (verdicts[each->name] != MATCHES)
+            continue;
+        add_step(state, at);
+        /* An epoch around the batches would put itself in every path. */
+        for (uint32_t outer = at; outer != NONE && map_find(&state->never_scopes, &outer) == NONE;
+             outer = state->links->parent[outer])
+            map_intern(state->scratch, &state->never_scopes, &outer);
+    }
+    if (!state->links->steps.count)
+        trace_note_at(state->links->trace, ANOMALY_NO_STEP_MATCH, trace_name(state->links->trace, slice_of(glob)), 1,
+                      -1);
+}
+
+static void pick_by_kind(linker *state, span_kind kind, unsigned trait)
+{
+    const links *linked = state->links;
+    if (linked->steps.count || (state->traits_seen & trait) != trait)
+        return;
+    for (uint32_t at = 0; at < linked->trace->spans.count; at++) {
+        const span *each = &linked->trace->spans.at[at];
+        if (each->kind == kind && (linked->traits[each->name] & trait) == trait) {
+            add_step(state, at);
+            map_intern(state->scratch, &state->never_scopes, &at);
+        }
+    }
+}
+
+static int compare_steps(const void *a, const void *b, const void *context)
+{
+    const trace *whole = context;
+    const span *x = &whole->spans.at[((const step_range *)a)->span],
+               *y = &whole->spans.at[((const step_range *)b)->span];
+    if (x->start_ns != y->start_ns)
+        return COMPARE(x->start_ns, y->start_ns);
+    return x->end_ns != y->end_ns ? COMPARE(y->end_ns, x->end_ns) : names_compare(whole->names, x->name, y->name);
+}
+
+static int compare_pieces(const void *a, const void *b, const void *context)
+{
+    (void)context;
+    return COMPARE(((const step_piece *)a)->pid, ((const step_piece *)b)->pid);
+}
+
+/* Where steps overlap, the latest to start has the time. */
+static void cut_into_pieces(linker *state)
+{
+    links *linked = state->links;
+    const trace *whole = linked->trace;
+    MAP(int64_t) pids = {0};
+    span *ranges = NEW_ARRAY(state->scratch, span, linked->steps.count);
+    for (size_t i = 0; i < linked->steps.count; i++) {
+        const span *range = &whole->spans.at[linked->steps.at[i].span];
+        uint32_t process = map_intern(state->scratch, &pids, &whole->threads.at[range->thread].pid);
+        ranges[i] = (span){.start_ns = range->start_ns, .end_ns = range->end_ns, .thread = process};
+    }
+    span_order sorted = order_spans(state->scratch, ranges, linked->steps.count, pids.count);
+    span_cursor cursor = span_cursor_new(state->scratch, &sorted);
+    vec_push(whole->arena, &linked->step_pieces, (step_piece){INT64_MIN, INT64_MIN, NONE});
+    for (uint32_t process = 0; process < pids.count; process++) {
+        for (int64_t time_ns = INT64_MIN, until_ns; time_ns < INT64_MAX; time_ns = until_ns) {
+            step_piece piece = {pids.at[process], time_ns, span_open_at(&cursor, process, time_ns, &until_ns)};
+            vec_push(whole->arena, &linked->step_pieces, piece);
+        }
+    }
+    vec_sort(state->scratch, &linked->step_pieces, compare_pieces, NULL);
+}
+
+void find_steps(linker *state)
+{
+    links *linked = state->links;
+    const trace *whole = linked->trace;
+    if (state->options->step_range)
+        pick_by_glob(state, state->options->step_range);
+    pick_by_kind(state, SPAN_RANGE, TRAIT_PROFILER_STEP);
+    pick_by_kind(state, SPAN_STEP, 0);
+    pick_by_kind(state, SPAN_RANGE, TRAIT_VLLM_STEP);
+    vec_sort(state->scratch, &linked->steps, compare_steps, whole);
+
+    bool all_numbered = true;
+    EACH(step, &linked->steps) {
+        name_id name = whole->spans.at[step->span].name;
+        all_numbered &=
+            linked->traits[name] & TRAIT_PROFILER_STEP &&
+            parse_integer(slice_from(name_slice(whole->names, name), strlen(TORCH_STEP_PREFIX)), &step->number);
+    }
+    for (size_t i = 0; !all_numbered && i < linked->steps.count; i++)
+        linked->steps.at[i].number = (int64_t)i;
+    cut_into_pieces(state);
+}
+
+static inline bool has_begun(const step_piece *piece, int64_t pid, int64_t time_ns)
+{
+    return piece->pid != pid ? piece->pid < pid : piece->start_ns <= time_ns;
+}
+
+uint32_t step_of(const links *linked, const span *one, size_t *hint)
+{
+    const step_piece *pieces = linked->step_pieces.at;
+    size_t count = linked->step_pieces.count, from = *hint;
+    int64_t pid = linked->trace->threads.at[one->thread].pid;
+    if (!has_begun(&pieces[from], pid, one->start_ns) ||
+        (from + 1 < count && has_begun(&pieces[from + 1], pid, one->start_ns))) {
+        from = 0;
+        for (size_t to = count; to - from > 1;) {
+            size_t middle = from + (to - from) / 2;
+            *(has_begun(&pieces[middle], pid, one->start_ns) ? &from : &to) = middle;
+        }
+        *hint = from;
+    }
+    /* A process's last piece is outside steps, so one without steps finds none. */
+    return pieces[from].step;
+}

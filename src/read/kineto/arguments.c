@@ -1,0 +1,47 @@
+/* An op's parallel arrays of dimensions, types and values, as text that users read. */
+#include "read/kineto/batch.h"
+#include "trace/shapes.h"
+
+static name_id joined_values(kineto_batch *batch, json_token values)
+{
+    text *out = &batch->formatted;
+    out->count = 0;
+    json_cursor each = json_enter(values);
+    for (json_token item; json_next_element(&each, &item); text_add_char(out, ';'))
+        text_add_slice(out, json_slice(item));
+    return names_add(batch->part.rows->names, text_slice(out));
+}
+
+static name_id joined_shapes(kineto_batch *batch, json_token dimensions, json_token types)
+{
+    text *out = &batch->formatted;
+    out->count = 0;
+    json_cursor each_shape = json_enter(dimensions), each_type = json_enter(types);
+    for (json_token shape, type; json_next_element(&each_shape, &shape);) {
+        bool typed = json_next_element(&each_type, &type);
+        if (shape.type == JSON_ARRAY)
+            shapes_add_tensor(out, typed ? json_slice(type) : slice_of(""), (slice){shape.at + 1, shape.length - 2});
+    }
+    return names_add(batch->part.rows->names, text_slice(out));
+}
+
+uint32_t kineto_arguments(kineto_batch *batch, const json_record *record)
+{
+    json_token dimensions = record_get(record, ARG_DIMS), types = record_get(record, ARG_TYPES);
+    json_token values = record_get(record, ARG_VALUES);
+    text *key = &batch->formatted;
+    key->count = 0;
+    text_add_slice(key, json_slice(dimensions));
+    text_add_char(key, '\0');
+    text_add_slice(key, json_slice(types));
+    text_add_char(key, '\0');
+    text_add_slice(key, json_slice(values));
+    name_id seen = names_add(batch->argument_texts, text_slice(key));
+    if (seen > batch->argument_sets.count) {
+        attributes set = {.shapes = joined_shapes(batch, dimensions, types)};
+        set.values = joined_values(batch, values);
+        uint32_t id = trace_attributes(batch->part.rows, &set);
+        vec_push(key->arena, &batch->argument_sets, id);
+    }
+    return batch->argument_sets.at[seen - 1];
+}

@@ -1,0 +1,318 @@
+/* One JSON record to one row of the model. */
+#include "read/kineto/batch.h"
+#include "trace/torch.h"
+
+static const json_key keys[] = {
+    {"ph", false, FIELD_PHASE},
+    {"cat", false, FIELD_CATEGORY},
+    {"name", false, FIELD_NAME},
+    {"pid", false, FIELD_PID},
+    {"tid", false, FIELD_TID},
+    {"ts", false, FIELD_TS},
+    {"dur", false, FIELD_DUR},
+    {"id", false, FIELD_ID},
+    {"correlation", true, ARG_CORRELATION},
+    {"External id", true, ARG_EXTERNAL_ID},
+    {"external id", true, ARG_EXTERNAL_ID},
+    {"Sequence number", true, ARG_SEQUENCE},
+    {"device", true, ARG_DEVICE},
+    {"stream", true, ARG_STREAM},
+    {"bytes", true, ARG_BYTES},
+    {"Input Dims", true, ARG_DIMS},
+    {"Input dims", true, ARG_DIMS},
+    {"Input type", true, ARG_TYPES},
+    {"Concrete Inputs", true, ARG_VALUES},
+};
+
+const json_schema kineto_schema = {keys, COUNT_OF(keys), "args"};
+
+typedef enum {
+    ROLE_UNKNOWN,
+    ROLE_NOT_WORK,
+    ROLE_OP,
+    ROLE_RANGE,
+    ROLE_FRAME,
+    ROLE_CALL,
+    ROLE_KERNEL,
+    ROLE_COPY,
+    ROLE_FILL,
+    ROLE_MTIA,
+} category_role;
+
+#define CATEGORY(name, role)                                                                                           \
+    {                                                                                                                  \
+        name, sizeof(name) - 1, ROLE_##role                                                                            \
+    }
+
+/* The commonest first. */
+static const struct {
+    const char *name;
+    size_t length;
+    category_role role;
+} categories[] = {
+    CATEGORY("cpu_op", OP),
+    CATEGORY("python_function", FRAME),
+    CATEGORY("cuda_runtime", CALL),
+    CATEGORY("kernel", KERNEL),
+    CATEGORY("user_annotation", RANGE),
+    CATEGORY("cuda_driver", CALL),
+    CATEGORY("gpu_memcpy", COPY),
+    CATEGORY("gpu_memset", FILL),
+    CATEGORY("Operator", OP),
+    CATEGORY("Runtime", CALL),
+    CATEGORY("Kernel", KERNEL),
+    CATEGORY("Memcpy", COPY),
+    CATEGORY("Memset", FILL),
+    CATEGORY("gpu_user_annotation", NOT_WORK),
+    CATEGORY("cuda_sync", NOT_WORK),
+    CATEGORY("cuda_event", NOT_WORK),
+    CATEGORY("cuda_profiler_range", NOT_WORK),
+    CATEGORY("overhead", NOT_WORK),
+    CATEGORY("Trace", NOT_WORK),
+    CATEGORY("cpu_instant_event", NOT_WORK),
+    CATEGORY("mtia_runtime", CALL),
+    CATEGORY("mtia_ccp_events", MTIA),
+    CATEGORY("xpu_runtime", CALL),
+    CATEGORY("xpu_driver", CALL),
+    CATEGORY("xpu_sync", NOT_WORK),
+    CATEGORY("privateuse1_runtime", CALL),
+    CATEGORY("privateuse1_driver", CALL),
+};
+
+static category_role role_of(const json_record *record)
+{
+    slice category = json_slice(record_get(record, FIELD_CATEGORY));
+    for (size_t i = 0; i < COUNT_OF(categories); i++)
+        if (categories[i].length == category.length && !memcmp(categories[i].name, category.at, category.length))
+            return categories[i].role;
+    /* The exporter before Kineto wrote no category. */
+    return slice_is(json_slice(record_get(record, FIELD_PID)), "CPU functions") ? ROLE_OP : ROLE_UNKNOWN;
+}
+
+static inline name_id interned(kineto_batch *batch, json_token token)
+{
+    return names_add(batch->part.rows->names, json_text(token, &batch->scratch));
+}
+
+static inline name_meaning *meaning_of(kineto_batch *batch, name_id name)
+{
+    vec_extend(batch->part.rows->arena, &batch->meanings, (size_t)name + 1);
+    return &batch->meanings.at[name];
+}
+
+/* Digits are a number, also in quotes. Other text gets a negative id that only its bytes decide. */
+static inline int64_t identifier(json_token token)
+{
+    int64_t number;
+    if (json_integer(token, &number))
+        return number;
+    return token.length ? INT64_MIN + 1 + hash_bytes(token.at, token.length) : 0;
+}
+
+static inline uint32_t thread_of(kineto_batch *batch, const json_record *record)
+{
+    thread_key key = {identifier(record_get(record, FIELD_PID)), identifier(record_get(record, FIELD_TID))};
+    if (batch->last_thread == NONE || key.pid != batch->last_thread_key.pid || key.tid != batch->last_thread_key.tid) {
+        batch->last_thread = trace_thread(batch->part.rows, key.pid, key.tid);
+        batch->last_thread_key = key;
+    }
+    return batch->last_thread;
+}
+
+static inline bool microseconds(const json_record *record, kineto_field field, int64_t *ns)
+{
+    return parse_scaled(json_slice(record_get(record, field)), 3, ns) != NUMBER_INVALID;
+}
+
+/* ROCm once wrote no correlation, and launch and kernel shared the external id. Those are kept apart, below zero. */
+static link_id correlation_of(trace *rows, const json_record *record)
+{
+    int64_t id = json_integer_or(record_get(record, ARG_CORRELATION), 0);
+    if (!id && !record_has(record, ARG_CORRELATION)) {
+        id = json_integer_or(record_get(record, ARG_EXTERNAL_ID), 0);
+        id = id > 0 ? -id : 0;
+    }
+    return id ? trace_link(rows, id) : 0;
+}
+
+static void describe_op(kineto_batch *batch, const json_record *record, span *op)
+{
+    trace *rows = batch->part.rows;
+    name_meaning *meaning = meaning_of(batch, op->name);
+    if (!meaning->is_known) {
+        meaning->is_known = true;
+        meaning->is_range = torch_traits(name_slice(rows->names, op->name)) & TRAITS_OF_RANGES;
+    }
+    op->kind = meaning->is_range ? SPAN_RANGE : SPAN_OP;
+    int64_t sequence;
+    if (record_has(record, ARG_SEQUENCE) && json_integer(record->fields[ARG_SEQUENCE], &sequence) && sequence >= 0)
+        op->link = trace_link(rows, sequence);
+    if (rows->needs & NEED_SHAPES && record_has(record, ARG_DIMS))
+        op->attributes = kineto_arguments(batch, record);
+}
+
+static void describe_frame(kineto_batch *batch, span *frame)
+{
+    trace *rows = batch->part.rows;
+    slice name = name_slice(rows->names, frame->name);
+    bool is_module = slice_starts(name, TORCH_MODULE_FRAME);
+    name_meaning *meaning = meaning_of(batch, frame->name);
+    if (!meaning->as_frame)
+        meaning->as_frame = 1 + names_add(rows->names, is_module ? slice_from(name, strlen(TORCH_MODULE_FRAME))
+                                                                 : torch_frame_name(name, &batch->scratch));
+    frame->name = meaning->as_frame - 1;
+    frame->kind = is_module ? SPAN_MODULE : SPAN_FRAME;
+}
+
+static void add_span(kineto_batch *batch, const json_record *record, category_role role, int64_t start_ns,
+                     int64_t end_ns)
+{
+    span added = {.start_ns = start_ns,
+                  .end_ns = end_ns,
+                  .name = interned(batch, record_get(record, FIELD_NAME)),
+                  .thread = thread_of(batch, record),
+                  .kind = SPAN_RANGE};
+    if (role == ROLE_OP) {
+        describe_op(batch, record, &added);
+    } else if (role == ROLE_FRAME) {
+        describe_frame(batch, &added);
+    } else if (role == ROLE_CALL) {
+        added.kind = SPAN_CALL;
+        added.link = correlation_of(batch->part.rows, record);
+    }
+    trace_add_span(batch->part.rows, added);
+}
+
+/* From names such as "Memcpy HtoD (Pageable -> Device)". */
+static void describe_copy(kineto_batch *batch, device_event *copy)
+{
+    static const char *const words[COPY_COUNT] = {[COPY_H2D] = "htod|htoa|hosttodevice|host_to_device|h2d|m2d",
+                                                  [COPY_D2H] = "dtoh|atoh|devicetohost|device_to_host|d2h|d2m",
+                                                  [COPY_D2D] =
+                                                      "dtod|atod|dtoa|atoa|devicetodevice|device_to_device|d2d",
+                                                  [COPY_H2H] = "htoh|hosttohost|host_to_host|h2h",
+                                                  [COPY_PEER] = "ptop|peer",
+                                                  [COPY_FILL] = "memset|fill"};
+    name_meaning *meaning = meaning_of(batch, copy->name);
+    if (!meaning->is_copy_known) {
+        slice name = name_slice(batch->part.rows->names, copy->name);
+        meaning->is_copy_known = true;
+        for (unsigned direction = COPY_COUNT - 1; direction > COPY_UNKNOWN; direction--)
+            if (holds_any(name, words[direction]))
+                meaning->direction = (uint8_t)direction;
+        meaning->host_memory = holds_any(name, "pageable") ? HOST_MEMORY_PAGEABLE
+                               : holds_any(name, "pinned") ? HOST_MEMORY_PINNED
+                                                           : HOST_MEMORY_UNKNOWN;
+    }
+    copy->kind = KIND_COPY;
+    copy->direction = meaning->direction;
+    copy->host_memory = meaning->host_memory;
+}
+
+static int64_t place_of(const json_record *record, kineto_field argument, kineto_field fallback)
+{
+    int64_t number;
+    if (json_integer(record_get(record, argument), &number))
+        return number;
+    json_token token = record_get(record, fallback);
+    if (slice_starts(json_slice(token), "stream "))
+        token = (json_token){token.at + 7, token.length - 7, JSON_STRING};
+    return json_integer_or(token, 0);
+}
+
+static void add_device_event(kineto_batch *batch, const json_record *record, category_role role, int64_t start_ns,
+                             int64_t end_ns)
+{
+    trace *rows = batch->part.rows;
+    device_event added = event_between(start_ns, end_ns);
+    added.name = interned(batch, record_get(record, FIELD_NAME));
+    if (role == ROLE_MTIA) {
+        slice name = name_slice(rows->names, added.name);
+        if (slice_starts(name, "event_") || holds_any(name, "wait|sync"))
+            return;
+        role = slice_starts(name, "dma") ? ROLE_COPY : ROLE_KERNEL;
+    }
+    added.device = (int32_t)(place_of(record, ARG_DEVICE, FIELD_PID) & INT32_MAX);
+    added.stream = place_of(record, ARG_STREAM, FIELD_TID);
+    added.link = correlation_of(rows, record);
+    if (role != ROLE_KERNEL) {
+        describe_copy(batch, &added);
+        added.direction = role == ROLE_FILL ? COPY_FILL : added.direction;
+        added.bytes = json_integer_or(record_get(record, ARG_BYTES), UNKNOWN);
+    }
+    trace_add_event(rows, added);
+}
+
+static void note_unknown(kineto_batch *batch, json_token category)
+{
+    trace *rows = batch->part.rows;
+    name_id subject = category.length ? interned(batch, category) : names_add(rows->names, slice_of("(none)"));
+    trace_note_at(rows, ANOMALY_UNKNOWN_CATEGORY, subject, 1, -1);
+}
+
+/* A name that may be invalid UTF-8 is kept too, so that it is reported. */
+static bool is_wanted_frame(const trace *rows, slice name)
+{
+    return rows->needs & NEED_FRAMES || slice_starts(name, TORCH_MODULE_FRAME) || !is_ascii(name);
+}
+
+static void add_interval(kineto_batch *batch, const json_record *record)
+{
+    trace *rows = batch->part.rows;
+    category_role role = role_of(record);
+    if (role == ROLE_NOT_WORK ||
+        (role == ROLE_FRAME && !is_wanted_frame(rows, json_slice(record_get(record, FIELD_NAME)))))
+        return;
+    int64_t start_ns, duration_ns;
+    if (role == ROLE_UNKNOWN)
+        note_unknown(batch, record_get(record, FIELD_CATEGORY));
+    else if (!microseconds(record, FIELD_TS, &start_ns) || !microseconds(record, FIELD_DUR, &duration_ns))
+        trace_note(rows, ANOMALY_SKIPPED_EVENT);
+    else if (role < ROLE_KERNEL)
+        add_span(batch, record, role, start_ns, add_capped(start_ns, duration_ns));
+    else
+        add_device_event(batch, record, role, start_ns, add_capped(start_ns, duration_ns));
+}
+
+/* Launch arrows add nothing to the correlation id, so only backward arrows are kept. */
+static void add_arrow(kineto_batch *batch, const json_record *record, bool is_backward_end)
+{
+    slice category = json_slice(record_get(record, FIELD_CATEGORY));
+    if (!slice_is(category, "fwdbwd") && !slice_is(category, "forward_backward"))
+        return;
+    trace *rows = batch->part.rows;
+    arrow_end added = {.id = trace_link(rows, identifier(record_get(record, FIELD_ID))),
+                       .thread = thread_of(batch, record),
+                       .is_backward_end = is_backward_end};
+    if (microseconds(record, FIELD_TS, &added.time_ns))
+        vec_push(rows->arena, &rows->arrows, added);
+    else
+        trace_note(rows, ANOMALY_SKIPPED_EVENT);
+}
+
+void kineto_add_record(void *context, const json_record *record)
+{
+    kineto_batch *batch = context;
+    json_token phase = record_get(record, FIELD_PHASE);
+    if (phase.length != 1) {
+        if (record->present)
+            trace_note(batch->part.rows, ANOMALY_SKIPPED_EVENT);
+        return;
+    }
+    batch->trace_events++;
+    switch (phase.at[0]) {
+    case 'X':
+        add_interval(batch, record);
+        break;
+    case 's':
+    case 'f':
+        add_arrow(batch, record, phase.at[0] == 'f');
+        break;
+    case 'B': /* Kineto writes no begin and end pairs, so these are another tool's. */
+    case 'b':
+        note_unknown(batch, record_get(record, FIELD_CATEGORY));
+        break;
+    default:
+        break;
+    }
+}

@@ -1,0 +1,25 @@
+/* Turns a file of any known format into one trace for each process in it. */
+#ifndef OPL_READ_READ_H
+#define OPL_READ_READ_H
+
+#include "io/source.h"
+#include "trace/trace.h"
+
+typedef struct {
+    arena *arena;
+    const char *path;
+    unsigned needs, threads;
+    progress progress;
+
+    source *input;
+    trace_list traces; /* by rising pid */
+} reading;
+
+/* Fills job->traces. Fails with FAIL_NOT_A_TRACE if no reader knows the file. */
+void read_file(reading *job);
+
+/* For readers: a new trace, added to the job's. */
+trace *reading_add_trace(reading *job);
+_Noreturn void reading_not_a_trace(const reading *job);
+
+#endif
