@@ -137,4 +137,4 @@ def test_a_bad_file_among_good_ones_is_named(tmp_path):
     document = answer("summary", bad, good)
     assert [(row["rank"], row["events"]) for row in document["rows"]] == [(0, 1)]
     assert any("bad.json" in note for note in document["notes"])
-    assert anomalies(bad, good)["skipped_file"] == 1
+    assert anomalies(bad, good)["unreadable_file"] == 1

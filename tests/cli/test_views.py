@@ -62,9 +62,9 @@ def test_ops_split_by_kernel(training):
 def test_ops_split_by_shapes(training):
     table = [row for row in rows("ops", "--by", "shapes", training) if row["op"] == "aten::mm"]
     assert {row["shapes"].replace(" ", ""): (row["calls"], row["device_ns"]) for row in table} == {
-        "[[8,8],[]]": (4, 800),
-        "[[1,8],[]]": (2, 200),
-        "[[2,8],[]]": (2, 200),
+        "[8,8]": (4, 800),
+        "[1,8]": (2, 200),
+        "[2,8]": (2, 200),
     }
 
 

@@ -1,0 +1,98 @@
+/* libopledger: open profiles of deep-learning workloads and ask them for tables. See docs/library.md.
+ *
+ * What comes back through an out-parameter is the caller's, to free with that type's function. What a getter returns
+ * lives as long as its object. Option structs begin with their size and grow only at the end; zero is each field's
+ * default, and NULL stands for all defaults. A run is used by one thread at a time. Nothing here prints or exits. */
+#ifndef OPLEDGER_OPLEDGER_H
+#define OPLEDGER_OPLEDGER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define OPL_API __attribute__((visibility("default")))
+#define OPL_CHECKED OPL_API __attribute__((warn_unused_result))
+
+typedef enum {
+    OPL_OK = 0,
+    OPL_ERROR_INPUT = 1, /* a file could not be read or written, or cannot answer the question */
+    OPL_ERROR_USAGE = 2, /* an argument is wrong */
+    OPL_ERROR_MEMORY = 3,
+    OPL_ERROR_CANCELLED = 4, /* a callback asked to stop */
+} opl_status;
+
+/* Filled on failure with one line that names the file, the place and the remedy. It may be NULL. */
+typedef struct {
+    char message[1024];
+} opl_error;
+
+typedef struct opl_run opl_run;
+typedef struct opl_table opl_table;
+
+OPL_API const char *opl_version(void);
+
+typedef struct {
+    size_t size;
+    unsigned threads;       /* 0: one for each processor. Never changes a result */
+    const char *scopes;     /* "recorder", "paths", "mstx", "modules", "ranges" or "python"; NULL: the best there is */
+    const char *step_range; /* a glob that picks the ranges that are steps */
+    /* Called while files are read, from any thread but never two at once. `total` is 0 if unknown. Nonzero cancels. */
+    int (*progress)(void *payload, uint64_t done_bytes, uint64_t total_bytes);
+    void *payload;
+} opl_open_options;
+
+/* Each path is a file, a folder or "-" for standard input. Files are read when a question first needs them, and again
+ * only if a later one needs more. */
+OPL_CHECKED opl_status opl_open(opl_run **out, const char *const *paths, size_t count, const opl_open_options *options,
+                                opl_error *error);
+OPL_API void opl_run_free(opl_run *run);
+
+typedef struct {
+    size_t size;
+    const char *ranks, *steps; /* such as "0,2-5" */
+    const char *phases;        /* such as "forward,backward" */
+    const char *module;        /* a glob */
+    const char *by;            /* such as "module,shapes" */
+    int raw;                   /* a row for each event */
+    size_t limit;              /* most rows; 0: all of them, but only the first on a screen; SIZE_MAX: all */
+
+    /* With a width, the table also gets the screen that the command shows to people. */
+    unsigned screen_width;
+    int screen_colour;
+    const char *screen_arguments; /* what follows the command that a screen suggests; NULL: "PATH" */
+} opl_query;
+
+/* `view` is the name of a command, such as "layers"; docs/commands.md has them and their columns. */
+OPL_CHECKED opl_status opl_ask(opl_table **out, opl_run *run, const char *view, const opl_query *query,
+                               opl_error *error);
+OPL_API void opl_table_free(opl_table *table);
+
+typedef enum { OPL_NULL, OPL_INTEGER, OPL_REAL, OPL_TEXT, OPL_BOOLEAN } opl_type;
+
+/* Out of range, these give 0, NULL or OPL_NULL. Text is valid UTF-8. */
+OPL_API size_t opl_table_rows(const opl_table *table);
+OPL_API size_t opl_table_columns(const opl_table *table);
+OPL_API const char *opl_table_column_name(const opl_table *table, size_t column);
+OPL_API opl_type opl_table_type(const opl_table *table, size_t row, size_t column);
+OPL_API int64_t opl_table_integer(const opl_table *table, size_t row, size_t column);
+OPL_API double opl_table_real(const opl_table *table, size_t row, size_t column);
+OPL_API const char *opl_table_text(const opl_table *table, size_t row, size_t column);
+
+/* Repairs, losses and advice, safe to print. NULL after the last. */
+OPL_API const char *opl_table_note(const opl_table *table, size_t index);
+
+/* Takes the next piece of an output. Nonzero stops the writing. */
+typedef int (*opl_sink)(void *payload, const char *bytes, size_t length);
+
+/* `format` is "table", "csv" or "json". */
+OPL_CHECKED opl_status opl_table_write(const opl_table *table, const char *format, opl_sink sink, void *payload,
+                                       opl_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,40 @@
+#include "api/asking.h"
+
+enum { TAKES_BY = 1, TAKES_RAW = 2 };
+
+static const struct view_entry {
+    const char *name;
+    table *(*view)(const question *asked);
+    screen_painter paint;
+    unsigned takes;
+} views[] = {
+    {"summary", view_summary, screen_summary, 0},
+    {"layers", view_layers, screen_layers, TAKES_BY},
+    {"ops", view_ops, screen_ops, TAKES_BY},
+    {"kernels", view_kernels, screen_kernels, TAKES_BY | TAKES_RAW},
+    {"steps", view_steps, screen_steps, 0},
+    {"idle", view_idle, screen_idle, TAKES_BY},
+    {"copies", view_copies, screen_copies, TAKES_BY | TAKES_RAW},
+    {"check", view_check, screen_check, 0},
+};
+
+static void ask_view(asking *call)
+{
+    const char *name = call->argument;
+    const struct view_entry *entry = views;
+    while (strcmp(entry->name, name) != 0)
+        if (++entry == views + COUNT_OF(views))
+            fail(FAIL_USAGE, "there is no view named '%s'; `opledger --help` lists them", name);
+    if (call->query.raw && !(entry->takes & TAKES_RAW))
+        fail(FAIL_USAGE, "%s has no --raw; `opledger %s --help` lists its options", name, name);
+    if (call->query.by && (call->query.raw || !(entry->takes & TAKES_BY)))
+        fail(FAIL_USAGE, "%s%s has no --by; `opledger %s --help` lists its options", name,
+             call->query.raw ? " --raw" : "", name);
+    call->answer->rows = entry->view(&call->question);
+    paint_answer(call, entry->paint);
+}
+
+opl_status opl_ask(opl_table **out, opl_run *run, const char *view, const opl_query *query, opl_error *error)
+{
+    return answer_with(out, &(asking){.session = run, .given = query, .body = ask_view, .argument = view}, error);
+}

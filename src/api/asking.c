@@ -1,0 +1,58 @@
+#include "api/asking.h"
+
+enum { NARROWEST_SCREEN = 60 };
+
+void paint_answer(asking *call, screen_painter paint)
+{
+    const opl_query *query = &call->query;
+    if (!query->screen_width)
+        return;
+    screen painted = {.text = {.arena = &call->scratch},
+                      .width = MAX(query->screen_width, NARROWEST_SCREEN),
+                      .colour = query->screen_colour,
+                      .most_rows = query->limit,
+                      .arguments = query->screen_arguments ? query->screen_arguments : "PATH"};
+    question for_screen = call->question;
+    for_screen.answer = &call->scratch;
+    paint(&painted, &for_screen, call->answer->rows);
+    call->answer->screen = arena_copy(&call->answer->arena, painted.text.at, painted.text.count);
+}
+
+static void ask(void *context)
+{
+    asking *call = context;
+    opl_query *query = &call->query;
+    copy_options(query, sizeof *query, call->given);
+    opl_table *answer = call->answer = handle_new(sizeof(opl_table));
+    question *asked = &call->question;
+    *asked = (question){.scratch = &call->scratch,
+                        .answer = &answer->arena,
+                        .data = &call->session->provider,
+                        .by = query->by,
+                        .raw = query->raw,
+                        .limit = query->limit ? query->limit : SIZE_MAX};
+    asked->chosen.ranks = parse_number_set(&call->scratch, "--rank", query->ranks);
+    asked->chosen.steps = parse_number_set(&call->scratch, "--steps", query->steps);
+    asked->chosen.phases = parse_phases(query->phases);
+    asked->chosen.module = query->module;
+
+    call->body(call);
+    add_run_notes(answer->rows, asked);
+    table_keep_first(answer->rows, asked->limit);
+    EACH(note, &answer->rows->notes) {
+        text printable = {.arena = &answer->arena};
+        add_printable(&printable, *note);
+        vec_push(&answer->arena, &answer->printable_notes, text_string(&printable));
+    }
+}
+
+opl_status answer_with(opl_table **out, asking *call, opl_error *error)
+{
+    opl_status status = api_call(ask, call, error);
+    arena_clear(&call->scratch);
+    session_tidy(call->session);
+    if (status != OPL_OK)
+        handle_free(call->answer);
+    *out = status == OPL_OK ? call->answer : NULL;
+    return status;
+}

@@ -1,0 +1,26 @@
+/* What every call that asks something of a run has in common. */
+#ifndef OPL_API_ASKING_H
+#define OPL_API_ASKING_H
+
+#include "api/session.h"
+#include "write/screens.h"
+
+typedef struct asking {
+    opl_run *session;
+    const opl_query *given;
+    void (*body)(struct asking *call);
+    const void *argument; /* the body's own */
+
+    /* Ready for the body: */
+    arena scratch;
+    opl_query query;
+    question question;
+    opl_table *answer; /* the body sets its rows */
+} asking;
+
+opl_status answer_with(opl_table **out, asking *call, opl_error *error);
+
+/* Paints the answer's screen, if the query wants one. */
+void paint_answer(asking *call, screen_painter paint);
+
+#endif

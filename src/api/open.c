@@ -1,0 +1,51 @@
+#include "api/session.h"
+#include "base/workers.h"
+
+typedef struct {
+    opl_run *session;
+    const char *const *paths;
+    size_t count;
+    const opl_open_options *options;
+} opening;
+
+static scope_source parse_scopes(const char *name)
+{
+    for (unsigned source = 0; source < SCOPES_COUNT; source++)
+        if (!name || !strcmp(name, scope_source_names[source]))
+            return source;
+    fail(FAIL_USAGE, "--scopes takes auto, recorder, paths, mstx, modules, ranges or python; not '%s'", name);
+}
+
+static void open_session(void *context)
+{
+    opening *call = context;
+    if (!call->count)
+        fail(FAIL_USAGE, "no trace was given; name a file or a folder");
+    opl_run *session = call->session = handle_new(sizeof(opl_run));
+    opl_open_options *options = &session->options;
+    copy_options(options, sizeof *options, call->options);
+    options->threads = options->threads ? MIN(options->threads, MAX_THREADS) : default_thread_count();
+    session->provider = (provider){session_digests, session_visit};
+    session->progress_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    session->link_options.scopes = parse_scopes(options->scopes);
+    if (options->step_range)
+        session->link_options.step_range = arena_printf(&session->arena, "%s", options->step_range);
+    session->first_path = arena_printf(&session->arena, "%s", call->paths[0]);
+    session->inputs = find_inputs(&session->arena, call->paths, call->count);
+}
+
+opl_status opl_open(opl_run **out, const char *const *paths, size_t count, const opl_open_options *options,
+                    opl_error *error)
+{
+    opening call = {NULL, paths, count, options};
+    opl_status status = api_call(open_session, &call, error);
+    if (status != OPL_OK)
+        handle_free(call.session);
+    *out = status == OPL_OK ? call.session : NULL;
+    return status;
+}
+
+void opl_run_free(opl_run *run)
+{
+    handle_free(run);
+}

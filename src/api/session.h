@@ -1,0 +1,39 @@
+/* An open run: its files, and the pipeline that reads, links, charges and digests them. */
+#ifndef OPL_API_SESSION_H
+#define OPL_API_SESSION_H
+
+#include <pthread.h>
+
+#include "api/boundary.h"
+#include "read/inputs.h"
+#include "views/question.h"
+
+/* The digests of one reading of the files. */
+typedef struct loaded_run {
+    arena *arena;
+    run *run;
+    struct file_outcome *files;
+    struct loaded_run *superseded; /* kept until the question that may still use it is answered */
+} loaded_run;
+
+struct opl_run {
+    arena arena;
+    provider provider;
+    opl_open_options options;
+    link_options link_options;
+    const char *first_path;
+    input_list inputs;
+    bool streams_are_spent;
+    loaded_run *loaded;
+
+    pthread_mutex_t progress_lock;
+    uint64_t done_bytes, total_bytes;
+};
+
+/* Frees what the last question no longer needs. */
+void session_tidy(opl_run *session);
+
+const run *session_digests(provider *self, unsigned needs);
+void session_visit(provider *self, unsigned needs, const number_set *ranks, ledger_visitor visitor, void *context);
+
+#endif

@@ -1,0 +1,90 @@
+/* The command line: a client of the public library, and nothing more. */
+#ifndef OPL_CLI_CLI_H
+#define OPL_CLI_CLI_H
+
+#include <opledger/opledger.h>
+#include <stdbool.h>
+
+enum { EXIT_ANSWERED = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+typedef enum {
+    OPTION_FORMAT,
+    OPTION_RANK,
+    OPTION_STEPS,
+    OPTION_PHASE,
+    OPTION_MODULE,
+    OPTION_BY,
+    OPTION_RAW,
+    OPTION_LIMIT,
+    OPTION_ALL,
+    OPTION_SCOPES,
+    OPTION_STEP_RANGE,
+    OPTION_THREADS,
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTION_COUNT,
+} option_id;
+
+#define TAKES(option) ((uint64_t)1 << OPTION_##option)
+#define TAKES_READING (TAKES(SCOPES) | TAKES(STEP_RANGE) | TAKES(THREADS))
+#define TAKES_SELECTION (TAKES(RANK) | TAKES(STEPS) | TAKES(PHASE) | TAKES(MODULE))
+#define TAKES_TABLE (TAKES(FORMAT) | TAKES(LIMIT) | TAKES(ALL))
+#define TAKES_USUAL (TAKES_READING | TAKES_SELECTION | TAKES_TABLE)
+
+typedef struct {
+    const char *name;
+    char letter;
+    const char *value; /* its placeholder; NULL for a switch */
+    const char *help;
+} option_info;
+
+extern const option_info option_infos[OPTION_COUNT];
+
+typedef struct invocation invocation;
+
+typedef struct {
+    const char *name;
+    const char *group; /* its heading in the help */
+    int (*run)(const invocation *call);
+    uint64_t takes;
+    const char *operands, *brief, *details, *examples;
+} command;
+
+/* Ends with a command without a name. */
+extern const command commands[];
+
+struct invocation {
+    const command *command;
+    bool command_was_named;
+    const char *options[OPTION_COUNT]; /* NULL if absent; "" for a switch */
+    const char *const *operands;
+    size_t operand_count;
+};
+
+/* Reorders argv. Returns 0, or EXIT_USAGE having said why. */
+int parse_arguments(invocation *call, int argc, char **argv);
+
+/* Returns 0 with *out untouched if the option is absent, or EXIT_USAGE having said why. */
+int option_number(const invocation *call, option_id option, uint64_t least, uint64_t *out);
+
+int print_help(const invocation *call);
+
+/* Prints "opledger: ..." on standard error and returns `status`. */
+int complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* The exit status for a library call, having printed its error. */
+int exit_status_of(opl_status status, const opl_error *error);
+
+/* Each returns an exit status. */
+int open_run(opl_run **out, const invocation *call, const char *const *paths, size_t count);
+int build_query(opl_query *out, const invocation *call);
+int print_table(const invocation *call, const opl_table *table);
+int finish_output(void);
+void print_notes(const opl_table *table);
+
+int show_progress(void *payload, uint64_t done_bytes, uint64_t total_bytes);
+void clear_progress(void);
+
+int run_view(const invocation *call);
+
+#endif

@@ -1,0 +1,36 @@
+/* Every command, with its help. Those that only show a view of the library share run_view(). */
+#include "cli.h"
+
+#define WHERE "Where the time went"
+#define TRUST "Trust in the trace"
+
+const command commands[] = {
+    {"summary", WHERE, run_view, TAKES_USUAL, "PATH...", "one screen on a typical step (the default)",
+     "As CSV or JSON: one row for each rank and device.",
+     "opledger trace.json.gz\nopledger summary --steps 10- traces/"},
+    {"layers", WHERE, run_view, TAKES_USUAL | TAKES(BY), "PATH...",
+     "time by module: forward, backward, recompute, optimizer",
+     "The screen is a tree with inclusive totals. CSV and JSON rows exclude their children, so they add up.\n--by: "
+     "rank, step.",
+     "opledger layers trace.json.gz\nopledger layers --phase backward --module '*Attention*' trace.json.gz\n"
+     "opledger layers --scopes python trace.json.gz"},
+    {"ops", WHERE, run_view, TAKES_USUAL | TAKES(BY), "PATH...", "host and device time by framework op",
+     "--by: module, phase, shapes, kernel, kernels (all that one call launched), rank, step.",
+     "opledger ops trace.json.gz\nopledger ops --by module,shapes --format csv trace.json.gz"},
+    {"kernels", WHERE, run_view, TAKES_USUAL | TAKES(BY) | TAKES(RAW), "PATH...",
+     "device time by kernel, or each kernel with its op", "--by: module, phase, op, shapes, rank, step.",
+     "opledger kernels trace.json.gz\nopledger kernels --raw --steps 3 --format csv trace.json.gz"},
+    {"steps", WHERE, run_view, TAKES_USUAL, "PATH...", "each step of each rank",
+     "A kernel belongs to the step in which it was launched.",
+     "opledger steps traces/\nopledger steps --step-range 'Batch *' trace.json.gz"},
+    {"idle", WHERE, run_view, TAKES_USUAL | TAKES(BY), "PATH...", "why the device stood idle",
+     "--by: module, phase, rank, device, step.",
+     "opledger idle trace.json.gz\nopledger idle --by module trace.json.gz"},
+    {"copies", WHERE, run_view, TAKES_USUAL | TAKES(BY) | TAKES(RAW), "PATH...",
+     "memory copies: bytes, bandwidth and waiting",
+     "--by: module, phase, op, memory (pageable or pinned), rank, device, step.",
+     "opledger copies trace.json.gz\nopledger copies --raw --limit 20 trace.json.gz"},
+    {"check", TRUST, run_view, TAKES_USUAL, "PATH...", "what was repaired, left out or could not be linked",
+     "It exits 0 whatever it finds, unless no file can be read.", "opledger check trace.json.gz"},
+    {0},
+};

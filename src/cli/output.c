@@ -1,0 +1,59 @@
+/* Answers to standard output; notes and errors to standard error. */
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli.h"
+
+int complain(int status, const char *format, ...)
+{
+    char message[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    for (char *at = message; *at; at++)
+        if ((unsigned char)*at < ' ')
+            *at = '?';
+    clear_progress();
+    fprintf(stderr, "opledger: %s\n", message);
+    return status;
+}
+
+int exit_status_of(opl_status status, const opl_error *error)
+{
+    clear_progress();
+    return status == OPL_OK ? EXIT_ANSWERED
+                            : complain(status == OPL_ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED, "%s", error->message);
+}
+
+int finish_output(void)
+{
+    if (!fflush(stdout) && !ferror(stdout))
+        return EXIT_ANSWERED;
+    if (errno == EPIPE) /* the reader, such as head, has all that it wants */
+        return EXIT_ANSWERED;
+    return complain(EXIT_FAILED, "standard output: %s; free some space or write elsewhere", strerror(errno));
+}
+
+void print_notes(const opl_table *table)
+{
+    for (size_t i = 0; opl_table_note(table, i); i++)
+        complain(0, "%s", opl_table_note(table, i));
+}
+
+static int to_standard_output(void *payload, const char *bytes, size_t length)
+{
+    (void)payload;
+    return fwrite(bytes, 1, length, stdout) != length;
+}
+
+int print_table(const invocation *call, const opl_table *table)
+{
+    print_notes(table);
+    const char *format = call->options[OPTION_FORMAT];
+    opl_error error;
+    opl_status status = opl_table_write(table, format ? format : "table", to_standard_output, NULL, &error);
+    return status == OPL_OK || status == OPL_ERROR_CANCELLED ? finish_output() : exit_status_of(status, &error);
+}

@@ -1,0 +1,107 @@
+/* Memory copies and fills, by direction or one by one. */
+#include "views/views.h"
+
+typedef struct {
+    const question *asked;
+    table *out;
+} listing;
+
+static void list_copies(void *context, const ledger *books, int64_t rank)
+{
+    const listing *list = context;
+    table *out = list->out;
+    const trace *whole = books->trace;
+    for (size_t i = 0; i < whole->events.count && table_rows(out) < list->asked->limit; i++) {
+        uint32_t at = books->order[i];
+        const device_event *copy = &whole->events.at[at];
+        if (copy->kind != KIND_COPY || !selects_event(&list->asked->chosen, books, at))
+            continue;
+        put_integer(out, rank);
+        put_integer(out, copy->device);
+        put_integer(out, copy->stream);
+        put_integer_if(out, copy->task != NONE, copy->task);
+        put_text(out, direction_names[copy->direction]);
+        put_text(out, host_memory_names[copy->host_memory]);
+        put_known(out, copy->bytes);
+        put_known(out, event_received_ns(books, at));
+        put_integer(out, copy->start_ns);
+        put_integer(out, copy->end_ns);
+        put_integer(out, event_received_ns(books, at) != UNKNOWN);
+        put_known(out, event_wait_ns(books, at));
+        put_integer(out, copy->end_ns - copy->start_ns);
+        put_integer(out, books->exposed_ns[at]);
+        put_text(out, name_text(whole->names, books->links->events[at].owner.module));
+    }
+}
+
+static table *list_each_copy(const question *asked)
+{
+    table *out = table_new(asked->answer, "copies");
+    TABLE_COLUMNS(out, {"rank", COLUMN_ID}, {"device", COLUMN_ID}, {"stream", COLUMN_ID}, {"task", COLUMN_ID},
+                  {"direction", COLUMN_TEXT}, {"memory", COLUMN_TEXT}, {"bytes", COLUMN_BYTES},
+                  {"received_ns", COLUMN_ID}, {"start_ns", COLUMN_ID}, {"end_ns", COLUMN_ID},
+                  {"complete", COLUMN_BOOLEAN}, {"wait_ns", COLUMN_NS}, {"device_ns", COLUMN_NS},
+                  {"exposed_ns", COLUMN_NS}, {"module", COLUMN_TEXT});
+    question_visit(asked, 0, list_copies, &(listing){asked, out});
+    return out;
+}
+
+/* For each row, the module with most of its device time. */
+static name_id *main_modules(const question *asked, const rollup *rows, unsigned by)
+{
+    name_id *modules = NEW_ARRAY(asked->scratch, name_id, rows->groups.count);
+    rollup *parts = question_rollup(asked, 0, by | BY_MODULE, OF_COPIES);
+    rollup_sort(parts, ORDER_BY_DEVICE);
+    EACH(part, &parts->groups) {
+        group_key key = part->key;
+        key.site.module = 0;
+        name_id *module = &modules[map_find(&rows->groups, &key)];
+        *module = *module ? *module : part->key.site.module;
+    }
+    return modules;
+}
+
+static table *total_by_direction(const question *asked)
+{
+    unsigned by = BY_DIRECTION | question_grouping(asked, BY_RANK | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE | BY_OP |
+                                                              BY_HOST_MEMORY);
+    rollup *rolled = question_rollup(asked, grouping_needs(by), by, OF_COPIES);
+    const name_id *modules = by & BY_MODULE ? NULL : main_modules(asked, rolled, by);
+    const rollup *by_memory = question_rollup(asked, 0, by | BY_HOST_MEMORY, OF_COPIES);
+    rollup_sort(rolled, ORDER_BY_DEVICE);
+
+    table *out = table_new(asked->answer, "copies");
+    add_grouping_columns(out, by);
+    TABLE_COLUMNS(out, {"events", COLUMN_COUNT}, {"bytes", COLUMN_BYTES}, {"device_ns", COLUMN_NS},
+                  {"wait_ns", COLUMN_NS}, {"exposed_ns", COLUMN_NS}, {"gb_per_s", COLUMN_REAL},
+                  {"pageable_events", COLUMN_COUNT}, {"pinned_events", COLUMN_COUNT});
+    if (modules)
+        table_add_column(out, "main_module", COLUMN_TEXT);
+    EACH(each, &rolled->groups) {
+        int64_t bytes = group_measure(rolled, each, MEASURE_BYTES);
+        put_group_key(out, rolled->run, &each->key, by);
+        put_integer(out, each->sum.events);
+        put_known(out, bytes);
+        put_integer(out, each->sum.device_ns);
+        put_known(out, group_measure(rolled, each, MEASURE_WAIT));
+        put_integer(out, each->sum.exposed_ns);
+        put_real_if(out, bytes != UNKNOWN && each->sum.device_ns, ratio((double)bytes, (double)each->sum.device_ns));
+        for (unsigned memory = HOST_MEMORY_PAGEABLE; memory <= HOST_MEMORY_PINNED; memory++) {
+            group_key key = each->key;
+            key.site.host_memory = (uint8_t)memory;
+            uint32_t at =
+                by & BY_HOST_MEMORY && each->key.site.host_memory != memory ? NONE : map_find(&by_memory->groups, &key);
+            put_integer(out, at == NONE ? 0 : by_memory->groups.at[at].sum.events);
+        }
+        if (modules)
+            put_text(out, rollup_text(rolled, modules[each->id]));
+    }
+    return out;
+}
+
+table *view_copies(const question *asked)
+{
+    table *out = asked->raw ? list_each_copy(asked) : total_by_direction(asked);
+    note_if_host_only(out, asked);
+    return out;
+}

@@ -1,0 +1,89 @@
+/* Device events by name, or one by one. */
+#include "base/sort.h"
+#include "views/views.h"
+
+typedef struct {
+    const question *asked;
+    table *out;
+} listing;
+
+static void put_op(table *out, const trace *whole, const char *name, uint32_t op)
+{
+    put_text(out, name || op == NONE ? name : name_text(whole->names, whole->spans.at[op].name));
+    put_known(out, op == NONE ? UNKNOWN : whole->spans.at[op].start_ns);
+    put_known(out, op == NONE ? UNKNOWN : whole->spans.at[op].end_ns);
+}
+
+static void list_events(void *context, const ledger *books, int64_t rank)
+{
+    const listing *list = context;
+    table *out = list->out;
+    const trace *whole = books->trace;
+    for (size_t i = 0; i < whole->events.count && table_rows(out) < list->asked->limit; i++) {
+        uint32_t at = books->order[i];
+        if (!selects_event(&list->asked->chosen, books, at))
+            continue;
+        const device_event *event = &whole->events.at[at];
+        const event_links *found = &books->links->events[at];
+        put_integer(out, rank);
+        put_integer(out, event->device);
+        put_integer(out, event->stream);
+        put_known(out, linked_step_number(books->links, found->step));
+        put_text(out, name_text(whole->names, event->name));
+        put_text(out, kind_names[event->kind]);
+        put_integer(out, event->start_ns);
+        put_integer(out, event->end_ns);
+        put_integer(out, event->end_ns - event->start_ns);
+        put_integer(out, books->exposed_ns[at]);
+        put_text(out, name_text(whole->names, found->owner.module));
+        put_text(out, phase_names[found->owner.phase]);
+        put_op(out, whole, name_text(whole->names, found->op), event_op(books->links, at));
+        put_op(out, whole, NULL, event_forward_op(books->links, at));
+        put_text(out, evidence_names[found->owner.evidence]);
+    }
+}
+
+static table *list_each_event(const question *asked)
+{
+    table *out = table_new(asked->answer, "kernels");
+    TABLE_COLUMNS(out, {"rank", COLUMN_ID}, {"device", COLUMN_ID}, {"stream", COLUMN_ID}, {"step", COLUMN_ID},
+                  {"name", COLUMN_TEXT}, {"kind", COLUMN_TEXT}, {"start_ns", COLUMN_ID}, {"end_ns", COLUMN_ID},
+                  {"device_ns", COLUMN_NS}, {"exposed_ns", COLUMN_NS}, {"module", COLUMN_TEXT}, {"phase", COLUMN_TEXT},
+                  {"op", COLUMN_TEXT}, {"op_start_ns", COLUMN_ID}, {"op_end_ns", COLUMN_ID},
+                  {"forward_op", COLUMN_TEXT}, {"forward_op_start_ns", COLUMN_ID}, {"forward_op_end_ns", COLUMN_ID},
+                  {"evidence", COLUMN_TEXT});
+    question_visit(asked, 0, list_events, &(listing){asked, out});
+    return out;
+}
+
+static table *total_by_name(const question *asked)
+{
+    unsigned by = question_grouping(asked, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES);
+    rollup *rolled = question_rollup(asked, NEED_OPS | NEED_DURATIONS | grouping_needs(by), by | BY_KERNEL | BY_KIND,
+                                     OF_EVENTS | WITH_DURATIONS);
+    rollup_sort(rolled, ORDER_BY_DEVICE);
+    table *out = table_new(asked->answer, "kernels");
+    table_add_column(out, "name", COLUMN_TEXT);
+    add_grouping_columns(out, by | BY_KIND);
+    TABLE_COLUMNS(out, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"exposed_ns", COLUMN_NS},
+                  {"min_ns", COLUMN_NS}, {"median_ns", COLUMN_NS}, {"max_ns", COLUMN_NS});
+    EACH(each, &rolled->groups) {
+        const i64_vec *durations = &each->durations;
+        put_text(out, rollup_text(rolled, each->key.site.kernel));
+        put_group_key(out, rolled->run, &each->key, by | BY_KIND);
+        put_integer(out, each->sum.events);
+        put_integer(out, each->sum.device_ns);
+        put_integer(out, each->sum.exposed_ns);
+        put_known(out, durations->count ? durations->at[0] : UNKNOWN);
+        put_known(out, durations->count ? sorted_median(durations->at, durations->count) : UNKNOWN);
+        put_known(out, durations->count ? vec_last(durations) : UNKNOWN);
+    }
+    return out;
+}
+
+table *view_kernels(const question *asked)
+{
+    table *out = asked->raw ? list_each_event(asked) : total_by_name(asked);
+    note_if_host_only(out, asked);
+    return out;
+}

@@ -1,0 +1,42 @@
+/* Time by module and phase. */
+#include "views/views.h"
+
+const char *missing_modules_hint(const question *asked)
+{
+    const run *whole = question_run(asked, 0);
+    const char *hint = NULL;
+    EACH(one, &whole->digests) {
+        const digest_header *header = &(*one)->header;
+        if (!selects_digest(&asked->chosen, *one))
+            continue;
+        if (header->has_scopes && header->scopes != SCOPES_RANGES)
+            return NULL;
+        if (!hint && header->module_hint)
+            hint = arena_printf(asked->scratch, "no module ranges: %s", name_text(whole->names, header->module_hint));
+    }
+    return hint;
+}
+
+table *view_layers(const question *asked)
+{
+    unsigned by = BY_MODULE | BY_PHASE | question_grouping(asked, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE);
+    rollup *rolled = question_rollup(asked, 0, by, OF_ALL);
+    rollup_sort(rolled, ORDER_BY_WALL);
+    table *out = table_new(asked->answer, "layers");
+    add_grouping_columns(out, by);
+    TABLE_COLUMNS(out, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"exposed_ns", COLUMN_NS},
+                  {"idle_ns", COLUMN_NS}, {"wall_ns", COLUMN_NS}, {"host_ns", COLUMN_NS});
+    EACH(each, &rolled->groups) {
+        put_group_key(out, rolled->run, &each->key, by);
+        put_integer(out, each->sum.events);
+        put_integer(out, each->sum.device_ns);
+        put_integer(out, each->sum.exposed_ns);
+        put_integer(out, each->sum.idle_ns);
+        put_integer(out, wall_ns(&each->sum));
+        put_integer(out, each->sum.self_ns);
+    }
+    const char *hint = missing_modules_hint(asked);
+    if (hint)
+        table_note(out, "%s", hint);
+    return out;
+}

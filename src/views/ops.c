@@ -1,0 +1,30 @@
+/* Host and device time by framework op. */
+#include "views/views.h"
+
+table *view_ops(const question *asked)
+{
+    unsigned by = BY_OP | question_grouping(asked, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES |
+                                                       BY_KERNEL | BY_KERNELS);
+    rollup *rolled = question_rollup(asked, grouping_needs(by), by, OF_EVENTS | OF_HOST);
+    rollup_sort(rolled, ORDER_BY_DEVICE);
+    table *out = table_new(asked->answer, "ops");
+    add_grouping_columns(out, by);
+    TABLE_COLUMNS(out, {"calls", COLUMN_COUNT}, {"host_ns", COLUMN_NS}, {"host_self_ns", COLUMN_NS},
+                  {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"mean_device_ns", COLUMN_NS});
+    bool any_shapes = false;
+    EACH(each, &rolled->groups) {
+        put_group_key(out, rolled->run, &each->key, by);
+        put_integer(out, each->sum.calls);
+        put_integer(out, each->sum.host_ns);
+        put_integer(out, each->sum.self_ns);
+        put_integer(out, each->sum.events);
+        put_integer(out, each->sum.device_ns);
+        put_known(out, each->sum.calls ? each->sum.device_ns / each->sum.calls : UNKNOWN);
+        any_shapes |= each->key.site.shapes != 0;
+    }
+    if (by & BY_SHAPES && !any_shapes)
+        table_note(out, "no shapes: record with `record_shapes=True`");
+    if (!rolled->sum.calls && rolled->sum.events && rolled->run->digests.at[0]->header.op_hint)
+        table_note(out, "no ops: %s", rollup_text(rolled, rolled->run->digests.at[0]->header.op_hint));
+    return out;
+}

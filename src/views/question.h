@@ -1,0 +1,63 @@
+/* What a view is asked, and how it gets the data to answer. */
+#ifndef OPL_VIEWS_QUESTION_H
+#define OPL_VIEWS_QUESTION_H
+
+#include "base/number.h"
+#include "base/table.h"
+#include "views/rollup.h"
+
+typedef void (*ledger_visitor)(void *context, const ledger *books, int64_t rank);
+
+typedef struct provider provider;
+
+struct provider {
+    /* The run's digests, read now unless those at hand meet the needs. Valid until the question is answered. */
+    const run *(*digests)(provider *self, unsigned needs);
+    /* Shows the events of each chosen rank, one process at a time. */
+    void (*visit)(provider *self, unsigned needs, const number_set *ranks, ledger_visitor visitor, void *context);
+};
+
+typedef struct {
+    arena *scratch, *answer; /* the table is made in `answer` */
+    provider *data;
+    selection chosen;
+    const char *by; /* a list of dimensions, or NULL */
+    bool raw;
+    size_t limit; /* of rows; SIZE_MAX for all */
+} question;
+
+static inline const run *question_run(const question *asked, unsigned needs)
+{
+    return asked->data->digests(asked->data, needs);
+}
+
+static inline rollup *question_rollup(const question *asked, unsigned needs, unsigned by, unsigned of)
+{
+    return roll_up(asked->scratch, question_run(asked, needs), &asked->chosen, by, of);
+}
+
+static inline void question_visit(const question *asked, unsigned needs, ledger_visitor visitor, void *context)
+{
+    asked->data->visit(asked->data, needs, &asked->chosen.ranks, visitor, context);
+}
+
+/* The groupings that --by names. Fails with FAIL_USAGE for one that is not `allowed`. */
+unsigned question_grouping(const question *asked, unsigned allowed);
+
+/* What a digest must hold to be grouped so. */
+unsigned grouping_needs(unsigned by);
+
+/* One column for each grouping, and a key's values for them. */
+void add_grouping_columns(table *to, unsigned by);
+void put_group_key(table *to, const run *whole, const group_key *key, unsigned by);
+
+static inline void put_known(table *to, int64_t number)
+{
+    put_integer_if(to, number != UNKNOWN, number);
+}
+
+/* Whether a chosen rank has device events. */
+bool has_device_events(const run *whole, const selection *chosen);
+void note_if_host_only(table *to, const question *asked);
+
+#endif

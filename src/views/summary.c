@@ -1,0 +1,54 @@
+/* How each device's window divides. */
+#include "views/views.h"
+
+table *view_summary(const question *asked)
+{
+    const run *whole = question_run(asked, SUMMARY_NEEDS);
+    rollup *devices = question_rollup(asked, 0, BY_RANK | BY_DEVICE, OF_WALL);
+    rollup *hosts = question_rollup(asked, 0, BY_RANK, OF_HOST);
+
+    /* A device has its row even when nothing on it is selected, and a rank without devices has one too. */
+    MAP(struct named_device {
+        group_key key;
+        const char *name;
+    }) named = {0};
+    MAP(int64_t) ranks_with_devices = {0};
+    EACH(one, &whole->digests) {
+        EACH(device, &(*one)->devices) {
+            group_key key = {.site.device = device->id, .rank = (int32_t)(*one)->header.rank};
+            if (!selects_digest(&asked->chosen, *one))
+                break;
+            map_intern(asked->scratch, &devices->groups, &key);
+            map_intern(asked->scratch, &ranks_with_devices, &(*one)->header.rank);
+            map_row(asked->scratch, &named, &key)->name = device->name ? name_text(whole->names, device->name) : NULL;
+        }
+    }
+    EACH(one, &whole->digests)
+        if (selects_digest(&asked->chosen, *one) && map_find(&ranks_with_devices, &(*one)->header.rank) == NONE)
+            map_intern(asked->scratch, &devices->groups,
+                       &((group_key){.site.device = -1, .rank = (int32_t)(*one)->header.rank}));
+    rollup_sort(devices, ORDER_BY_KEY);
+
+    table *out = table_new(asked->answer, "summary");
+    add_grouping_columns(out, BY_RANK | BY_DEVICE);
+    TABLE_COLUMNS(out, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"span_ns", COLUMN_NS},
+                  {"compute_ns", COLUMN_NS}, {"comm_ns", COLUMN_NS}, {"copy_ns", COLUMN_NS}, {"idle_ns", COLUMN_NS},
+                  {"unlinked_ns", COLUMN_NS}, {"host_ns", COLUMN_NS}, {"device_name", COLUMN_TEXT});
+    EACH(each, &devices->groups) {
+        put_group_key(out, whole, &each->key, BY_RANK | BY_DEVICE);
+        put_integer(out, each->sum.events);
+        put_integer(out, each->sum.device_ns);
+        put_integer(out, wall_ns(&each->sum));
+        for (unsigned kind = 0; kind < KIND_COUNT; kind++)
+            put_integer(out, each->sum.kind_ns[kind]);
+        put_integer(out, each->sum.idle_ns);
+        put_integer(out, each->sum.unlinked_ns);
+        /* Host time belongs to the rank, and stands in its first row so that the column adds up. */
+        uint32_t host = map_find(&hosts->groups, &((group_key){.rank = each->key.rank}));
+        bool is_first = each == devices->groups.at || each[-1].key.rank != each->key.rank;
+        put_integer(out, host != NONE && is_first ? hosts->groups.at[host].sum.self_ns : 0);
+        uint32_t name = map_find(&named, &each->key);
+        put_text(out, name == NONE ? NULL : named.at[name].name);
+    }
+    return out;
+}

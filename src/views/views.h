@@ -1,0 +1,25 @@
+/* The questions that opledger answers. docs/commands.md describes their rows. */
+#ifndef OPL_VIEWS_VIEWS_H
+#define OPL_VIEWS_VIEWS_H
+
+#include "views/question.h"
+
+/* What the summary's screen needs too, so that the files are read once. */
+#define SUMMARY_NEEDS NEED_OPS
+
+table *view_summary(const question *asked);
+table *view_layers(const question *asked);
+table *view_ops(const question *asked);
+table *view_kernels(const question *asked);
+table *view_steps(const question *asked);
+table *view_idle(const question *asked);
+table *view_copies(const question *asked);
+table *view_check(const question *asked);
+
+/* Adds the repairs and losses that every command tells of, and says so if the selection matches nothing. */
+void add_run_notes(table *to, const question *asked);
+
+/* How to capture modules, as a sentence; NULL if the run has them. */
+const char *missing_modules_hint(const question *asked);
+
+#endif

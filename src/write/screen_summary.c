@@ -1,0 +1,184 @@
+/* The first screen: 24 lines on where a step went. */
+#include "trace/kernel_name.h"
+#include "views/tree.h"
+#include "write/screens.h"
+
+enum { SCREEN_LINES = 24, MOST_TOP_ROWS = 5, FEWEST_TOP_ROWS = 2 };
+
+static void draw_heading(screen *to, const step_basis *basis, const table *rows)
+{
+    text line = {.arena = to->text.arena};
+    const char *name = table_rows(rows) ? table_text(rows, 0, "device_name") : "";
+    text_add(&line, basis->by_host ? "Host only (no device events)" : *name ? name : "Unnamed device");
+    if (basis->devices > 1)
+        text_printf(&line, ", %zu %s", basis->devices, basis->devices == basis->ranks ? "ranks" : "devices");
+    if (!basis->has_steps)
+        text_printf(&line, ": %s in all, with no steps marked", as_duration((double)basis->median_ns).text);
+    else if (basis->samples < 2)
+        text_printf(&line, ": one step of %s", as_duration((double)basis->median_ns).text);
+    else
+        text_printf(&line, ": a step takes %s (median of %zu; %s to %s)", as_duration((double)basis->median_ns).text,
+                    (size_t)basis->samples, as_duration((double)basis->shortest_ns).text,
+                    as_duration((double)basis->longest_ns).text);
+    screen_line(to, STYLE_STRONG, "%s", text_string(&line));
+}
+
+static void add_part(text *line, const step_basis *basis, const char *label, int64_t total_ns)
+{
+    if (total_ns)
+        text_printf(line, "%s%s %s (%s)", line->count ? ", " : "", label, as_duration(per_step(basis, total_ns)).text,
+                    as_percent(share_of_step(basis, total_ns)).text);
+}
+
+static void draw_split(screen *to, const step_basis *basis)
+{
+    text line = {.arena = to->text.arena};
+    if (basis->by_host) {
+        rollup *phases = question_rollup(&basis->in_steps, 0, BY_PHASE, OF_HOST);
+        rollup_sort(phases, ORDER_BY_WALL);
+        EACH(each, &phases->groups)
+            add_part(&line, basis, phase_names[each->key.site.phase], each->sum.self_ns);
+    } else {
+        add_part(&line, basis, "compute", basis->sum.kind_ns[KIND_COMPUTE]);
+        add_part(&line, basis, "exposed comm", basis->sum.kind_ns[KIND_COMM]);
+        add_part(&line, basis, "copies", basis->sum.kind_ns[KIND_COPY]);
+        add_part(&line, basis, "idle", basis->sum.idle_ns);
+    }
+    if (line.count)
+        screen_paragraph(to, STYLE_PLAIN, 2, "%s: %s", basis->by_host ? "In ops" : "Split", text_string(&line));
+}
+
+static void add_top_row(grid *out, const step_basis *basis, const char *name, int64_t total_ns)
+{
+    grid_cell(out, name);
+    grid_cell(out, as_duration(per_step(basis, total_ns)).text);
+    grid_cell(out, as_percent(share_of_step(basis, total_ns)).text);
+    grid_cell(out, share_bar(basis->in_steps.scratch, share_of_step(basis, total_ns), BAR_WIDTH));
+}
+
+static grid top_grid(screen *to, const step_basis *basis, const char *heading, alignment align)
+{
+    grid out = {.screen = to};
+    grid_column(&out, heading, align);
+    grid_column(&out, basis->has_steps ? "per step" : "time", ALIGN_RIGHT);
+    grid_column(&out, "share", ALIGN_RIGHT);
+    grid_column(&out, "", ALIGN_BAR);
+    return out;
+}
+
+static int64_t own_time(const step_basis *basis, const module_tree *tree, uint32_t at)
+{
+    int64_t own_ns = basis_time(basis, &tree->nodes.at[at].sum);
+    for (uint32_t child = tree->nodes.at[at].first_child; child; child = tree->nodes.at[child].next_sibling)
+        own_ns -= basis_time(basis, &tree->nodes.at[child].sum);
+    return own_ns;
+}
+
+/* Folded modules by their own time, so that 32 equal blocks make one line and not the whole list. */
+static void draw_top_layers(screen *to, const step_basis *basis, size_t most)
+{
+    const module_tree *tree = build_module_tree(basis, false);
+    int64_t *own_ns = NEW_ARRAY(to->text.arena, int64_t, tree->nodes.count);
+    for (uint32_t at = 1; at < tree->nodes.count; at++)
+        own_ns[at] = own_time(basis, tree, at);
+    grid out = top_grid(to, basis, "Top layers", ALIGN_PATH);
+    while (most--) {
+        uint32_t top = 0;
+        for (uint32_t at = 1; at < tree->nodes.count; at++)
+            top = own_ns[at] > own_ns[top] ? at : top;
+        if (!top)
+            break;
+        const tree_node *node = &tree->nodes.at[top], *parent = &tree->nodes.at[node->key.parent];
+        text name = {.arena = to->text.arena};
+        if (node->key.parent)
+            text_printf(&name, "%s%s%c", parent->key.parent ? "…" : "", tree_name(tree, parent), tree->separator);
+        text_add(&name, tree_name(tree, node));
+        if (MAX(node->members, parent->members) > 1)
+            text_printf(&name, " x%u", MAX(node->members, parent->members));
+        add_top_row(&out, basis, text_string(&name), own_ns[top]);
+        own_ns[top] = 0;
+    }
+    grid_draw(&out);
+}
+
+static void draw_top_work(screen *to, const step_basis *basis, size_t most)
+{
+    rollup *rolled =
+        question_rollup(&basis->in_steps, 0, basis->by_host ? BY_OP : BY_KERNEL, basis->by_host ? OF_HOST : OF_EVENTS);
+    rollup_sort(rolled, ORDER_BY_WALL);
+    grid out = top_grid(to, basis, basis->by_host ? "Top ops" : "Top kernels", ALIGN_NAME);
+    for (size_t i = 0; i < MIN(most, rolled->groups.count); i++) {
+        const group *each = &rolled->groups.at[i];
+        add_top_row(&out, basis,
+                    basis->by_host ? rollup_text(rolled, each->key.site.op)
+                                   : short_kernel_name(to->text.arena, rollup_text(rolled, each->key.site.kernel)),
+                    basis_time(basis, &each->sum));
+    }
+    grid_draw(&out);
+}
+
+/* How much has an op and a module, and what would close the largest hole. */
+static void draw_coverage(screen *to, const question *asked, const step_basis *basis)
+{
+    const rollup *rolled =
+        question_rollup(&basis->in_steps, 0, BY_OP | BY_MODULE, basis->by_host ? OF_HOST : OF_EVENTS);
+    double all = 0, no_launch = 0, replayed = 0, no_op = 0, no_module = 0;
+    EACH(each, &rolled->groups) {
+        const char *op = rollup_text(rolled, each->key.site.op);
+        double time = (double)(basis->by_host ? each->sum.self_ns : each->sum.device_ns);
+        all += time;
+        no_launch += !strcmp(op, NO_LAUNCH) ? time : 0;
+        replayed += !strcmp(op, GRAPH_REPLAY) ? time : 0;
+        no_op += !strcmp(op, NO_OP) ? time : 0;
+        no_module += is_one_of(name_slice(rolled->run->names, each->key.site.module),
+                               NO_MODULE "|" NO_LAUNCH "|" FORWARD_NOT_RECORDED)
+                         ? time
+                         : 0;
+    }
+    if (all == 0)
+        return;
+    text line = {.arena = to->text.arena};
+    const char *module_hint = missing_modules_hint(asked),
+               *op_hint = rollup_text(rolled, rolled->run->digests.at[0]->header.op_hint);
+    const char *scope = module_hint ? "a range" : "a module";
+    if (basis->by_host)
+        text_printf(&line, "%s of op time has %s", as_percent(1 - no_module / all).text, scope);
+    else
+        text_printf(&line, "%s of device time has an op, %s %s",
+                    as_percent(1 - (no_launch + replayed + no_op) / all).text, as_percent(1 - no_module / all).text,
+                    scope);
+    if (replayed > 0.1 * all)
+        text_printf(&line, "; %s is graph replays: capture once without graphs", as_percent(replayed / all).text);
+    else if (no_launch > 0.1 * all)
+        text_printf(&line, "; %s was queued before the capture: synchronise first", as_percent(no_launch / all).text);
+    else if (no_op > 0.5 * all && *op_hint)
+        text_printf(&line, "; no ops: %s", op_hint);
+    else if (module_hint)
+        text_printf(&line, "; %s", module_hint);
+    screen_paragraph(to, STYLE_PLAIN, 2, "%s.", text_string(&line));
+}
+
+void screen_summary(screen *to, const question *asked, const table *rows)
+{
+    step_basis basis = find_step_basis(asked);
+    draw_heading(to, &basis, rows);
+    draw_split(to, &basis);
+
+    screen ending = *to;
+    ending.text = (text){.arena = to->text.arena};
+    draw_outside_steps(&ending, &basis);
+    draw_coverage(&ending, asked, &basis);
+    screen_next(&ending, "layers", "for forward and backward by module");
+
+    /* The two lists share what is left, less a heading each and three blank lines. */
+    size_t used = screen_lines(to) + screen_lines(&ending) + 5;
+    size_t each_list = MAX(MIN((SCREEN_LINES - MIN(used, SCREEN_LINES)) / 2, MOST_TOP_ROWS), FEWEST_TOP_ROWS);
+    if (basis_time(&basis, &basis.sum)) {
+        screen_blank(to);
+        draw_top_layers(to, &basis, each_list);
+        screen_blank(to);
+        draw_top_work(to, &basis, each_list);
+    }
+    screen_blank(to);
+    text_add_slice(&to->text, text_slice(&ending.text));
+}

@@ -1,0 +1,38 @@
+/* What each command shows to people. A screen has the command's table, and may ask further questions of its own. */
+#ifndef OPL_WRITE_SCREENS_H
+#define OPL_WRITE_SCREENS_H
+
+#include "views/basis.h"
+#include "views/views.h"
+#include "write/terminal.h"
+
+typedef void (*screen_painter)(screen *to, const question *asked, const table *rows);
+
+void screen_summary(screen *to, const question *asked, const table *rows);
+void screen_layers(screen *to, const question *asked, const table *rows);
+void screen_ops(screen *to, const question *asked, const table *rows);
+void screen_kernels(screen *to, const question *asked, const table *rows);
+void screen_steps(screen *to, const question *asked, const table *rows);
+void screen_idle(screen *to, const question *asked, const table *rows);
+void screen_copies(screen *to, const question *asked, const table *rows);
+void screen_check(screen *to, const question *asked, const table *rows);
+
+enum { USUAL_ROWS = 18, BAR_WIDTH = 10 };
+
+/* How to show a table. Zeroed, it shows every column as it is. */
+typedef struct {
+    const char *hidden;  /* names of columns, joined by `|` */
+    const char *divided; /* columns to divide by `divisor` */
+    double divisor;
+    const char *share_of; /* the column that orders the rows, and gets a share and a bar */
+} table_look;
+
+void draw_table(screen *to, const table *rows, const table_look *look);
+
+/* The line that says what figures are per: "... per step (mean of 3 steps, 8 ranks)". */
+void draw_basis_title(screen *to, const step_basis *basis, const char *subject);
+
+/* One line for work outside steps, if there is any. */
+void draw_outside_steps(screen *to, const step_basis *basis);
+
+#endif
