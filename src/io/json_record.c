@@ -117,7 +117,8 @@ static bool parse_lead(json_scanner *scanner, const char *start, const char *end
         out->depth++;
     }
     out->length = (uint32_t)(at - start);
-    return true;
+    /* A lead cut by the end of a block would match the whole one, and stop short of its value. */
+    return at < end || !out->depth;
 }
 
 lead *json_learn_lead(json_scanner *scanner, lead *previous, const char *at, const char *end)
