@@ -23,7 +23,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-set(OPL_PACKAGES libzstd liblzma)
+set(OPL_PACKAGES libzstd liblzma sqlite3)
 if(OPL_ISAL)
     pkg_check_modules(ISAL QUIET libisal)
 endif()

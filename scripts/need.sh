@@ -5,7 +5,7 @@ set -eu
 
 packages_of() {
     case $1 in
-    build) echo build-essential cmake pkg-config libisal-dev zlib1g-dev libzstd-dev liblzma-dev ;;
+    build) echo build-essential cmake pkg-config libisal-dev zlib1g-dev libzstd-dev liblzma-dev libsqlite3-dev ;;
     test) echo libcmocka-dev python3 python3-pytest zstd ;;
     lint) echo clang-format clang-tidy ;;
     bench) echo python3 time ;;

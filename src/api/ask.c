@@ -15,6 +15,7 @@ static const struct view_entry {
     {"steps", view_steps, screen_steps, 0},
     {"idle", view_idle, screen_idle, TAKES_BY},
     {"copies", view_copies, screen_copies, TAKES_BY | TAKES_RAW},
+    {"metrics", view_metrics, screen_metrics, TAKES_BY | TAKES_RAW},
     {"check", view_check, screen_check, 0},
 };
 

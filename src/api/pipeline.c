@@ -57,7 +57,7 @@ static const char *charge_file(file_job *job)
         const ledger *books = charge_trace(link_trace(*each, &session->link_options));
         vec_push(&job->arena, &job->ledgers, books);
     }
-    return file.input->path;
+    return file.name;
 }
 
 static void adopt_digests(void *context)

@@ -47,6 +47,19 @@ void text_add_code_point(text *to, uint32_t code_point)
         text_add_char(to, (char)(0x80 | (code_point >> (6 * following) & 0x3F)));
 }
 
+const char *shell_word(arena *owner, const char *word)
+{
+    text quoted = {.arena = owner};
+    bool harmless = *word;
+    text_add_char(&quoted, '\'');
+    for (const char *at = word; *at; at++) {
+        harmless &= is_letter(*at) || is_digit(*at) || strchr("_-./", *at);
+        text_add_slice(&quoted, *at == '\'' ? slice_of("'\\''") : (slice){at, 1});
+    }
+    text_add_char(&quoted, '\'');
+    return harmless ? word : text_string(&quoted);
+}
+
 uint32_t utf8_next(slice *rest)
 {
     static const uint32_t smallest[] = {0, 0x80, 0x800, 0x10000};

@@ -50,6 +50,9 @@ void text_add_code_point(text *to, uint32_t code_point);
 /* The text so far, NUL-terminated; valid until it changes. */
 const char *text_string(text *from);
 
+/* The word as a shell must be given it, for commands that are printed for people to run. */
+const char *shell_word(arena *owner, const char *word);
+
 /* Takes one character off a non-empty slice. An invalid byte gives NONE. */
 uint32_t utf8_next(slice *rest);
 

@@ -30,6 +30,11 @@ const command commands[] = {
      "memory copies: bytes, bandwidth and waiting",
      "--by: module, phase, op, memory (pageable or pinned), rank, device, step.",
      "opledger copies trace.json.gz\nopledger copies --raw --limit 20 trace.json.gz"},
+    {"metrics", WHERE, run_view, TAKES_USUAL | TAKES(BY) | TAKES(RAW), "PATH...",
+     "sampled GPU counters, over time or by kernel, op or layer",
+     "A sample holds until the next. --by: kernel, op, module, phase; these weigh samples by overlap with kernels.",
+     "opledger metrics run.sqlite\nopledger metrics --by kernel run.sqlite\nopledger metrics --raw --limit 20 "
+     "run.sqlite"},
     {"check", TRUST, run_view, TAKES_USUAL, "PATH...", "what was repaired, left out or could not be linked",
      "It exits 0 whatever it finds, unless no file can be read.", "opledger check trace.json.gz"},
     {0},

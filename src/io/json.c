@@ -1,7 +1,7 @@
 #include "io/json.h"
 
 /* How far a repair looks ahead. Bounds keep repairs linear, and independent of where a block ends. */
-enum { LONGEST_KEY = 4096, LONGEST_BROKEN_STRING = 1 << 16 };
+enum { LONGEST_KEY = 4096, LONGEST_SEAM = 64, LONGEST_BROKEN_STRING = 1 << 16 };
 
 typedef enum { AFTER_KEY, AFTER_MEMBER, AFTER_ELEMENT, AFTER_ANYTHING } string_place;
 typedef enum { ENDS_NOT, ENDS_HERE, ENDS_BEFORE_PID, ENDS_UNKNOWN } string_ending;
@@ -83,7 +83,13 @@ static const char *broken_string_end(json_cursor *cursor, const char *start, str
         }
         if (ending == ENDS_BEFORE_PID || (ending == ENDS_HERE && depth <= 0))
             return at;
-        if (*at == '}' && depth < 0 && json_guess_next_object(at, MIN(cursor->end, at + 64)))
+        if (*at != '}' || depth >= 0)
+            continue;
+        if (cursor->end - at < LONGEST_SEAM) {
+            stop(cursor, JSON_SHORT);
+            return NULL;
+        }
+        if (json_guess_next_object(at, at + LONGEST_SEAM))
             break;
     }
     stop(cursor, JSON_BROKEN);

@@ -172,4 +172,5 @@ void json_scan_carefully(json_scanner *scanner, json_cursor *cursor)
         if (json_member_value(cursor, &record->fields[field]))
             record->present |= (uint64_t)1 << field;
     }
+    record->end = cursor->at;
 }

@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     uint64_t present; /* a bit for each field */
-    const char *start;
+    const char *start, *end;
     json_token fields[JSON_MOST_FIELDS + 1];
 } json_record;
 

@@ -62,6 +62,9 @@ static const char *plain_rare_value(const char *at, const char *end, json_token 
 
 static inline const char *plain_value(const char *at, const char *end, json_token *out)
 {
+    /* A remembered lead also matches the same key with more space after it. */
+    if (__builtin_expect(*at <= ' ', 0))
+        at = json_skip_space(at, end);
     if (*at == '"') {
         uint32_t type = JSON_STRING;
         const char *quote = plain_string_end(at + 1, end, &type);
@@ -106,6 +109,7 @@ const char *SCAN_FUNCTION(json_scanner *scanner, const char *at, const char *end
                 return done;
         }
         record->present = present;
+        record->end = at;
         scanner->handler(scanner->context, record);
     }
 }

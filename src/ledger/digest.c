@@ -179,6 +179,7 @@ static void describe_process(reducer *state, const char *file)
                                   .pid = whole->pid,
                                   .epoch_ns = whole->epoch_ns,
                                   .scopes = state->links->scopes,
+                                  .step_hint = state->links->step_hint,
                                   .has_scopes = state->links->has_scopes,
                                   .has_events = whole->events.count > 0};
     out->header.file = names_add(whole->names, slice_of(file));

@@ -54,9 +54,9 @@ typedef struct {
 typedef struct {
     int64_t rank; /* UNKNOWN until the run numbers it */
     int64_t world_size, pid, epoch_ns;
-    name_id file, module_hint, op_hint;
+    name_id file, module_hint, op_hint, step_hint;
     uint32_t scopes;
-    uint32_t has_scopes, has_events;
+    uint16_t has_scopes, has_events;
 } digest_header;
 
 typedef struct {

@@ -19,5 +19,5 @@ const size_t digest_section_count = COUNT_OF(digest_sections);
 const uint64_t site_name_words = WORD_OF(site, module) | WORD_OF(site, op) | WORD_OF(site, kernel) |
                                  WORD_OF(site, shapes) | WORD_OF(site, values) | WORD_OF(site, kernels);
 
-const uint64_t header_name_words =
-    WORD_OF(digest_header, file) | WORD_OF(digest_header, module_hint) | WORD_OF(digest_header, op_hint);
+const uint64_t header_name_words = WORD_OF(digest_header, file) | WORD_OF(digest_header, module_hint) |
+                                   WORD_OF(digest_header, op_hint) | WORD_OF(digest_header, step_hint);

@@ -108,6 +108,7 @@ typedef struct {
     VEC(backward_node) nodes;
     VEC(step_range) steps; /* by start */
     VEC(step_piece) step_pieces;
+    name_id step_hint; /* without steps: a glob that would pick some, or 0 */
     event_links *events;
 } links;
 

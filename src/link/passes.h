@@ -36,6 +36,7 @@ typedef struct {
 } linker;
 
 void find_steps(linker *state);
+void suggest_step_range(linker *state);
 void find_surroundings(linker *state);
 void borrow_scopes(linker *state);
 void find_forward_ops(linker *state);

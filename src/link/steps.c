@@ -109,6 +109,8 @@ void find_steps(linker *state)
     for (size_t i = 0; !all_numbered && i < linked->steps.count; i++)
         linked->steps.at[i].number = (int64_t)i;
     cut_into_pieces(state);
+    if (!linked->steps.count)
+        suggest_step_range(state);
 }
 
 static inline bool has_begun(const step_piece *piece, int64_t pid, int64_t time_ns)

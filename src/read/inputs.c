@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "base/sort.h"
 #include "io/source.h"
+#include "read/forms.h"
 
 typedef struct {
     uint64_t device, inode;
@@ -95,6 +96,7 @@ input_list find_inputs(arena *owner, const char *const *paths, size_t count)
         vec_push(owner, &found->files, (input_file){.path = STANDARD_INPUT, .was_named = true, .is_stream = true});
     while (found->folders.count)
         list_folder(found, found->folders.at[--found->folders.count]);
+    drop_poorer_forms(owner, &found->files);
     vec_sort(owner, &found->files, compare_files, NULL);
     return found->files;
 }

@@ -1,13 +1,46 @@
 #include "read/read.h"
 
 #include "read/kineto/kineto.h"
+#include "read/nsys/nsys.h"
+
+static void read_database(reading *job)
+{
+    database *file = database_open(job->input);
+    if (nsys_recognise_tables(file))
+        nsys_read_tables(job, file);
+    else
+        reading_not_a_trace(job);
+    if (database_has_pending_log(file))
+        trace_note(job->traces.at[0], ANOMALY_PENDING_LOG);
+}
+
+static void read_nsys_report(reading *job)
+{
+    job->input = source_open(job->arena, nsys_export_report(job), job->progress);
+    read_database(job);
+}
+
+/* `nsys export` writes the header last. */
+static bool is_unfinished_database(source *input)
+{
+    slice head = source_head(input);
+    return slice_ends(slice_of(input->path), ".sqlite") && head.length >= 8 && !load_u64(head.at);
+}
+
+static void refuse_unfinished_database(reading *job)
+{
+    fail(FAIL_INPUT, "%s: the database's header is blank, as after an interrupted export; export it again", job->name);
+}
 
 /* The first that recognises a file's beginning reads it. */
 static const struct {
     bool (*recognise)(source *input);
     void (*read)(reading *job);
 } formats[] = {
+    {database_recognise, read_database},
     {kineto_recognise, kineto_read},
+    {nsys_recognise_report, read_nsys_report},
+    {is_unfinished_database, refuse_unfinished_database},
 };
 
 trace *reading_add_trace(reading *job)
@@ -20,14 +53,13 @@ trace *reading_add_trace(reading *job)
 void reading_not_a_trace(const reading *job)
 {
     fail(FAIL_NOT_A_TRACE,
-         "%s: not a trace that opledger reads; give it the JSON that torch.profiler's "
-         "export_chrome_trace() writes",
-         job->input->path);
+         "%s: not a trace that opledger reads; give it PyTorch's trace JSON or an Nsight Systems export", job->name);
 }
 
 void read_file(reading *job)
 {
     job->input = source_open(job->arena, job->path, job->progress);
+    job->name = job->input->path;
     if (!source_head(job->input).length)
         fail(FAIL_NOT_A_TRACE, "%s: the file is empty; check that the profiler finished writing it", job->input->path);
     for (size_t i = 0; i < COUNT_OF(formats); i++) {

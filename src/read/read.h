@@ -11,6 +11,7 @@ typedef struct {
     unsigned needs, threads;
     progress progress;
 
+    const char *name; /* as messages give it */
     source *input;
     trace_list traces; /* by rising pid */
 } reading;

@@ -31,6 +31,11 @@ typedef enum {
     X(OPEN_RANGE, open_range, NOTICE, "a range was still open when the capture stopped; it was closed there") \
     X(UNKNOWN_CATEGORY, unknown_category, LOSS, "events of an unknown category were left out") \
     X(LONG_PATH, long_path, REPAIR, "scopes nest deeper than a path can hold; the innermost count in their parent") \
+    X(MISSING_NAME, missing_name, REPAIR, "a row refers to a string that the database lacks; it was named (name not recorded)") \
+    X(SKIPPED_SAMPLE, skipped_sample, LOSS, "a metric sample has no usable time, name or value; it was left out") \
+    X(PENDING_LOG, pending_log, LOSS, "the database has a write-ahead log, which was not read; let its writer finish, or checkpoint it with sqlite3") \
+    X(DEVICE_ASSUMED, device_assumed, WARNING, "the export does not say which GPU a CUDA device is; their numbers were taken as equal") \
+    X(WHOLE_GRAPH, whole_graph, NOTICE, "a CUDA graph was recorded as one event; `nsys profile --cuda-graph-trace=node` records its kernels") \
     X(NO_STEP_MATCH, no_step_match, WARNING, "no range matches --step-range; `opledger layers --scopes ranges` shows their names") \
     X(NO_LAUNCH, no_launch, NOTICE, "a device event has no launch call, usually because it was queued before the capture began; see the row (no launch)") \
     X(FORWARD_NOT_RECORDED, forward_not_recorded, NOTICE, "a backward node's forward op is not in the trace; see the row (forward not recorded)") \

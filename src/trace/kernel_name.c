@@ -4,7 +4,8 @@ enum { MOST_ARGUMENTS = 4 };
 
 /* Words that nearly every PyTorch kernel has. */
 static const char plumbing[] =
-    "void|const|at|native|std|c10|detail|anonymous|namespace|lambda|operator|array|Array|char|int|unsigned|long|bool|"
+    "void|const|at|native|std|c10|detail|anonymous|unnamed|instance|namespace|lambda|operator|array|Array|char|int|"
+    "unsigned|long|bool|"
     "true|false|TensorIteratorBase|TensorIterator|gpu_kernel_impl|gpu_kernel_impl_nocast|OffsetCalculator|"
     "TrivialOffsetCalculator|LoadWithCast|StoreWithCast|LoadWithoutCast|StoreWithoutCast|memory|func_wrapper_t|"
     "ReduceOp|"
@@ -34,15 +35,24 @@ static const char *end_of_template(const char *at)
     return at;
 }
 
+/* The length of the anonymous namespace that begins here, in either demangler's spelling, or 0. */
+static size_t anonymous_length(const char *at)
+{
+    static const char *const spellings[] = {"(anonymous namespace)", "<unnamed>"};
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        if (starts_with(at, spellings[i]))
+            return strlen(spellings[i]);
+    return 0;
+}
+
 const char *short_kernel_name(arena *owner, const char *name)
 {
-    static const char anonymous[] = "(anonymous namespace)";
     const char *at = name;
     /* Some kernels' return types are templates too. */
     if (starts_with(at, "std::enable_if<"))
         at = end_of_template(strchr(at, '<'));
     const char *start = at;
-    for (; *at && *at != '<' && (*at != '(' || starts_with(at, anonymous)); at += *at == '(' ? strlen(anonymous) : 1)
+    for (; *at && (!strchr("<(", *at) || anonymous_length(at)); at += MAX(anonymous_length(at), 1))
         if (*at == ':' || *at == ' ')
             start = at + 1;
     if (!*at || start >= at)

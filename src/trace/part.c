@@ -1,5 +1,7 @@
 #include "trace/part.h"
 
+#include "trace/metric.h"
+
 void part_init(trace_part *part, arena *owner, unsigned needs)
 {
     *part = (trace_part){.rows = trace_new(owner, NULL, needs)};
@@ -94,6 +96,11 @@ void part_move(trace_part *part, trace *whole)
         arrow->thread = moved_thread(part, whole, arrow->thread);
     }
     vec_append(whole->arena, &whole->arrows, rows->arrows.at, rows->arrows.count);
+    EACH(each, &rows->samples) {
+        series_key key = rows->series.at[each->series].key;
+        each->series = trace_series(whole, key.emitter, name_slice(rows->names, key.name));
+    }
+    vec_append(whole->arena, &whole->samples, rows->samples.at, rows->samples.count);
     EACH(found, &rows->anomalies)
         trace_note_at(whole, found->key.code, moved_name(part, whole, found->key.subject), found->count,
                       found->first_byte);
@@ -103,7 +110,7 @@ void part_move(trace_part *part, trace *whole)
 void part_discard(trace_part *part)
 {
     trace *rows = part->rows;
-    rows->spans.count = rows->frames.count = rows->events.count = rows->arrows.count = 0;
+    rows->spans.count = rows->frames.count = rows->events.count = rows->arrows.count = rows->samples.count = 0;
     if (rows->anomalies.count)
         map_clear(&rows->anomalies);
 }

@@ -112,6 +112,18 @@ device_event event_between(int64_t start_ns, int64_t end_ns)
         .start_ns = start_ns, .end_ns = end_ns, .bytes = UNKNOWN, .received_ns = UNKNOWN, .task = NONE};
 }
 
+device_event copy_event(trace *to, copy_direction direction, int64_t bytes)
+{
+    static const char *const labels[COPY_COUNT] = {"Memcpy",      "Memcpy HtoD", "Memcpy DtoH", "Memcpy DtoD",
+                                                   "Memcpy HtoH", "Memcpy PtoP", "Memset"};
+    device_event copy = event_between(0, 0);
+    copy.name = names_add(to->names, slice_of(labels[direction]));
+    copy.kind = KIND_COPY;
+    copy.direction = (uint8_t)direction;
+    copy.bytes = bytes;
+    return copy;
+}
+
 typedef enum { TIMES_USABLE, TIMES_ENDLESS, TIMES_REFUSED } times_status;
 
 static inline times_status mend_times(trace *to, int64_t start_ns, int64_t *end_ns)

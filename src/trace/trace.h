@@ -96,6 +96,25 @@ typedef struct {
 } arrow_end;
 
 typedef struct {
+    int64_t emitter;
+    name_id name;
+    uint32_t unused;
+} series_key;
+
+/* One sampled counter; see trace/metric.h. */
+typedef struct {
+    series_key key;
+    int32_t device; /* -1 if it is no device's */
+    bool is_percent;
+} series;
+
+typedef struct {
+    int64_t time_ns;
+    double value;
+    uint32_t series;
+} sample;
+
+typedef struct {
     int32_t id;
     name_id name;
 } device_info;
@@ -117,6 +136,12 @@ typedef struct {
     VEC(span) frames; /* kept apart, since they take no part in nesting unless they are the scopes */
     VEC(device_event) events;
     VEC(arrow_end) arrows;
+    MAP(series) series;
+    MAP(struct {
+        series_key key;
+        uint32_t series;
+    }) series_by_spelling;
+    VEC(sample) samples;
     MAP(anomaly) anomalies;
 
     text scratch;
@@ -157,6 +182,10 @@ static inline void trace_note(trace *to, anomaly_code code)
 
 /* A device event with nothing known but its times. */
 device_event event_between(int64_t start_ns, int64_t end_ns);
+
+/* The same for a copy or fill, with the name that those have where the vendor gives none. Its times are still to set.
+ */
+device_event copy_event(trace *to, copy_direction direction, int64_t bytes);
 
 /* These check the times, and count what they mend or refuse. They return the row, or NONE. A span that ends at
  * UNKNOWN was left open. */

@@ -79,7 +79,7 @@ static table *total_by_direction(const question *asked)
         table_add_column(out, "main_module", COLUMN_TEXT);
     EACH(each, &rolled->groups) {
         int64_t bytes = group_measure(rolled, each, MEASURE_BYTES);
-        put_group_key(out, rolled->run, &each->key, by);
+        put_group_key(out, rolled->run->names, &each->key, by);
         put_integer(out, each->sum.events);
         put_known(out, bytes);
         put_integer(out, each->sum.device_ns);

@@ -13,7 +13,7 @@ table *view_idle(const question *asked)
     EACH(each, &rolled->groups) {
         put_text(out, cause_names[each->key.site.cause]);
         put_text(out, detail_names[each->key.site.detail]);
-        put_group_key(out, rolled->run, &each->key, by);
+        put_group_key(out, rolled->run->names, &each->key, by);
         put_integer(out, each->sum.gaps);
         put_integer(out, each->sum.idle_ns);
     }

@@ -70,7 +70,7 @@ static table *total_by_name(const question *asked)
     EACH(each, &rolled->groups) {
         const i64_vec *durations = &each->durations;
         put_text(out, rollup_text(rolled, each->key.site.kernel));
-        put_group_key(out, rolled->run, &each->key, by | BY_KIND);
+        put_group_key(out, rolled->run->names, &each->key, by | BY_KIND);
         put_integer(out, each->sum.events);
         put_integer(out, each->sum.device_ns);
         put_integer(out, each->sum.exposed_ns);

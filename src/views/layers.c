@@ -27,7 +27,7 @@ table *view_layers(const question *asked)
     TABLE_COLUMNS(out, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"exposed_ns", COLUMN_NS},
                   {"idle_ns", COLUMN_NS}, {"wall_ns", COLUMN_NS}, {"host_ns", COLUMN_NS});
     EACH(each, &rolled->groups) {
-        put_group_key(out, rolled->run, &each->key, by);
+        put_group_key(out, rolled->run->names, &each->key, by);
         put_integer(out, each->sum.events);
         put_integer(out, each->sum.device_ns);
         put_integer(out, each->sum.exposed_ns);

@@ -13,7 +13,7 @@ table *view_ops(const question *asked)
                   {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"mean_device_ns", COLUMN_NS});
     bool any_shapes = false;
     EACH(each, &rolled->groups) {
-        put_group_key(out, rolled->run, &each->key, by);
+        put_group_key(out, rolled->run->names, &each->key, by);
         put_integer(out, each->sum.calls);
         put_integer(out, each->sum.host_ns);
         put_integer(out, each->sum.self_ns);

@@ -56,26 +56,26 @@ void add_grouping_columns(table *to, unsigned by)
         table_add_columns(to, &each->column, 1);
 }
 
-static const char *name_or_null(const run *whole, name_id name)
+static const char *name_or_null(const names *pool, name_id name)
 {
-    return name ? name_text(whole->names, name) : NULL;
+    return name ? name_text(pool, name) : NULL;
 }
 
-static const char *key_text(const run *whole, const site *where, grouping by)
+static const char *key_text(const names *pool, const site *where, grouping by)
 {
     switch (by) {
     case BY_MODULE:
-        return name_text(whole->names, where->module);
+        return name_text(pool, where->module);
     case BY_PHASE:
         return phase_names[where->phase];
     case BY_OP:
-        return name_text(whole->names, where->op);
+        return name_text(pool, where->op);
     case BY_SHAPES:
-        return name_or_null(whole, where->shapes);
+        return name_or_null(pool, where->shapes);
     case BY_KERNEL:
-        return name_or_null(whole, where->kernel);
+        return name_or_null(pool, where->kernel);
     case BY_KERNELS:
-        return name_or_null(whole, where->kernels);
+        return name_or_null(pool, where->kernels);
     case BY_KIND:
         return kind_names[where->kind];
     case BY_DIRECTION:
@@ -87,7 +87,7 @@ static const char *key_text(const run *whole, const site *where, grouping by)
     }
 }
 
-void put_group_key(table *to, const run *whole, const group_key *key, unsigned by)
+void put_group_key(table *to, const names *pool, const group_key *key, unsigned by)
 {
     EACH_DIMENSION(each, by) {
         if (each->by == BY_RANK)
@@ -97,7 +97,7 @@ void put_group_key(table *to, const run *whole, const group_key *key, unsigned b
         else if (each->by == BY_STEP)
             put_known(to, key->step);
         else
-            put_text(to, key_text(whole, &key->site, each->by));
+            put_text(to, key_text(pool, &key->site, each->by));
     }
 }
 

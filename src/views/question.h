@@ -49,7 +49,7 @@ unsigned grouping_needs(unsigned by);
 
 /* One column for each grouping, and a key's values for them. */
 void add_grouping_columns(table *to, unsigned by);
-void put_group_key(table *to, const run *whole, const group_key *key, unsigned by);
+void put_group_key(table *to, const names *pool, const group_key *key, unsigned by);
 
 static inline void put_known(table *to, int64_t number)
 {

@@ -35,7 +35,7 @@ table *view_steps(const question *asked)
         if (range == NONE && !each->sum.events && !each->sum.idle_ns &&
             map_find(&ranks_with_steps, &each->key.rank) != NONE)
             continue;
-        put_group_key(out, rolled->run, &each->key, BY_RANK | BY_STEP);
+        put_group_key(out, rolled->run->names, &each->key, BY_RANK | BY_STEP);
         put_known(out, range == NONE ? UNKNOWN : ranges.at[range].host_ns);
         put_integer(out, each->sum.events);
         put_integer(out, each->sum.device_ns);

@@ -1,6 +1,18 @@
 /* How each device's window divides. */
 #include "views/views.h"
 
+const char *suggested_step_range(const question *asked)
+{
+    const run *whole = question_run(asked, 0);
+    name_id hint = 0;
+    EACH(one, &whole->digests) {
+        if ((*one)->steps.count)
+            return NULL;
+        hint = hint ? hint : (*one)->header.step_hint;
+    }
+    return hint ? name_text(whole->names, hint) : NULL;
+}
+
 table *view_summary(const question *asked)
 {
     const run *whole = question_run(asked, SUMMARY_NEEDS);
@@ -35,7 +47,7 @@ table *view_summary(const question *asked)
                   {"compute_ns", COLUMN_NS}, {"comm_ns", COLUMN_NS}, {"copy_ns", COLUMN_NS}, {"idle_ns", COLUMN_NS},
                   {"unlinked_ns", COLUMN_NS}, {"host_ns", COLUMN_NS}, {"device_name", COLUMN_TEXT});
     EACH(each, &devices->groups) {
-        put_group_key(out, whole, &each->key, BY_RANK | BY_DEVICE);
+        put_group_key(out, whole->names, &each->key, BY_RANK | BY_DEVICE);
         put_integer(out, each->sum.events);
         put_integer(out, each->sum.device_ns);
         put_integer(out, wall_ns(&each->sum));
@@ -50,5 +62,8 @@ table *view_summary(const question *asked)
         uint32_t name = map_find(&named, &each->key);
         put_text(out, name == NONE ? NULL : named.at[name].name);
     }
+    const char *step_range = suggested_step_range(asked);
+    if (step_range)
+        table_note(out, "no steps are marked, but a numbered range repeats: add --step-range '%s'", step_range);
     return out;
 }

@@ -14,6 +14,7 @@ table *view_kernels(const question *asked);
 table *view_steps(const question *asked);
 table *view_idle(const question *asked);
 table *view_copies(const question *asked);
+table *view_metrics(const question *asked);
 table *view_check(const question *asked);
 
 /* Adds the repairs and losses that every command tells of, and says so if the selection matches nothing. */
@@ -21,5 +22,8 @@ void add_run_notes(table *to, const question *asked);
 
 /* How to capture modules, as a sentence; NULL if the run has them. */
 const char *missing_modules_hint(const question *asked);
+
+/* For a run without steps, a glob that would make some; else NULL. */
+const char *suggested_step_range(const question *asked);
 
 #endif

@@ -168,7 +168,11 @@ void screen_summary(screen *to, const question *asked, const table *rows)
     ending.text = (text){.arena = to->text.arena};
     draw_outside_steps(&ending, &basis);
     draw_coverage(&ending, asked, &basis);
-    screen_next(&ending, "layers", "for forward and backward by module");
+    const char *step_range = suggested_step_range(asked);
+    if (step_range)
+        screen_next(&ending, arena_printf(asked->scratch, "--step-range '%s'", step_range), "for figures per step");
+    else
+        screen_next(&ending, "layers", "for forward and backward by module");
 
     /* The two lists share what is left, less a heading each and three blank lines. */
     size_t used = screen_lines(to) + screen_lines(&ending) + 5;

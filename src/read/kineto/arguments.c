@@ -1,6 +1,6 @@
 /* An op's parallel arrays of dimensions, types and values, as text that users read. */
+#include "read/json_shapes.h"
 #include "read/kineto/batch.h"
-#include "trace/shapes.h"
 
 static name_id joined_values(kineto_batch *batch, json_token values)
 {
@@ -16,12 +16,7 @@ static name_id joined_shapes(kineto_batch *batch, json_token dimensions, json_to
 {
     text *out = &batch->formatted;
     out->count = 0;
-    json_cursor each_shape = json_enter(dimensions), each_type = json_enter(types);
-    for (json_token shape, type; json_next_element(&each_shape, &shape);) {
-        bool typed = json_next_element(&each_type, &type);
-        if (shape.type == JSON_ARRAY)
-            shapes_add_tensor(out, typed ? json_slice(type) : slice_of(""), (slice){shape.at + 1, shape.length - 2});
-    }
+    shapes_add_json(out, dimensions, types);
     return names_add(batch->part.rows->names, text_slice(out));
 }
 

@@ -50,4 +50,9 @@ void kineto_add_record(void *batch, const json_record *record);
 /* The shapes and values of an op's arguments, as attributes. */
 uint32_t kineto_arguments(kineto_batch *batch, const json_record *record);
 
+void kineto_add_counters(kineto_batch *batch, const json_record *record, int64_t emitter, int64_t time_ns);
+
+/* Once the devices are known: a counter belongs to the device that its pid names, or else to the only one. */
+void kineto_place_counters(trace *whole);
+
 #endif

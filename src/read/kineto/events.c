@@ -308,6 +308,13 @@ void kineto_add_record(void *context, const json_record *record)
     case 'f':
         add_arrow(batch, record, phase.at[0] == 'f');
         break;
+    case 'C':
+        if (batch->part.rows->needs & NEED_METRICS) {
+            int64_t time_ns;
+            kineto_add_counters(batch, record, identifier(record_get(record, FIELD_PID)),
+                                microseconds(record, FIELD_TS, &time_ns) ? time_ns : UNKNOWN);
+        }
+        break;
     case 'B': /* Kineto writes no begin and end pairs, so these are another tool's. */
     case 'b':
         note_unknown(batch, record_get(record, FIELD_CATEGORY));

@@ -85,6 +85,7 @@ void kineto_read(reading *job)
              job->input->path);
     if (!outcome.found_array || (outcome.is_bare_array && !file.trace_events))
         reading_not_a_trace(job);
+    kineto_place_counters(file.whole);
     for (unsigned kind = 0; kind < JSON_REPAIR_KINDS; kind++)
         trace_note_at(file.whole, kind, 0, outcome.repairs.kinds[kind].count, outcome.repairs.kinds[kind].first_byte);
 }

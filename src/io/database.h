@@ -1,0 +1,33 @@
+/* Plain scans of the tables of an untrusted SQLite file.
+ *
+ * SQLite gets the file as read-only memory, so it takes no lock and makes no side file. Only real tables and stored
+ * columns are read: no view, trigger, virtual table or generated column of the file ever runs. */
+#ifndef OPL_IO_DATABASE_H
+#define OPL_IO_DATABASE_H
+
+#include "io/source.h"
+
+typedef struct database database;
+typedef struct sqlite3_value *const *database_row;
+
+bool database_recognise(source *input);
+database *database_open(source *input);
+
+/* Whether a write-ahead log beside the file holds changes, which are not read. */
+bool database_has_pending_log(const database *file);
+
+bool database_has_table(const database *file, const char *table_name);
+
+/* Calls take() for each row, with the comma-separated columns in that order. A missing table has no rows, and a
+ * missing column is null. */
+void database_scan(database *file, const char *table_name, const char *columns,
+                   void (*take)(void *context, database_row row), void *context);
+
+/* From an integer, or from a real or text that holds one. */
+int64_t row_integer(database_row row, int at, int64_t otherwise);
+bool row_real(database_row row, int at, double *out);
+
+/* Valid during the call; `at` is NULL for a null. */
+slice row_text(database_row row, int at);
+
+#endif

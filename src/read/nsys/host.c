@@ -1,0 +1,107 @@
+/* Runtime calls, and NVTX ranges with the labels of PyTorch's emit_nvtx. */
+#include "read/json_shapes.h"
+#include "read/nsys/export.h"
+#include "trace/torch.h"
+
+enum { PUSH_POP = 59, START_END = 60, IMPORTED_PUSH_POP = 70, IMPORTED_START_END = 71 };
+
+/* cudaLaunchKernel_v7000 is cudaLaunchKernel. */
+static slice without_version(slice name)
+{
+    slice stem = name;
+    while (stem.length && is_digit(stem.at[stem.length - 1]))
+        stem.length--;
+    return stem.length < name.length && slice_ends(stem, "_v") ? (slice){stem.at, stem.length - 2} : name;
+}
+
+static void take_call(void *context, database_row row)
+{
+    nsys_export *file = context;
+    int64_t global_tid = row_integer(row, 2, UNKNOWN), correlation = row_integer(row, 3, 0);
+    trace *process = nsys_process_of(file, global_tid);
+    slice name = string_at(file->strings, row, 4);
+    span call = {.kind = SPAN_CALL, .link = correlation ? trace_link(process, correlation) : 0};
+    call.name = name.at ? trace_name(process, without_version(name)) : string_name_at(file->strings, process, row, 4);
+    nsys_add_span(process, global_tid, row, call);
+}
+
+void nsys_read_calls(nsys_export *file)
+{
+    database_scan(file->database, "CUPTI_ACTIVITY_KIND_RUNTIME", "start,end,globalTid,correlationId,nameId", take_call,
+                  file);
+}
+
+/* NAME[, seq = N][, op_id = N][, sizes = [[..], ..]][, input_op_ids = [..]] */
+typedef struct {
+    slice name, sizes;
+    int64_t sequence;
+} torch_label;
+
+static torch_label parse_label(slice whole)
+{
+    torch_label label = {whole, {0}, UNKNOWN};
+    for (slice rest = whole, item; slice_split(&rest, ',', &item);) {
+        bool is_sequence = slice_starts(item, " seq = "), is_sizes = slice_starts(item, " sizes = ");
+        if (item.at == whole.at ||
+            !(is_sequence || is_sizes || slice_starts(item, " op_id = ") || slice_starts(item, " input_op_ids = ")))
+            continue;
+        label.name.length = MIN(label.name.length, (size_t)(item.at - 1 - whole.at));
+        if (is_sequence && !parse_integer(slice_from(item, strlen(" seq = ")), &label.sequence))
+            label.sequence = UNKNOWN;
+        if (is_sizes)
+            label.sizes = slice_between(item.at + strlen(" sizes = "), whole.at + whole.length);
+    }
+    return label;
+}
+
+static bool is_named_like_op(slice name)
+{
+    size_t length = 0;
+    while (length < name.length && ((name.at[length] >= 'a' && name.at[length] <= 'z') || name.at[length] == '_' ||
+                                    (length && (is_digit(name.at[length]) || name.at[length] == '.'))))
+        length++;
+    return (length && slice_starts(slice_from(name, length), "::")) || slice_starts(name, "triton_") ||
+           slice_is(name, "record_param_comms");
+}
+
+static uint32_t shapes_of(nsys_export *file, trace *process, slice sizes)
+{
+    file->scratch.count = 0;
+    shapes_add_json(&file->scratch, json_document(sizes), (json_token){0});
+    return trace_attributes(process, &(attributes){.shapes = trace_name(process, text_slice(&file->scratch))});
+}
+
+static const label_meaning *meaning_of(nsys_export *file, const trace *process, name_id name)
+{
+    vec_extend(file->job->arena, &file->labels, (size_t)name + 1);
+    label_meaning *meaning = &file->labels.at[name];
+    slice label = name_slice(process->names, name);
+    if (!meaning->is_known)
+        *meaning = (label_meaning){true, is_named_like_op(label), torch_traits(label) & TRAITS_OF_RANGES};
+    return meaning;
+}
+
+static void take_range(void *context, database_row row)
+{
+    nsys_export *file = context;
+    int64_t type = row_integer(row, 2, PUSH_POP), global_tid = row_integer(row, 3, UNKNOWN);
+    if (type != PUSH_POP && type != START_END && type != IMPORTED_PUSH_POP && type != IMPORTED_START_END)
+        return;
+    trace *process = nsys_process_of(file, global_tid);
+    slice whole = row_text(row, 4);
+    whole = whole.length ? whole : string_at(file->strings, row, 5);
+    torch_label label = parse_label(whole);
+    span range = {.name = whole.at ? trace_name(process, label.name) : string_name_at(file->strings, process, row, 5)};
+    const label_meaning *meaning = meaning_of(file, process, range.name);
+    range.kind = !meaning->is_range && (meaning->is_op || label.sequence != UNKNOWN) ? SPAN_OP : SPAN_RANGE;
+    if (range.kind == SPAN_OP && label.sequence >= 0)
+        range.link = trace_link(process, label.sequence);
+    if (range.kind == SPAN_OP && label.sizes.at && process->needs & NEED_SHAPES)
+        range.attributes = shapes_of(file, process, label.sizes);
+    nsys_add_span(process, global_tid, row, range);
+}
+
+void nsys_read_ranges(nsys_export *file)
+{
+    database_scan(file->database, "NVTX_EVENTS", "start,end,eventType,globalTid,text,textId", take_range, file);
+}
