@@ -11,7 +11,7 @@ from harness import OPLEDGER, ROOT, SHARED, Bench, Command, cached
 from large_ascend import DATABASE, OUTPUT, write_repeated
 
 SAMPLE = SHARED / "traces/ascend/constructed_module_ranges/rank0_ascend_pt"
-REPEATS = 400
+REPEATS = 330
 
 
 def has_statistic(output: Path) -> bool:

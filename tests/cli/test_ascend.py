@@ -213,11 +213,10 @@ def test_an_id_that_leads_nowhere_loses_no_device_time(database, cell, value):
     assert select("events device_ns", "summary", database) == [(4, 700)]
 
 
-def test_a_missing_column_is_named(database):
+def test_a_missing_column_is_reported(database):
     for row in train(database).tables["TASK"]:
         del row["endNs"]
-    error = run("summary", database, status=1).stderr
-    assert DATABASE in error and "endNs" in error
+    assert anomalies(database)["skipped_event"] == 3
 
 
 def test_a_compressed_trace_view(tmp_path):

@@ -12,6 +12,11 @@ def lives(path):
     return [tuple(None if ns is None else ns - RAW_EPOCH for ns in times) for times in found]
 
 
+def faults(path):
+    """`check`'s counts, less the launches, which raw records never have."""
+    return {code: count for code, count in anomalies(path).items() if code != "no_launch"}
+
+
 @pytest.mark.parametrize(
     ("tags", "copies", "problems"),
     [
@@ -31,14 +36,15 @@ def test_tags_become_copies(tmp_path, tags, copies, problems):
     raw_folder(tmp_path, tagged(tags))
     assert lives(tmp_path) == copies
     assert select("complete", "copies", "--raw", tmp_path) == [None not in copy for copy in copies]
-    found = anomalies(tmp_path)
-    assert found.pop("incomplete_copy", 0) == sum(None in copy for copy in copies)
+    found = faults(tmp_path)
+    assert found.pop("incomplete_copy", 0) == sum(None in copy[1:] for copy in copies)
     assert found == problems
 
 
 def test_check_names_the_stream_and_task(tmp_path):
     raw_folder(tmp_path, tagged("RRSE") + tagged("RRRSE", 10, stream=4, task=6))
-    found = {(row["message"].split("stream ")[-1], row["count"]) for row in rows("check", tmp_path)}
+    repeats = [row for row in rows("check", tmp_path) if row["code"] == "copy_repeated_tag"]
+    found = {(row["message"].split("stream ")[-1], row["count"]) for row in repeats}
     assert found == {("3, task 5", 1), ("4, task 6", 2)}
 
 
@@ -74,7 +80,7 @@ def test_other_records_and_files_are_skipped(tmp_path):
     raw_folder(tmp_path, record("S", 0, kind=15) + bytes(40) + tagged("RSE") + record("R", 9, kind=12))
     for name in ("ts_track.data.0.slice_0.done", "ts_track.aiv_data.0.slice_0"):
         (tmp_path / "device_0/data" / name).write_bytes(tagged("RSE", 50))
-    assert (lives(tmp_path), anomalies(tmp_path)) == ([(1, 2, 3)], {})
+    assert (lives(tmp_path), faults(tmp_path)) == ([(1, 2, 3)], {})
 
 
 def test_slices_are_one_stream_in_numeric_order(tmp_path):
@@ -85,7 +91,7 @@ def test_slices_are_one_stream_in_numeric_order(tmp_path):
 def test_a_partial_record_at_the_beginning_is_dropped_and_reported(tmp_path):
     raw_folder(tmp_path, tagged("ERSE")[13:])
     assert lives(tmp_path) == [(2, 3, 4)]
-    assert anomalies(tmp_path)
+    assert faults(tmp_path)
 
 
 def test_each_device_has_its_own_clock(tmp_path):
