@@ -1,7 +1,7 @@
 #include "ledger/gaps.h"
 
 const char *const cause_names[CAUSE_COUNT] = {"unknown", "host", "queued"};
-const char *const detail_names[DETAIL_COUNT] = {NULL};
+const char *const detail_names[DETAIL_COUNT] = {NULL, "runtime queue"};
 
 typedef struct {
     const ledger *books;
@@ -51,7 +51,10 @@ static void divide_gap(gap_finder *finder)
             divide_host_wait(finder, launch->thread, rest_ns, next->owner);
         }
     }
-    add_piece(finder, rest_ns, found->end_ns, next->owner, DETAIL_NONE);
+    /* The op had returned, but its work still sat in the framework's queue. */
+    bool in_runtime_queue = found->cause == CAUSE_QUEUED &&
+                            finder->books->trace->events.at[found->next_event].received_ns > found->start_ns;
+    add_piece(finder, rest_ns, found->end_ns, next->owner, in_runtime_queue ? DETAIL_RUNTIME_QUEUE : DETAIL_NONE);
 }
 
 void visit_gaps(const ledger *books, void (*visit)(void *, const gap *), void *context)

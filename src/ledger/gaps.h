@@ -6,7 +6,7 @@
 
 /* Stored in digests, so these grow only at the end. */
 typedef enum { CAUSE_UNKNOWN, CAUSE_HOST, CAUSE_QUEUED, CAUSE_COUNT } gap_cause;
-typedef enum { DETAIL_NONE, DETAIL_COUNT } gap_detail;
+typedef enum { DETAIL_NONE, DETAIL_RUNTIME_QUEUE, DETAIL_COUNT } gap_detail;
 
 extern const char *const cause_names[CAUSE_COUNT];
 extern const char *const detail_names[DETAIL_COUNT]; /* NULL for none */

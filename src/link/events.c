@@ -51,9 +51,9 @@ void link_events(linker *state)
     for (uint32_t at = 0; at < whole->events.count; at++) {
         const device_event *event = &whole->events.at[at];
         event_links *found = &linked->events[at];
-        found->launch = event->launched_by_op ? event->link
-                        : event->link         ? link_index_find(&calls, event->link, event->start_ns, true)
-                                              : NONE;
+        found->launch = event->link_is_span ? event->link
+                        : event->link       ? link_index_find(&calls, event->link, event->start_ns, true)
+                                            : NONE;
         if (found->launch == NONE) {
             *found = (event_links){no_launch, NONE, NONE, {no_launch, PHASE_UNKNOWN, EVIDENCE_NONE}};
             unlinked++;

@@ -1,6 +1,9 @@
 #include "read/forms.h"
 
 #include "base/names.h"
+#include "read/ascend/ascend.h"
+
+enum { RAW_RICHNESS = 1 };
 
 typedef struct {
     slice capture; /* equal for the forms of one capture; empty if the file is not known to have others */
@@ -15,6 +18,28 @@ static slice without_suffix(slice path, const char *suffixes)
     return path;
 }
 
+/* The outermost folder that is named like an Ascend capture; empty if the file is in none. */
+static slice ascend_folder(slice path)
+{
+    for (slice rest = path, part; slice_split(&rest, '/', &part) && rest.at;)
+        if (slice_ends(part, "_ascend_pt") || slice_starts(part, "PROF_") ||
+            (slice_starts(part, "device_") && is_digit(part.at[part.length - 1])))
+            return slice_between(path.at, rest.at);
+    return (slice){"", 0};
+}
+
+static int ascend_richness(slice name)
+{
+    static const struct {
+        const char *prefix, *suffix;
+    } poorest_first[] = {{"op_summary", ".csv"}, {"kernel_details", ".csv"}, {"msprof_", ".json"},
+                         {"msprof_", ".db"},     {"trace_view", ".json"},    {"ascend_pytorch_profiler", ".db"}};
+    for (int at = 0; at < (int)COUNT_OF(poorest_first); at++)
+        if (slice_starts(name, poorest_first[at].prefix) && slice_ends(name, poorest_first[at].suffix))
+            return RAW_RICHNESS + 1 + at;
+    return 0;
+}
+
 static form form_of(const input_file *file)
 {
     slice path = slice_of(file->path), unpacked = without_suffix(path, ".gz|.zst|.xz");
@@ -23,12 +48,21 @@ static form form_of(const input_file *file)
         return (form){report, 1};
     if (exported.length < unpacked.length)
         return (form){exported, unpacked.length < path.length && !file->was_named ? 2 : 3};
-    return (form){{"", 0}, 0};
+    const char *name = file_name_of(file->path);
+    int64_t slice_number;
+    int richness = ascend_raw_stream(path, &slice_number).length
+                       ? RAW_RICHNESS
+                       : ascend_richness(slice_between(name, unpacked.at + unpacked.length));
+    slice capture = ascend_folder(path);
+    if (!capture.length && (richness || slice_ends(slice_between(path.at, name), "ASCEND_PROFILER_OUTPUT/")))
+        capture = slice_between(path.at, name);
+    /* A capture's other files are its side files, unless the user names one. */
+    return richness || !file->was_named ? (form){capture, richness} : (form){{"", 0}, 0};
 }
 
 void drop_poorer_forms(arena *owner, input_list *files)
 {
-    names *captures = names_new(owner);
+    names *captures = names_new(owner), *streams = names_new(owner);
     VEC(int) richest = {0};
     EACH(file, files) {
         form found = form_of(file);
@@ -39,7 +73,13 @@ void drop_poorer_forms(arena *owner, input_list *files)
     size_t kept = 0;
     EACH(file, files) {
         form found = form_of(file);
-        if (found.richness == richest.at[names_add(captures, found.capture)])
+        int64_t slice_number;
+        size_t streams_before = names_count(streams);
+        name_id stream = names_add(streams, ascend_raw_stream(slice_of(file->path), &slice_number));
+        bool is_further_slice = stream && stream < streams_before;
+        bool is_richest = found.richness == richest.at[names_add(captures, found.capture)] ||
+                          (!found.capture.length && !found.richness);
+        if (is_richest && !is_further_slice)
             files->at[kept++] = *file;
     }
     files->count = kept;

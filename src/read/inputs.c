@@ -96,7 +96,7 @@ input_list find_inputs(arena *owner, const char *const *paths, size_t count)
         vec_push(owner, &found->files, (input_file){.path = STANDARD_INPUT, .was_named = true, .is_stream = true});
     while (found->folders.count)
         list_folder(found, found->folders.at[--found->folders.count]);
-    drop_poorer_forms(owner, &found->files);
     vec_sort(owner, &found->files, compare_files, NULL);
+    drop_poorer_forms(owner, &found->files);
     return found->files;
 }

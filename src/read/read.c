@@ -1,5 +1,6 @@
 #include "read/read.h"
 
+#include "read/ascend/ascend.h"
 #include "read/kineto/kineto.h"
 #include "read/nsys/nsys.h"
 
@@ -8,6 +9,8 @@ static void read_database(reading *job)
     database *file = database_open(job->input);
     if (nsys_recognise_tables(file))
         nsys_read_tables(job, file);
+    else if (ascend_recognise_tables(file))
+        ascend_read_tables(job, file);
     else
         reading_not_a_trace(job);
     if (database_has_pending_log(file))
@@ -37,10 +40,9 @@ static const struct {
     bool (*recognise)(source *input);
     void (*read)(reading *job);
 } formats[] = {
-    {database_recognise, read_database},
-    {kineto_recognise, kineto_read},
-    {nsys_recognise_report, read_nsys_report},
-    {is_unfinished_database, refuse_unfinished_database},
+    {ascend_recognise_raw, ascend_read_raw},   {database_recognise, read_database},
+    {kineto_recognise, kineto_read},           {ascend_recognise_csv, ascend_read_csv},
+    {nsys_recognise_report, read_nsys_report}, {is_unfinished_database, refuse_unfinished_database},
 };
 
 trace *reading_add_trace(reading *job)
@@ -53,15 +55,15 @@ trace *reading_add_trace(reading *job)
 void reading_not_a_trace(const reading *job)
 {
     fail(FAIL_NOT_A_TRACE,
-         "%s: not a trace that opledger reads; give it PyTorch's trace JSON or an Nsight Systems export", job->name);
+         "%s: not a trace that opledger reads; give it PyTorch's trace JSON, an Nsight Systems export or an Ascend "
+         "profile",
+         job->name);
 }
 
 void read_file(reading *job)
 {
     job->input = source_open(job->arena, job->path, job->progress);
     job->name = job->input->path;
-    if (!source_head(job->input).length)
-        fail(FAIL_NOT_A_TRACE, "%s: the file is empty; check that the profiler finished writing it", job->input->path);
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         if (!formats[i].recognise(job->input))
             continue;
@@ -70,5 +72,7 @@ void read_file(reading *job)
             trace_finish(*each);
         return;
     }
+    if (!source_head(job->input).length)
+        fail(FAIL_NOT_A_TRACE, "%s: the file is empty; check that the profiler finished writing it", job->input->path);
     reading_not_a_trace(job);
 }

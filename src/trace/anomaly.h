@@ -36,6 +36,16 @@ typedef enum {
     X(PENDING_LOG, pending_log, LOSS, "the database has a write-ahead log, which was not read; let its writer finish, or checkpoint it with sqlite3") \
     X(DEVICE_ASSUMED, device_assumed, WARNING, "the export does not say which GPU a CUDA device is; their numbers were taken as equal") \
     X(WHOLE_GRAPH, whole_graph, NOTICE, "a CUDA graph was recorded as one event; `nsys profile --cuda-graph-trace=node` records its kernels") \
+    X(ROUNDED_TIMES, rounded_times, WARNING, "start times were rounded, probably by a spreadsheet, so idle and exposed times are not exact; use the original file") \
+    X(MISSING_SLICE, missing_slice, LOSS, "a slice of the raw records is missing, so those before it may be misread") \
+    X(PARTIAL_RECORD, partial_record, LOSS, "the raw records do not add up to whole ones; the first was left out") \
+    X(CLOCK_UNANCHORED, clock_unanchored, WARNING, "a clock file is missing, so durations are right but times of day are not") \
+    X(INCOMPLETE_COPY, incomplete_copy, LOSS, "a copy lacks its start or its end, so only `copies --raw` shows it") \
+    X(COPY_MISSING_RECEIVE, copy_missing_receive, NOTICE, "a copy started without having been received") \
+    X(COPY_MISSING_START, copy_missing_start, NOTICE, "a copy ended without having started") \
+    X(COPY_MISSING_END, copy_missing_end, NOTICE, "a copy was received before the one before it had ended") \
+    X(COPY_REPEATED_TAG, copy_repeated_tag, NOTICE, "a copy's tag is repeated; the first was kept") \
+    X(COPY_UNKNOWN_TAG, copy_unknown_tag, NOTICE, "a copy has an unknown tag, which was ignored") \
     X(NO_STEP_MATCH, no_step_match, WARNING, "no range matches --step-range; `opledger layers --scopes ranges` shows their names") \
     X(NO_LAUNCH, no_launch, NOTICE, "a device event has no launch call, usually because it was queued before the capture began; see the row (no launch)") \
     X(FORWARD_NOT_RECORDED, forward_not_recorded, NOTICE, "a backward node's forward op is not in the trace; see the row (forward not recorded)") \

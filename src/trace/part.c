@@ -33,16 +33,6 @@ name_id part_moved_name(trace_part *part, trace *whole, name_id name)
     return moved_name(part, whole, name);
 }
 
-link_id part_moved_link(trace_part *part, trace *whole, link_id link)
-{
-    return moved_link(part, whole, link);
-}
-
-uint32_t part_moved_thread(trace_part *part, trace *whole, uint32_t thread)
-{
-    return moved_thread(part, whole, thread);
-}
-
 static uint32_t moved_attributes(trace_part *part, trace *whole, uint32_t id)
 {
     if (!part->attributes.at[id]) {

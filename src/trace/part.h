@@ -16,8 +16,7 @@ void part_init(trace_part *part, arena *owner, unsigned needs);
 void part_move(trace_part *part, trace *whole);
 void part_discard(trace_part *part);
 
+/* The whole's id of a name, for a reader's own rows. Valid after part_move(). */
 name_id part_moved_name(trace_part *part, trace *whole, name_id name);
-link_id part_moved_link(trace_part *part, trace *whole, link_id link);
-uint32_t part_moved_thread(trace_part *part, trace *whole, uint32_t thread);
 
 #endif

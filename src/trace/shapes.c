@@ -19,3 +19,22 @@ void shapes_add_tensor(text *to, slice type, slice sizes)
     }
     text_add_char(to, ']');
 }
+
+static bool has_letters(slice list)
+{
+    for (size_t i = 0; i < list.length; i++)
+        if (is_letter(list.at[i]))
+            return true;
+    return false;
+}
+
+void shapes_add_lists(text *to, slice sizes, slice types)
+{
+    if (has_letters(sizes) && !has_letters(types)) {
+        slice swapped = sizes;
+        sizes = types;
+        types = swapped;
+    }
+    for (slice one_size, one_type; slice_split(&sizes, ';', &one_size);)
+        shapes_add_tensor(to, slice_split(&types, ';', &one_type) ? one_type : slice_of(""), one_size);
+}

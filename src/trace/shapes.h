@@ -8,4 +8,7 @@
  * nor an element type is no tensor, and is left out. */
 void shapes_add_tensor(text *to, slice type, slice sizes);
 
+/* Adds the tensors of two lists with `;` between arguments. Some exporters swap the two, so either order will do. */
+void shapes_add_lists(text *to, slice sizes, slice types);
+
 #endif

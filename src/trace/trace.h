@@ -68,13 +68,13 @@ typedef struct {
     int64_t bytes;
     int64_t received_ns; /* when the runtime took it, where that is recorded apart from a launch */
     name_id name;
-    link_id link; /* its launch's correlation id or, with launched_by_op, that span's number */
+    link_id link; /* its launch's correlation id or, with link_is_span, that span's number */
     uint32_t attributes;
     uint32_t task; /* the vendor's task id, or NONE */
     int32_t device;
-    uint8_t kind; /* readers tell only KIND_COPY from the rest; see classify_events() */
+    uint8_t kind; /* a kernel left as KIND_COMPUTE goes by its name; see trace_finish() */
     uint8_t direction, host_memory;
-    bool launched_by_op;
+    bool link_is_span;
 } device_event;
 
 /* What few spans and events have. Equal sets are stored once. Every field is a name. */
@@ -135,6 +135,7 @@ typedef struct {
     VEC(span) spans;
     VEC(span) frames; /* kept apart, since they take no part in nesting unless they are the scopes */
     VEC(device_event) events;
+    VEC(device_event) partial_copies; /* without a start or an end, which is UNKNOWN: listed, never charged */
     VEC(arrow_end) arrows;
     MAP(series) series;
     MAP(struct {

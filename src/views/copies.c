@@ -1,4 +1,5 @@
 /* Memory copies and fills, by direction or one by one. */
+#include "base/sort.h"
 #include "views/views.h"
 
 typedef struct {
@@ -6,32 +7,58 @@ typedef struct {
     table *out;
 } listing;
 
+typedef struct {
+    const device_event *copy;
+    uint32_t event; /* NONE for a partial copy */
+} listed_copy;
+
+static int compare_copies(const void *a, const void *b, const void *context)
+{
+    (void)context;
+    const device_event *x = ((const listed_copy *)a)->copy, *y = ((const listed_copy *)b)->copy;
+    int64_t x_ns = x->start_ns != UNKNOWN ? x->start_ns : x->received_ns,
+            y_ns = y->start_ns != UNKNOWN ? y->start_ns : y->received_ns;
+    return x->device != y->device ? COMPARE(x->device, y->device) : COMPARE(x_ns, y_ns);
+}
+
+static void put_copy(table *out, const ledger *books, int64_t rank, listed_copy listed)
+{
+    const device_event *copy = listed.copy;
+    bool is_event = listed.event != NONE;
+    int64_t received_ns = is_event ? event_received_ns(books, listed.event) : copy->received_ns;
+    put_integer(out, rank);
+    put_integer(out, copy->device);
+    put_integer(out, copy->stream);
+    put_integer_if(out, copy->task != NONE, copy->task);
+    put_text(out, direction_names[copy->direction]);
+    put_text(out, host_memory_names[copy->host_memory]);
+    put_known(out, copy->bytes);
+    put_known(out, received_ns);
+    put_known(out, copy->start_ns);
+    put_known(out, copy->end_ns);
+    put_integer(out, is_event && received_ns != UNKNOWN);
+    put_known(out, is_event ? event_wait_ns(books, listed.event) : UNKNOWN);
+    put_known(out, is_event ? copy->end_ns - copy->start_ns : UNKNOWN);
+    put_known(out, is_event ? books->exposed_ns[listed.event] : UNKNOWN);
+    put_text(out,
+             is_event ? name_text(books->trace->names, books->links->events[listed.event].owner.module) : NO_LAUNCH);
+}
+
 static void list_copies(void *context, const ledger *books, int64_t rank)
 {
     const listing *list = context;
-    table *out = list->out;
+    const selection *chosen = &list->asked->chosen;
     const trace *whole = books->trace;
-    for (size_t i = 0; i < whole->events.count && table_rows(out) < list->asked->limit; i++) {
-        uint32_t at = books->order[i];
-        const device_event *copy = &whole->events.at[at];
-        if (copy->kind != KIND_COPY || !selects_event(&list->asked->chosen, books, at))
-            continue;
-        put_integer(out, rank);
-        put_integer(out, copy->device);
-        put_integer(out, copy->stream);
-        put_integer_if(out, copy->task != NONE, copy->task);
-        put_text(out, direction_names[copy->direction]);
-        put_text(out, host_memory_names[copy->host_memory]);
-        put_known(out, copy->bytes);
-        put_known(out, event_received_ns(books, at));
-        put_integer(out, copy->start_ns);
-        put_integer(out, copy->end_ns);
-        put_integer(out, event_received_ns(books, at) != UNKNOWN);
-        put_known(out, event_wait_ns(books, at));
-        put_integer(out, copy->end_ns - copy->start_ns);
-        put_integer(out, books->exposed_ns[at]);
-        put_text(out, name_text(whole->names, books->links->events[at].owner.module));
-    }
+    VEC(listed_copy) copies = {0};
+    for (size_t i = 0; i < whole->events.count; i++)
+        if (whole->events.at[books->order[i]].kind == KIND_COPY && selects_event(chosen, books, books->order[i]))
+            vec_push(whole->arena, &copies, (listed_copy){&whole->events.at[books->order[i]], books->order[i]});
+    EACH(partial, &whole->partial_copies)
+        if (selects_step(chosen, UNKNOWN) && selects_owner(chosen, NO_LAUNCH, PHASE_UNKNOWN))
+            vec_push(whole->arena, &copies, (listed_copy){partial, NONE});
+    vec_sort(whole->arena, &copies, compare_copies, NULL);
+    for (size_t i = 0; i < copies.count && table_rows(list->out) < list->asked->limit; i++)
+        put_copy(list->out, books, rank, copies.at[i]);
 }
 
 static table *list_each_copy(const question *asked)

@@ -16,7 +16,13 @@ static name_id joined_shapes(kineto_batch *batch, json_token dimensions, json_to
 {
     text *out = &batch->formatted;
     out->count = 0;
-    shapes_add_json(out, dimensions, types);
+    if (json_is_string(dimensions)) { /* Ascend's */
+        slice sizes = json_text(dimensions, &batch->scratch);
+        sizes.at = arena_copy(out->arena, sizes.at, sizes.length);
+        shapes_add_lists(out, sizes, json_text(types, &batch->scratch));
+    } else {
+        shapes_add_json(out, dimensions, types);
+    }
     return names_add(batch->part.rows->names, text_slice(out));
 }
 

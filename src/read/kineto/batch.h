@@ -3,7 +3,10 @@
 #define OPL_READ_KINETO_BATCH_H
 
 #include "io/json_record.h"
+#include "read/ascend/view.h"
 #include "trace/part.h"
+
+#define NO_CATEGORY "(none)"
 
 typedef enum {
     FIELD_PHASE,
@@ -23,6 +26,10 @@ typedef enum {
     ARG_DIMS,
     ARG_TYPES,
     ARG_VALUES,
+    ARG_NAME,
+    ARG_CONNECTION,
+    ARG_TASK,
+    ARG_SUBTASK,
 } kineto_field;
 
 /* What a name turned out to mean, worked out when it is first seen. */
@@ -35,6 +42,7 @@ typedef struct {
 typedef struct {
     trace_part part;
     size_t trace_events; /* records that look like a trace's */
+    view_rows ascend_rows;
     text scratch, formatted;
     VEC(name_meaning) meanings;
     thread_key last_thread_key;

@@ -22,6 +22,10 @@ static const json_key keys[] = {
     {"Input dims", true, ARG_DIMS},
     {"Input type", true, ARG_TYPES},
     {"Concrete Inputs", true, ARG_VALUES},
+    {"name", true, ARG_NAME},
+    {"connection_id", true, ARG_CONNECTION},
+    {"Task Id", true, ARG_TASK},
+    {"Subtask Id", true, ARG_SUBTASK},
 };
 
 const json_schema kineto_schema = {keys, COUNT_OF(keys), "args"};
@@ -77,6 +81,9 @@ static const struct {
     CATEGORY("xpu_sync", NOT_WORK),
     CATEGORY("privateuse1_runtime", CALL),
     CATEGORY("privateuse1_driver", CALL),
+    CATEGORY("enqueue", NOT_WORK),
+    CATEGORY("dequeue", NOT_WORK),
+    CATEGORY("GC", NOT_WORK),
 };
 
 static category_role role_of(const json_record *record)
@@ -141,7 +148,7 @@ static void describe_op(kineto_batch *batch, const json_record *record, span *op
     name_meaning *meaning = meaning_of(batch, op->name);
     if (!meaning->is_known) {
         meaning->is_known = true;
-        meaning->is_range = torch_traits(name_slice(rows->names, op->name)) & TRAITS_OF_RANGES;
+        meaning->is_range = torch_traits(name_slice(rows->names, op->name)) & (TRAITS_OF_RANGES | TRAIT_MODULE_PATH);
     }
     op->kind = meaning->is_range ? SPAN_RANGE : SPAN_OP;
     int64_t sequence;
@@ -246,8 +253,27 @@ static void add_device_event(kineto_batch *batch, const json_record *record, cat
 static void note_unknown(kineto_batch *batch, json_token category)
 {
     trace *rows = batch->part.rows;
-    name_id subject = category.length ? interned(batch, category) : names_add(rows->names, slice_of("(none)"));
+    name_id subject = category.length ? interned(batch, category) : names_add(rows->names, slice_of(NO_CATEGORY));
     trace_note_at(rows, ANOMALY_UNKNOWN_CATEGORY, subject, 1, -1);
+}
+
+static void add_ascend_row(kineto_batch *batch, const json_record *record, view_row_kind kind)
+{
+    view_row row = {.pid = identifier(record_get(record, FIELD_PID)),
+                    .tid = identifier(record_get(record, FIELD_TID)),
+                    .id = json_integer_or(record_get(record, kind == VIEW_SLICE ? ARG_CONNECTION : FIELD_ID), UNKNOWN),
+                    .name = interned(batch, record_get(record, kind == VIEW_PROCESS_NAME ? ARG_NAME : FIELD_NAME)),
+                    .task = (uint32_t)json_integer_or(record_get(record, ARG_TASK), NONE),
+                    .subtask = (uint32_t)json_integer_or(record_get(record, ARG_SUBTASK), NONE),
+                    .kind = kind};
+    int64_t duration_ns = 0;
+    if (kind != VIEW_PROCESS_NAME && (!microseconds(record, FIELD_TS, &row.start_ns) ||
+                                      (kind == VIEW_SLICE && !microseconds(record, FIELD_DUR, &duration_ns)))) {
+        trace_note(batch->part.rows, ANOMALY_SKIPPED_EVENT);
+        return;
+    }
+    row.end_ns = add_capped(row.start_ns, duration_ns);
+    vec_push(batch->part.rows->arena, &batch->ascend_rows, row);
 }
 
 /* A name that may be invalid UTF-8 is kept too, so that it is reported. */
@@ -264,7 +290,9 @@ static void add_interval(kineto_batch *batch, const json_record *record)
         (role == ROLE_FRAME && !is_wanted_frame(rows, json_slice(record_get(record, FIELD_NAME)))))
         return;
     int64_t start_ns, duration_ns;
-    if (role == ROLE_UNKNOWN)
+    if (role == ROLE_UNKNOWN && !record_has(record, FIELD_CATEGORY))
+        add_ascend_row(batch, record, VIEW_SLICE);
+    else if (role == ROLE_UNKNOWN)
         note_unknown(batch, record_get(record, FIELD_CATEGORY));
     else if (!microseconds(record, FIELD_TS, &start_ns) || !microseconds(record, FIELD_DUR, &duration_ns))
         trace_note(rows, ANOMALY_SKIPPED_EVENT);
@@ -274,16 +302,18 @@ static void add_interval(kineto_batch *batch, const json_record *record)
         add_device_event(batch, record, role, start_ns, add_capped(start_ns, duration_ns));
 }
 
-/* Launch arrows add nothing to the correlation id, so only backward arrows are kept. */
-static void add_arrow(kineto_batch *batch, const json_record *record, bool is_backward_end)
+/* Kineto's launch arrows add nothing to the correlation id, and are dropped. */
+static void add_arrow(kineto_batch *batch, const json_record *record, bool is_end)
 {
     slice category = json_slice(record_get(record, FIELD_CATEGORY));
+    if (slice_is(category, "async_npu"))
+        add_ascend_row(batch, record, is_end ? VIEW_FLOW_END : VIEW_FLOW_START);
     if (!slice_is(category, "fwdbwd") && !slice_is(category, "forward_backward"))
         return;
     trace *rows = batch->part.rows;
     arrow_end added = {.id = trace_link(rows, identifier(record_get(record, FIELD_ID))),
                        .thread = thread_of(batch, record),
-                       .is_backward_end = is_backward_end};
+                       .is_backward_end = is_end};
     if (microseconds(record, FIELD_TS, &added.time_ns))
         vec_push(rows->arena, &rows->arrows, added);
     else
@@ -307,6 +337,10 @@ void kineto_add_record(void *context, const json_record *record)
     case 's':
     case 'f':
         add_arrow(batch, record, phase.at[0] == 'f');
+        break;
+    case 'M':
+        if (slice_is(json_slice(record_get(record, FIELD_NAME)), "process_name"))
+            add_ascend_row(batch, record, VIEW_PROCESS_NAME);
         break;
     case 'C':
         if (batch->part.rows->needs & NEED_METRICS) {

@@ -6,6 +6,7 @@
 typedef struct {
     trace *whole;
     size_t trace_events;
+    view_rows ascend_rows;
 } kineto_file;
 
 bool kineto_recognise(source *input)
@@ -30,7 +31,7 @@ static void drop_batch(void *dropped)
 {
     kineto_batch *batch = dropped;
     part_discard(&batch->part);
-    batch->trace_events = 0;
+    batch->trace_events = batch->ascend_rows.count = 0;
 }
 
 static void keep_batch(void *context, void *kept)
@@ -38,6 +39,9 @@ static void keep_batch(void *context, void *kept)
     kineto_file *file = context;
     kineto_batch *batch = kept;
     part_move(&batch->part, file->whole);
+    EACH(row, &batch->ascend_rows)
+        row->name = part_moved_name(&batch->part, file->whole, row->name);
+    vec_append(file->whole->arena, &file->ascend_rows, batch->ascend_rows.at, batch->ascend_rows.count);
     file->trace_events += batch->trace_events;
     drop_batch(batch);
 }
@@ -85,6 +89,12 @@ void kineto_read(reading *job)
              job->input->path);
     if (!outcome.found_array || (outcome.is_bare_array && !file.trace_events))
         reading_not_a_trace(job);
+    if (!ascend_read_view(job, file.whole, &file.ascend_rows)) {
+        EACH(row, &file.ascend_rows)
+            if (row->kind == VIEW_SLICE)
+                trace_note_at(file.whole, ANOMALY_UNKNOWN_CATEGORY, trace_name(file.whole, slice_of(NO_CATEGORY)), 1,
+                              -1);
+    }
     kineto_place_counters(file.whole);
     for (unsigned kind = 0; kind < JSON_REPAIR_KINDS; kind++)
         trace_note_at(file.whole, kind, 0, outcome.repairs.kinds[kind].count, outcome.repairs.kinds[kind].first_byte);

@@ -22,8 +22,9 @@ typedef struct {
 bool nsys_recognise_report(source *input)
 {
     slice path = slice_of(input->path);
-    return slice_starts(source_head(input), "NVIDIA Tegra Profiler Report") || slice_ends(path, ".nsys-rep") ||
-           slice_ends(path, ".qdrep");
+    slice head = source_head(input);
+    return slice_starts(head, "NVIDIA Tegra Profiler Report") ||
+           (head.length && (slice_ends(path, ".nsys-rep") || slice_ends(path, ".qdrep")));
 }
 
 static _Noreturn void fail_with_command(const reading *job, const char *reason)

@@ -1,0 +1,58 @@
+/* What all the forms of an Ascend capture share. */
+#include "read/ascend/ascend.h"
+
+#include <dirent.h>
+
+#include "base/number.h"
+#include "base/sort.h"
+#include "read/inputs.h"
+
+static void close_folder(void *holder)
+{
+    if (*(DIR **)holder)
+        closedir(*(DIR **)holder);
+}
+
+i64_vec ascend_numbered_files(arena *owner, slice path_prefix, const char *suffix)
+{
+    const char *path = arena_copy(owner, path_prefix.at, path_prefix.length), *prefix = file_name_of(path);
+    DIR **folder = NEW(owner, DIR *);
+    arena_defer(owner, close_folder, folder);
+    *folder = opendir(prefix > path ? arena_copy(owner, path, (size_t)(prefix - path)) : ".");
+    i64_vec numbers = {0};
+    for (const struct dirent *entry; *folder && (entry = readdir(*folder));) {
+        if (!starts_with(entry->d_name, prefix))
+            continue;
+        const char *digits = entry->d_name + strlen(prefix), *end = digits + strspn(digits, "0123456789");
+        int64_t number;
+        if (!strcmp(end, suffix) && parse_integer(slice_between(digits, end), &number))
+            vec_push(owner, &numbers, number);
+    }
+    sort_integers(numbers.at, numbers.count);
+    return numbers;
+}
+
+void ascend_describe(const reading *job, trace *whole)
+{
+    whole->module_hint = "record with `with_stack=True, with_modules=True`";
+    whole->op_hint = "give the capture's database or trace_view.json, recorded with `ProfilerActivity.CPU`";
+    int folder_length = (int)(file_name_of(job->path) - job->path);
+    i64_vec ranks = ascend_numbered_files(
+        job->arena, slice_of(arena_printf(job->arena, "%.*s../profiler_info_", folder_length, job->path)), ".json");
+    if (ranks.count == 1 && ranks.at[0] <= INT32_MAX)
+        whole->rank = ranks.at[0];
+}
+
+void ascend_link_event(const trace *whole, device_event *event, uint32_t op, uint32_t call, bool has_ops)
+{
+    uint32_t launch = has_ops || event->kind == KIND_COPY ? op : call;
+    event->link_is_span = launch != NONE;
+    event->link = launch != NONE ? launch : 0;
+    event->received_ns = call != NONE ? whole->spans.at[call].start_ns : UNKNOWN;
+}
+
+slice ascend_collective_type(slice name)
+{
+    const char *serial = slice_starts(name, "hcom_") ? slice_find(name, "__") : NULL;
+    return serial ? slice_between(name.at, serial + 1) : name;
+}
