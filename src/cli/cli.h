@@ -20,6 +20,12 @@ typedef enum {
     OPTION_SCOPES,
     OPTION_STEP_RANGE,
     OPTION_THREADS,
+    OPTION_OUTPUT,
+    OPTION_SECONDS,
+    OPTION_RUNS,
+    OPTION_COUNTERS,
+    OPTION_VIA,
+    OPTION_VIA_PROGRAM,
     OPTION_HELP,
     OPTION_VERSION,
     OPTION_COUNT,
@@ -86,5 +92,6 @@ int show_progress(void *payload, uint64_t done_bytes, uint64_t total_bytes);
 void clear_progress(void);
 
 int run_view(const invocation *call);
+int run_remote(const invocation *call);
 
 #endif

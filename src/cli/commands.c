@@ -2,6 +2,7 @@
 #include "cli.h"
 
 #define WHERE "Where the time went"
+#define RECORD "Recording"
 #define TRUST "Trust in the trace"
 
 const command commands[] = {
@@ -37,5 +38,11 @@ const command commands[] = {
      "run.sqlite"},
     {"check", TRUST, run_view, TAKES_USUAL, "PATH...", "what was repaired, left out or could not be linked",
      "It exits 0 whatever it finds, unless no file can be read.", "opledger check trace.json.gz"},
+    {"remote", RECORD, run_remote,
+     TAKES(FORMAT) | TAKES(OUTPUT) | TAKES(SECONDS) | TAKES(RUNS) | TAKES(COUNTERS) | TAKES(VIA) | TAKES(VIA_PROGRAM),
+     "list | capture [PID|NAME] | run [PID|NAME] FUNCTION", "record a running program, here or on another machine",
+     "The program opts in with opl_remote_start(). PID or NAME may be left out if only one listens.",
+     "opledger remote list\nopledger remote capture server --seconds 5 -o server.opl\n"
+     "opledger remote run server infer --runs 20 -o infer.opl --via 'ssh gpu7'"},
     {0},
 };

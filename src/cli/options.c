@@ -18,6 +18,12 @@ const option_info option_infos[OPTION_COUNT] = {
     [OPTION_SCOPES] = {"scopes", 0, "SOURCE", "what modules are: recorder, paths, mstx, modules, ranges or python"},
     [OPTION_STEP_RANGE] = {"step-range", 0, "GLOB", "ranges with a matching name are the steps"},
     [OPTION_THREADS] = {"threads", 'j', "N", "threads to read with; never changes a result"},
+    [OPTION_OUTPUT] = {"output", 'o', "FILE", "the file to write"},
+    [OPTION_SECONDS] = {"seconds", 0, "S", "how long to capture; else until Enter or Ctrl-C"},
+    [OPTION_RUNS] = {"runs", 0, "N", "measured runs of the function (10)"},
+    [OPTION_COUNTERS] = {"counters", 0, "LIST", "perf events to count for each op, as in task-clock,cycles"},
+    [OPTION_VIA] = {"via", 0, "COMMAND", "reach another machine by this command, as in 'ssh HOST'"},
+    [OPTION_VIA_PROGRAM] = {"via-program", 0, "PATH", "where opledger is on that machine"},
     [OPTION_HELP] = {"help", 'h', NULL, "show help"},
     [OPTION_VERSION] = {"version", 'V', NULL, "show the version"},
 };
