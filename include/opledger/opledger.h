@@ -70,6 +70,10 @@ OPL_CHECKED opl_status opl_ask(opl_table **out, opl_run *run, const char *view, 
                                opl_error *error);
 OPL_API void opl_table_free(opl_table *table);
 
+/* Writes the run to `path`, whole or not at all, in a format of `opledger export`. The table has only notes. */
+OPL_CHECKED opl_status opl_export(opl_table **out, opl_run *run, const char *format, const char *path,
+                                  const opl_query *query, opl_error *error);
+
 typedef enum { OPL_NULL, OPL_INTEGER, OPL_REAL, OPL_TEXT, OPL_BOOLEAN } opl_type;
 
 /* Out of range, these give 0, NULL or OPL_NULL. Text is valid UTF-8. */

@@ -1,6 +1,6 @@
 #include "api/asking.h"
 
-enum { TAKES_BY = 1, TAKES_RAW = 2 };
+enum { TAKES_BY = 1, TAKES_RAW = 2, TAKES_UNTIMED = 4 };
 
 static const struct view_entry {
     const char *name;
@@ -8,15 +8,17 @@ static const struct view_entry {
     screen_painter paint;
     unsigned takes;
 } views[] = {
-    {"summary", view_summary, screen_summary, 0},
-    {"layers", view_layers, screen_layers, TAKES_BY},
-    {"ops", view_ops, screen_ops, TAKES_BY},
+    {"summary", view_summary, screen_summary, TAKES_UNTIMED},
+    {"layers", view_layers, screen_layers, TAKES_BY | TAKES_UNTIMED},
+    {"ops", view_ops, screen_ops, TAKES_BY | TAKES_UNTIMED},
     {"kernels", view_kernels, screen_kernels, TAKES_BY | TAKES_RAW},
     {"steps", view_steps, screen_steps, 0},
     {"idle", view_idle, screen_idle, TAKES_BY},
     {"copies", view_copies, screen_copies, TAKES_BY | TAKES_RAW},
     {"metrics", view_metrics, screen_metrics, TAKES_BY | TAKES_RAW},
-    {"check", view_check, screen_check, 0},
+    {"calls", view_calls, screen_calls, TAKES_UNTIMED},
+    {"requests", view_requests, screen_requests, 0},
+    {"check", view_check, screen_check, TAKES_UNTIMED},
 };
 
 static void ask_view(asking *call)
@@ -32,6 +34,8 @@ static void ask_view(asking *call)
         fail(FAIL_USAGE, "%s%s has no --by; `opledger %s --help` lists its options", name,
              call->query.raw ? " --raw" : "", name);
     call->answer->rows = entry->view(&call->question);
+    if (!(entry->takes & TAKES_UNTIMED))
+        require_timeline(&call->question, name);
     paint_answer(call, entry->paint);
 }
 

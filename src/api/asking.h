@@ -3,6 +3,7 @@
 #define OPL_API_ASKING_H
 
 #include "api/session.h"
+#include "io/output_file.h"
 #include "write/screens.h"
 
 typedef struct asking {
@@ -22,5 +23,8 @@ opl_status answer_with(opl_table **out, asking *call, opl_error *error);
 
 /* Paints the answer's screen, if the query wants one. */
 void paint_answer(asking *call, screen_painter paint);
+
+/* Refuses a path that is one of the session's inputs. */
+output_file *open_output(asking *call, const opl_run *session, const char *path);
 
 #endif

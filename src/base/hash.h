@@ -5,6 +5,9 @@
 #include <stdint.h>
 #include <string.h>
 
+/* For code that is fast only once a constant size or a comparison is known at its call. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 static inline uint64_t load_u64(const void *bytes)
 {
     uint64_t word;
@@ -25,7 +28,7 @@ static inline uint64_t hash_mix(uint64_t a, uint64_t b)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-static inline uint32_t hash_bytes(const void *bytes, size_t length)
+ALWAYS_INLINE uint32_t hash_bytes(const void *bytes, size_t length)
 {
     const unsigned char *at = bytes, *end = at + length;
     uint64_t state = length, first = 0, last = 0;

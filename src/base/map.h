@@ -31,7 +31,7 @@ static inline void hash_index_reserve(arena *owner, hash_index *index, size_t ro
 }
 
 /* The slot that holds the key, or the empty one where it belongs. */
-static inline hash_slot *map_probe(const hash_index *index, const void *rows, size_t row_size, const void *key,
+ALWAYS_INLINE hash_slot *map_probe(const hash_index *index, const void *rows, size_t row_size, const void *key,
                                    size_t key_size, uint32_t hash)
 {
     for (size_t at = hash;; at++) {
@@ -42,7 +42,7 @@ static inline hash_slot *map_probe(const hash_index *index, const void *rows, si
     }
 }
 
-static inline uint32_t map_find_row(const hash_index *index, const void *rows, size_t row_size, const void *key,
+ALWAYS_INLINE uint32_t map_find_row(const hash_index *index, const void *rows, size_t row_size, const void *key,
                                     size_t key_size)
 {
     if (!index->size || !rows)
@@ -50,7 +50,7 @@ static inline uint32_t map_find_row(const hash_index *index, const void *rows, s
     return map_probe(index, rows, row_size, key, key_size, hash_bytes(key, key_size))->row_plus_one - 1;
 }
 
-static inline uint32_t map_intern_row(arena *owner, hash_index *index, void *rows, size_t *count, size_t row_size,
+ALWAYS_INLINE uint32_t map_intern_row(arena *owner, hash_index *index, void *rows, size_t *count, size_t row_size,
                                       const void *key, size_t key_size)
 {
     hash_index_reserve(owner, index, *count + 1);

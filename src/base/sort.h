@@ -2,15 +2,15 @@
 #ifndef OPL_BASE_SORT_H
 #define OPL_BASE_SORT_H
 
+#include "base/hash.h"
 #include "base/vec.h"
 
 /* Whether row a must come before row b. */
 typedef bool (*row_before)(const void *context, uint32_t a, uint32_t b);
 
 /* The first position in rows[from, to) that `row` must come before, or, `or_equal`, need not come after. */
-static inline __attribute__((always_inline)) size_t sort_bound(const uint32_t *rows, size_t from, size_t to,
-                                                               uint32_t row, bool or_equal, row_before before,
-                                                               const void *context)
+ALWAYS_INLINE size_t sort_bound(const uint32_t *rows, size_t from, size_t to, uint32_t row, bool or_equal,
+                                row_before before, const void *context)
 {
     while (from < to) {
         size_t middle = from + (to - from) / 2;
@@ -24,8 +24,7 @@ static inline __attribute__((always_inline)) size_t sort_bound(const uint32_t *r
 
 /* Sorts row numbers by merging the runs that are already in order, and only where they overlap: traces come nearly
  * sorted. `spare` has room for `count` rows. It is inline so that the comparison is too. */
-static inline __attribute__((always_inline)) void sort_rows(uint32_t *rows, size_t count, uint32_t *spare,
-                                                            row_before before, const void *context)
+ALWAYS_INLINE void sort_rows(uint32_t *rows, size_t count, uint32_t *spare, row_before before, const void *context)
 {
     size_t starts[64], depth = 0;
     for (size_t end = 0; end < count;) {

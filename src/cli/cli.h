@@ -17,6 +17,7 @@ typedef enum {
     OPTION_RAW,
     OPTION_LIMIT,
     OPTION_ALL,
+    OPTION_TO,
     OPTION_SCOPES,
     OPTION_STEP_RANGE,
     OPTION_THREADS,
@@ -91,6 +92,9 @@ void print_notes(const opl_table *table);
 int show_progress(void *payload, uint64_t done_bytes, uint64_t total_bytes);
 void clear_progress(void);
 
+int export_as(const invocation *call, const char *format, const char *path);
+
+int run_export(const invocation *call);
 int run_view(const invocation *call);
 int run_remote(const invocation *call);
 

@@ -3,6 +3,7 @@
 
 #define WHERE "Where the time went"
 #define RECORD "Recording"
+#define ELSEWHERE "Take it elsewhere"
 #define TRUST "Trust in the trace"
 
 const command commands[] = {
@@ -16,7 +17,7 @@ const command commands[] = {
      "opledger layers trace.json.gz\nopledger layers --phase backward --module '*Attention*' trace.json.gz\n"
      "opledger layers --scopes python trace.json.gz"},
     {"ops", WHERE, run_view, TAKES_USUAL | TAKES(BY), "PATH...", "host and device time by framework op",
-     "--by: module, phase, shapes, kernel, kernels (all that one call launched), rank, step.",
+     "--by: module, phase, shapes, kernel, kernels (all that one call launched), device, hash, attributes, rank, step.",
      "opledger ops trace.json.gz\nopledger ops --by module,shapes --format csv trace.json.gz"},
     {"kernels", WHERE, run_view, TAKES_USUAL | TAKES(BY) | TAKES(RAW), "PATH...",
      "device time by kernel, or each kernel with its op", "--by: module, phase, op, shapes, rank, step.",
@@ -36,6 +37,16 @@ const command commands[] = {
      "A sample holds until the next. --by: kernel, op, module, phase; these weigh samples by overlap with kernels.",
      "opledger metrics run.sqlite\nopledger metrics --by kernel run.sqlite\nopledger metrics --raw --limit 20 "
      "run.sqlite"},
+    {"calls", WHERE, run_view, TAKES_USUAL, "PATH...", "the per-call report of a recording or a TVM report",
+     "Calls are merged by hash or else name, by shapes and by device. Counters become columns.",
+     "opledger calls model.opl\nopledger calls --format csv tvm_report.json"},
+    {"requests", WHERE, run_view, TAKES_READING | TAKES_TABLE | TAKES(RANK) | TAKES(STEPS), "PATH...",
+     "each request of a recorded server",
+     "A request that was still running when the capture stopped is kept, and marked as cut.",
+     "opledger requests server.opl"},
+    {"export", ELSEWHERE, run_export, TAKES_READING | TAKES_SELECTION | TAKES(TO) | TAKES(OUTPUT),
+     "--to FORMAT -o FILE PATH...", "write the run in another tool's format", "--to: tvm (its report JSON).",
+     "opledger export --to tvm -o report.json model.opl"},
     {"check", TRUST, run_view, TAKES_USUAL, "PATH...", "what was repaired, left out or could not be linked",
      "It exits 0 whatever it finds, unless no file can be read.", "opledger check trace.json.gz"},
     {"remote", RECORD, run_remote,

@@ -15,6 +15,7 @@ const option_info option_infos[OPTION_COUNT] = {
     [OPTION_RAW] = {"raw", 0, NULL, "list one by one, without adding up"},
     [OPTION_LIMIT] = {"limit", 'n', "N", "at most N rows"},
     [OPTION_ALL] = {"all", 'a', NULL, "every row on the screen, unfolded"},
+    [OPTION_TO] = {"to", 0, "FORMAT", "the format to write"},
     [OPTION_SCOPES] = {"scopes", 0, "SOURCE", "what modules are: recorder, paths, mstx, modules, ranges or python"},
     [OPTION_STEP_RANGE] = {"step-range", 0, "GLOB", "ranges with a matching name are the steps"},
     [OPTION_THREADS] = {"threads", 'j', "N", "threads to read with; never changes a result"},

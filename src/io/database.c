@@ -260,8 +260,10 @@ slice row_text(database_row row, int at)
 {
     if (sqlite3_value_type(row[at]) == SQLITE_NULL)
         return (slice){0};
-    const char *bytes = (const char *)sqlite3_value_text(row[at]);
+    /* Asking for the length makes it UTF-8. As a blob it then needs no terminator, and so no copy. */
+    size_t length = (size_t)sqlite3_value_bytes(row[at]);
+    const char *bytes = length ? sqlite3_value_blob(row[at]) : "";
     if (!bytes)
         fail_out_of_memory();
-    return (slice){bytes, (size_t)sqlite3_value_bytes(row[at])};
+    return (slice){bytes, length};
 }

@@ -59,6 +59,9 @@ static inline void describe_call(const reducer *state, uint32_t op, site *where)
     const attributes *set = &state->trace->attributes.at[state->trace->spans.at[op].attributes];
     where->shapes = set->shapes;
     where->values = set->values;
+    where->hash = set->hash;
+    where->place = set->place;
+    where->notes = set->notes;
     where->kernels = state->kernel_lists ? state->kernel_lists[op] : 0;
 }
 
@@ -137,8 +140,24 @@ static void reduce_gap(void *context, const gap *found)
     }
 }
 
+static void reduce_counts(reducer *state, const uint32_t *op_cells)
+{
+    trace *whole = state->trace;
+    name_id *measure_names = NEW_ARRAY(state->arena, name_id, 2 * names_count(whole->names));
+    EACH(count, &whole->counts) {
+        name_id *name = &measure_names[2 * count->name + count->is_ratio];
+        if (!*name)
+            *name = trace_name_printf(whole, "%s%s", count->is_ratio ? MEASURE_RATIO : MEASURE_COUNT,
+                                      name_text(whole->names, count->name));
+        if (whole->spans.at[count->span].kind == SPAN_OP)
+            reducer_measure(state, op_cells[count->span], *name, count->amount);
+    }
+}
+
 static void reduce_ops(reducer *state)
 {
+    uint32_t *op_cells =
+        state->trace->counts.count ? NEW_ARRAY(state->arena, uint32_t, state->trace->spans.count) : NULL;
     const links *linked = state->links;
     const span *spans = state->trace->spans.at;
     VEC(struct open_op { uint32_t span, cell; }) open = {0};
@@ -167,7 +186,11 @@ static void reduce_ops(reducer *state)
         add_ns(&total->total_ns, each->end_ns - each->start_ns);
         add_ns(&total->own_ns, each->end_ns - each->start_ns);
         vec_push(state->arena, &open, (struct open_op){at, cell_at});
+        if (op_cells)
+            op_cells[at] = cell_at;
     }
+    if (op_cells)
+        reduce_counts(state, op_cells);
 }
 
 static void describe_process(reducer *state, const char *file)
@@ -179,12 +202,15 @@ static void describe_process(reducer *state, const char *file)
                                   .pid = whole->pid,
                                   .epoch_ns = whole->epoch_ns,
                                   .scopes = state->links->scopes,
+                                  .is_untimed = whole->is_untimed,
                                   .step_hint = state->links->step_hint,
                                   .has_scopes = state->links->has_scopes,
                                   .has_events = whole->events.count > 0};
     out->header.file = names_add(whole->names, slice_of(file));
     out->header.module_hint = names_add(whole->names, slice_of(whole->module_hint));
     out->header.op_hint = names_add(whole->names, slice_of(whole->op_hint));
+    vec_append(state->arena, &out->configuration, whole->configuration.at, whole->configuration.count);
+    vec_append(state->arena, &out->stated_totals, whole->stated_totals.at, whole->stated_totals.count);
     EACH(step, &state->links->steps) {
         const span *range = &whole->spans.at[step->span];
         vec_push(state->arena, &out->steps,

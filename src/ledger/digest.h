@@ -12,6 +12,7 @@ typedef enum { SITE_DEVICE, SITE_HOST, SITE_IDLE } site_role;
 /* Everything that time can be grouped by, except rank and step. What a question does not need is left 0. */
 typedef struct {
     name_id module, op, kernel, shapes, values;
+    name_id hash, place, notes, unused;
     name_id kernels; /* all that one call of the op launched, in order */
     int32_t device;  /* -1 for the host */
     uint8_t role, phase, kind, evidence, direction, host_memory, cause, detail;
@@ -33,6 +34,8 @@ typedef struct {
 
 #define MEASURE_BYTES "bytes"
 #define MEASURE_WAIT "wait_ns"
+#define MEASURE_COUNT "count:" /* and a collector's name for it */
+#define MEASURE_RATIO "ratio:"
 
 typedef struct {
     uint32_t cell;
@@ -56,7 +59,7 @@ typedef struct {
     int64_t world_size, pid, epoch_ns;
     name_id file, module_hint, op_hint, step_hint;
     uint32_t scopes;
-    uint16_t has_scopes, has_events;
+    uint8_t has_scopes, has_events, is_untimed, unused;
 } digest_header;
 
 typedef struct {
@@ -67,6 +70,8 @@ typedef struct {
     i64_vec durations; /* of the events of each device cell, cell after cell */
     VEC(measure) measures;
     VEC(anomaly) anomalies;
+    VEC(setting) configuration;
+    VEC(stated_total) stated_totals;
 } digest;
 
 /* A digest with the names and sites that its numbers refer to. */

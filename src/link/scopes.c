@@ -124,6 +124,7 @@ void find_surroundings(linker *state)
                                                         : each->kind == SPAN_RANGE ? TRAIT_OPTIMIZER | TRAIT_DATA_LOADER
                                                                                    : 0);
         bool scope = each->kind < SPAN_OP && is_scope(state, at);
+        traits |= each->kind == SPAN_OP && each->origin == OP_IS_BACKWARD ? node_trait : 0;
         if (!traits && !scope)
             continue;
         surroundings here = *span_surroundings(linked, at);

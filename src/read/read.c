@@ -3,6 +3,8 @@
 #include "read/ascend/ascend.h"
 #include "read/kineto/kineto.h"
 #include "read/nsys/nsys.h"
+#include "read/opl/opl.h"
+#include "read/tvm/tvm.h"
 
 static void read_database(reading *job)
 {
@@ -40,9 +42,15 @@ static const struct {
     bool (*recognise)(source *input);
     void (*read)(reading *job);
 } formats[] = {
-    {ascend_recognise_raw, ascend_read_raw},   {database_recognise, read_database},
-    {kineto_recognise, kineto_read},           {ascend_recognise_csv, ascend_read_csv},
-    {nsys_recognise_report, read_nsys_report}, {is_unfinished_database, refuse_unfinished_database},
+    {ascend_recognise_raw, ascend_read_raw},
+    {database_recognise, read_database},
+    {recording_recognise, recording_read},
+    {tvm_recognise_json, tvm_read_json},
+    {kineto_recognise, kineto_read},
+    {ascend_recognise_csv, ascend_read_csv},
+    {tvm_recognise_csv, tvm_read_csv},
+    {nsys_recognise_report, read_nsys_report},
+    {is_unfinished_database, refuse_unfinished_database},
 };
 
 trace *reading_add_trace(reading *job)
@@ -55,7 +63,8 @@ trace *reading_add_trace(reading *job)
 void reading_not_a_trace(const reading *job)
 {
     fail(FAIL_NOT_A_TRACE,
-         "%s: not a trace that opledger reads; give it PyTorch's trace JSON, an Nsight Systems export or an Ascend "
+         "%s: not a trace that opledger reads; give it PyTorch's trace JSON, an Nsight Systems export, a TVM report, a "
+         "recording or an Ascend "
          "profile",
          job->name);
 }

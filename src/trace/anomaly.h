@@ -46,8 +46,18 @@ typedef enum {
     X(COPY_MISSING_END, copy_missing_end, NOTICE, "a copy was received before the one before it had ended") \
     X(COPY_REPEATED_TAG, copy_repeated_tag, NOTICE, "a copy's tag is repeated; the first was kept") \
     X(COPY_UNKNOWN_TAG, copy_unknown_tag, NOTICE, "a copy has an unknown tag, which was ignored") \
+    X(BAD_CHUNK, bad_chunk, LOSS, "a chunk of the recording is damaged; it was left out") \
+    X(WRITE_FAILED, write_failed, LOSS, "the recorder could not write to the file, and kept only what came before") \
+    X(LOST_SPANS, lost_spans, LOSS, "the recorder lost spans; raise buffer_bytes, or record to a faster disk with room") \
+    X(LOST_DEVICE_WORK, lost_device_work, LOSS, "device work has no times: it failed, or had not finished when the capture stopped") \
+    X(RECORDER_NOTE, recorder_note, WARNING, "the recorder says") \
+    X(UNMATCHED_END, unmatched_end, NOTICE, "opl_end() was called with no span open; it was ignored") \
+    X(THREAD_EXIT, thread_exit, NOTICE, "a thread exited inside a span, which ends there") \
+    X(FORK, fork, NOTICE, "the program forked; the child is not in this recording") \
+    X(EARLIER_REQUEST, earlier_request, NOTICE, "a request was already running when the capture began, and is not in it") \
+    X(CUT_REQUEST, cut_request, NOTICE, "a request was still running when the capture stopped; it is kept, and marked as cut") \
     X(NO_STEP_MATCH, no_step_match, WARNING, "no range matches --step-range; `opledger layers --scopes ranges` shows their names") \
-    X(NO_LAUNCH, no_launch, NOTICE, "a device event has no launch call, usually because it was queued before the capture began; see the row (no launch)") \
+    X(NO_LAUNCH, no_launch, NOTICE, "a device event has no launch call: it was queued before the capture began, or the file has no host side; see the row (no launch)") \
     X(FORWARD_NOT_RECORDED, forward_not_recorded, NOTICE, "a backward node's forward op is not in the trace; see the row (forward not recorded)") \
     X(STARTS_BEFORE_LAUNCH, starts_before_launch, NOTICE, "a device event starts before its launch call, so the two clocks disagree; the link was kept") \
     X(SKIPPED_FILE, skipped_file, NOTICE, "a file is not a trace; it was ignored") \

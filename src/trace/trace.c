@@ -172,6 +172,14 @@ uint32_t trace_add_event(trace *to, device_event added)
     return (uint32_t)to->events.count - 1;
 }
 
+void trace_add_allocation(trace *to, allocation added)
+{
+    if (time_in_range(added.time_ns) && added.bytes != UNKNOWN)
+        vec_push(to->arena, &to->allocations, added);
+    else
+        trace_note(to, ANOMALY_SKIPPED_EVENT);
+}
+
 static bool has_open_spans(const trace *whole)
 {
     return map_find(&whole->anomalies, &((anomaly_key){ANOMALY_OPEN_RANGE, 0})) != NONE ||

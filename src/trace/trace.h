@@ -27,16 +27,17 @@ typedef enum {
 } need;
 
 typedef enum {
-    SPAN_STEP,   /* a step that the program declared as such */
-    SPAN_RANGE,  /* record_function, NVTX, MSTX */
-    SPAN_MODULE, /* named by one part of a path */
-    SPAN_FRAME,  /* a Python function */
+    SPAN_STEP,    /* a step that the program declared as such */
+    SPAN_REQUEST, /* one thread's part of one */
+    SPAN_RANGE,   /* record_function, NVTX, MSTX */
+    SPAN_MODULE,  /* named by one part of a path */
+    SPAN_FRAME,   /* a Python function */
     SPAN_OP,
     SPAN_CALL, /* into the device's runtime or driver */
 } span_kind;
 
-/* Where a SPAN_MODULE came from. */
-typedef enum { MODULE_FROM_FRAME, MODULE_FROM_MSTX, MODULE_FROM_RECORDER } module_origin;
+/* Where a SPAN_MODULE came from; or that a SPAN_OP declared itself a backward node. */
+typedef enum { MODULE_FROM_FRAME, MODULE_FROM_MSTX, MODULE_FROM_RECORDER, OP_IS_BACKWARD } span_origin;
 
 /* Correlation ids and sequence numbers in 32 bits; see trace_link(). 0 is none. */
 typedef uint32_t link_id;
@@ -79,8 +80,10 @@ typedef struct {
 
 /* What few spans and events have. Equal sets are stored once. Every field is a name. */
 typedef struct {
-    name_id shapes; /* as users read them: float32[1, 64], float32[64] */
-    name_id values; /* arguments that are not tensors, by position, joined by ';' */
+    name_id shapes;      /* as users read them: float32[1, 64], float32[64] */
+    name_id values;      /* arguments that are not tensors, by position, joined by ';' */
+    name_id hash, place; /* a runtime's own: of the op's code, and the name of its device */
+    name_id notes;       /* any others, as key=text, key=text */
 } attributes;
 
 typedef struct {
@@ -94,6 +97,44 @@ typedef struct {
     uint32_t thread;
     bool is_backward_end;
 } arrow_end;
+
+enum { RATIO_DECIMALS = 6 };
+
+/* An amount that a collector measured for one span. Those of one span are neighbours. */
+typedef struct {
+    int64_t amount; /* a ratio is scaled by 10^RATIO_DECIMALS, and is averaged where a count is added */
+    uint32_t span;
+    name_id name;
+    bool is_ratio;
+} span_count;
+
+typedef struct {
+    bool is_done; /* else it was cut */
+} request;
+
+typedef struct {
+    uint32_t request, span;
+} request_part;
+
+typedef struct {
+    int64_t time_ns;
+    uint64_t address;
+    int64_t bytes;       /* negative frees */
+    int64_t total_bytes; /* allocated on the device after it, or UNKNOWN */
+    uint32_t thread;
+    int32_t device; /* -1 for the host */
+} allocation;
+
+typedef struct {
+    name_id key, text;
+} setting;
+
+/* A device's time for a whole run, as an untimed report states it. */
+typedef struct {
+    name_id device;
+    uint32_t unused;
+    int64_t total_ns;
+} stated_total;
 
 typedef struct {
     int64_t emitter;
@@ -129,6 +170,8 @@ typedef struct {
     const char *module_hint;       /* how this kind of capture gets modules */
     const char *op_hint;           /* and ops */
 
+    bool is_untimed; /* only durations are real */
+
     MAP(thread_key) threads;
     MAP(attributes) attributes;
     MAP(device_info) devices;
@@ -143,6 +186,12 @@ typedef struct {
         uint32_t series;
     }) series_by_spelling;
     VEC(sample) samples;
+    VEC(span_count) counts;
+    VEC(request) requests;
+    VEC(request_part) request_parts;
+    VEC(allocation) allocations;
+    VEC(setting) configuration;
+    VEC(stated_total) stated_totals;
     MAP(anomaly) anomalies;
 
     text scratch;
@@ -192,6 +241,8 @@ device_event copy_event(trace *to, copy_direction direction, int64_t bytes);
  * UNKNOWN was left open. */
 uint32_t trace_add_span(trace *to, span added);
 uint32_t trace_add_event(trace *to, device_event added);
+
+void trace_add_allocation(trace *to, allocation added);
 
 static inline bool time_in_range(int64_t time_ns)
 {

@@ -26,13 +26,14 @@ table *view_layers(const question *asked)
     add_grouping_columns(out, by);
     TABLE_COLUMNS(out, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"exposed_ns", COLUMN_NS},
                   {"idle_ns", COLUMN_NS}, {"wall_ns", COLUMN_NS}, {"host_ns", COLUMN_NS});
+    bool is_timed = !untimed_file(rolled->run, &asked->chosen);
     EACH(each, &rolled->groups) {
         put_group_key(out, rolled->run->names, &each->key, by);
         put_integer(out, each->sum.events);
         put_integer(out, each->sum.device_ns);
-        put_integer(out, each->sum.exposed_ns);
-        put_integer(out, each->sum.idle_ns);
-        put_integer(out, wall_ns(&each->sum));
+        put_integer_if(out, is_timed, each->sum.exposed_ns);
+        put_integer_if(out, is_timed, each->sum.idle_ns);
+        put_integer_if(out, is_timed, wall_ns(&each->sum));
         put_integer(out, each->sum.self_ns);
     }
     const char *hint = missing_modules_hint(asked);

@@ -1,16 +1,18 @@
 /* Host and device time by framework op. */
+#include "views/counts.h"
 #include "views/views.h"
 
 table *view_ops(const question *asked)
 {
     unsigned by = BY_OP | question_grouping(asked, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES |
-                                                       BY_KERNEL | BY_KERNELS);
+                                                       BY_KERNEL | BY_KERNELS | BY_PLACE | BY_HASH | BY_NOTES);
     rollup *rolled = question_rollup(asked, grouping_needs(by), by, OF_EVENTS | OF_HOST);
     rollup_sort(rolled, ORDER_BY_DEVICE);
     table *out = table_new(asked->answer, "ops");
     add_grouping_columns(out, by);
     TABLE_COLUMNS(out, {"calls", COLUMN_COUNT}, {"host_ns", COLUMN_NS}, {"host_self_ns", COLUMN_NS},
                   {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"mean_device_ns", COLUMN_NS});
+    count_columns counts = add_count_columns(out, rolled);
     bool any_shapes = false;
     EACH(each, &rolled->groups) {
         put_group_key(out, rolled->run->names, &each->key, by);
@@ -20,6 +22,7 @@ table *view_ops(const question *asked)
         put_integer(out, each->sum.events);
         put_integer(out, each->sum.device_ns);
         put_known(out, each->sum.calls ? each->sum.device_ns / each->sum.calls : UNKNOWN);
+        put_counts(out, &counts, rolled, each);
         any_shapes |= each->key.site.shapes != 0;
     }
     if (by & BY_SHAPES && !any_shapes)

@@ -12,6 +12,9 @@ static const struct dimension {
     {BY_PHASE, {"phase", COLUMN_TEXT}, 0},
     {BY_OP, {"op", COLUMN_TEXT}, NEED_OPS},
     {BY_SHAPES, {"shapes", COLUMN_TEXT}, NEED_OPS | NEED_SHAPES},
+    {BY_PLACE, {"device", COLUMN_TEXT}, NEED_OPS | NEED_SHAPES},
+    {BY_HASH, {"hash", COLUMN_TEXT}, NEED_OPS | NEED_SHAPES},
+    {BY_NOTES, {"attributes", COLUMN_TEXT}, NEED_OPS | NEED_SHAPES},
     {BY_KERNEL, {"kernel", COLUMN_TEXT}, NEED_OPS},
     {BY_KERNELS, {"kernels", COLUMN_TEXT}, NEED_OPS | NEED_KERNEL_LISTS},
     {BY_KIND, {"kind", COLUMN_TEXT}, 0},
@@ -72,6 +75,12 @@ static const char *key_text(const names *pool, const site *where, grouping by)
         return name_text(pool, where->op);
     case BY_SHAPES:
         return name_or_null(pool, where->shapes);
+    case BY_PLACE:
+        return name_or_null(pool, where->place);
+    case BY_HASH:
+        return name_or_null(pool, where->hash);
+    case BY_NOTES:
+        return name_or_null(pool, where->notes);
     case BY_KERNEL:
         return name_or_null(pool, where->kernel);
     case BY_KERNELS:
@@ -107,6 +116,23 @@ bool has_device_events(const run *whole, const selection *chosen)
         if ((*one)->header.has_events && selects_digest(chosen, *one))
             return true;
     return false;
+}
+
+const char *untimed_file(const run *whole, const selection *chosen)
+{
+    EACH(one, &whole->digests)
+        if ((*one)->header.is_untimed && selects_digest(chosen, *one))
+            return name_text(whole->names, (*one)->header.file);
+    return NULL;
+}
+
+void require_timeline(const question *asked, const char *purpose)
+{
+    const char *untimed = untimed_file(question_run(asked, 0), &asked->chosen);
+    if (untimed)
+        fail(FAIL_INPUT,
+             "%s: this report has durations but no timeline, which %s needs; use `opledger ops` or `opledger calls`",
+             untimed, purpose);
 }
 
 void note_if_host_only(table *to, const question *asked)

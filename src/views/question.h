@@ -58,6 +58,11 @@ static inline void put_known(table *to, int64_t number)
 
 /* Whether a chosen rank has device events. */
 bool has_device_events(const run *whole, const selection *chosen);
+
+/* The first chosen file that has durations but no timeline, or NULL. */
+const char *untimed_file(const run *whole, const selection *chosen);
+void require_timeline(const question *asked, const char *purpose);
+
 void note_if_host_only(table *to, const question *asked);
 
 #endif

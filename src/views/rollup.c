@@ -5,8 +5,9 @@
 
 _Static_assert(sizeof(group_key) == sizeof(site) + sizeof(int32_t) + sizeof(int64_t), "a key has no padding");
 
-static site masked(const site *full, unsigned by)
+site site_masked(const site *full, unsigned by)
 {
+    by |= !(by & BY_CALL) ? 0 : full->hash ? BY_HASH : BY_OP;
 #define KEPT(flag, field) .field = by & (flag) ? full->field : 0
     return (site){KEPT(BY_DEVICE, device),
                   KEPT(BY_MODULE, module),
@@ -21,7 +22,10 @@ static site masked(const site *full, unsigned by)
                   KEPT(BY_HOST_MEMORY, host_memory),
                   KEPT(BY_CAUSE, cause),
                   KEPT(BY_CAUSE, detail),
-                  KEPT(BY_EVIDENCE, evidence)};
+                  KEPT(BY_EVIDENCE, evidence),
+                  KEPT(BY_PLACE, place),
+                  KEPT(BY_HASH, hash),
+                  KEPT(BY_NOTES, notes)};
 #undef KEPT
 }
 
@@ -81,7 +85,7 @@ static uint32_t group_of(const roller *state, const digest *one, const cell *eac
     step = state->by & BY_STEP ? step : 0;
     uint32_t *last = &state->last_group[each->key.site];
     if (!*last || rolled->groups.at[*last - 1].key.rank != rank || rolled->groups.at[*last - 1].key.step != step) {
-        group_key key = {masked(&rolled->run->sites.at[each->key.site], state->by), rank, step};
+        group_key key = {site_masked(&rolled->run->sites.at[each->key.site], state->by), rank, step};
         *last = 1 + map_intern(rolled->arena, &rolled->groups, &key);
     }
     return *last - 1;

@@ -20,6 +20,10 @@ typedef enum {
     BY_CAUSE = 1 << 12, /* and detail */
     BY_EVIDENCE = 1 << 13,
     BY_VALUES = 1 << 14,
+    BY_PLACE = 1 << 15,
+    BY_HASH = 1 << 16,
+    BY_NOTES = 1 << 17,
+    BY_CALL = 1 << 18, /* the hash, or the op where there is none */
 } grouping;
 
 typedef enum {
@@ -63,6 +67,9 @@ typedef struct {
 } rollup;
 
 rollup *roll_up(arena *owner, const run *whole, const selection *chosen, unsigned by, unsigned of);
+
+/* The site with only the fields that are grouped by. */
+site site_masked(const site *full, unsigned by);
 
 static inline int64_t wall_ns(const totals *sum)
 {

@@ -69,3 +69,11 @@ bool selects_event(const selection *chosen, const ledger *books, uint32_t event)
     return selects_step(chosen, linked_step_number(books->links, found->step)) &&
            selects_owner(chosen, name_text(books->trace->names, found->owner.module), found->owner.phase);
 }
+
+bool selects_span(const selection *chosen, const links *linked, uint32_t span_at, size_t *step_hint)
+{
+    ownership owner = span_surroundings(linked, span_at)->owner;
+    return selects_step(chosen,
+                        linked_step_number(linked, step_of(linked, &linked->trace->spans.at[span_at], step_hint))) &&
+           selects_owner(chosen, name_text(linked->trace->names, owner.module), owner.phase);
+}

@@ -24,6 +24,8 @@ bool selects_step(const selection *chosen, int64_t number);
 bool selects_owner(const selection *chosen, const char *module, phase in_phase);
 bool selects_event(const selection *chosen, const ledger *books, uint32_t event);
 
+bool selects_span(const selection *chosen, const links *linked, uint32_t span_at, size_t *step_hint);
+
 static inline bool selects_digest(const selection *chosen, const digest *one)
 {
     return number_set_has(&chosen->ranks, one->header.rank);

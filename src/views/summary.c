@@ -1,4 +1,5 @@
 /* How each device's window divides. */
+#include "base/sort.h"
 #include "views/views.h"
 
 const char *suggested_step_range(const question *asked)
@@ -11,6 +12,33 @@ const char *suggested_step_range(const question *asked)
         hint = hint ? hint : (*one)->header.step_hint;
     }
     return hint ? name_text(whole->names, hint) : NULL;
+}
+
+static int compare_stated(const void *a, const void *b, const void *context)
+{
+    return names_compare(context, ((const stated_total *)a)->device, ((const stated_total *)b)->device);
+}
+
+/* One row for each device that an untimed report states, or one without a device. */
+static void put_untimed_rank(table *out, const run *whole, int64_t rank, int64_t host_ns)
+{
+    VEC(stated_total) stated = {0};
+    EACH(one, &whole->digests)
+        if ((*one)->header.rank == rank)
+            vec_append(out->arena, &stated, (*one)->stated_totals.at, (*one)->stated_totals.count);
+    vec_sort(out->arena, &stated, compare_stated, whole->names);
+    for (size_t at = 0; at < MAX(stated.count, 1); at++) {
+        put_integer(out, rank);
+        put_integer_if(out, stated.count > 0, (int64_t)at);
+        put_integer(out, 0);
+        put_integer(out, 0);
+        put_known(out, stated.count ? stated.at[at].total_ns : UNKNOWN);
+        for (unsigned unknown = 0; unknown < KIND_COUNT + 1; unknown++)
+            put_null(out);
+        put_integer(out, 0);
+        put_integer(out, at ? 0 : host_ns);
+        put_text(out, stated.count ? name_text(whole->names, stated.at[at].device) : NULL);
+    }
 }
 
 table *view_summary(const question *asked)
@@ -46,7 +74,16 @@ table *view_summary(const question *asked)
     TABLE_COLUMNS(out, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"span_ns", COLUMN_NS},
                   {"compute_ns", COLUMN_NS}, {"comm_ns", COLUMN_NS}, {"copy_ns", COLUMN_NS}, {"idle_ns", COLUMN_NS},
                   {"unlinked_ns", COLUMN_NS}, {"host_ns", COLUMN_NS}, {"device_name", COLUMN_TEXT});
+    bool any_untimed = untimed_file(whole, &asked->chosen) != NULL;
     EACH(each, &devices->groups) {
+        uint32_t host = map_find(&hosts->groups, &((group_key){.rank = each->key.rank}));
+        int64_t host_ns = host == NONE ? 0 : hosts->groups.at[host].sum.self_ns;
+        if (any_untimed &&
+            untimed_file(whole,
+                         &(selection){.ranks = {&(struct number_range){each->key.rank, each->key.rank}, 1, 1}})) {
+            put_untimed_rank(out, whole, each->key.rank, host_ns);
+            continue;
+        }
         put_group_key(out, whole->names, &each->key, BY_RANK | BY_DEVICE);
         put_integer(out, each->sum.events);
         put_integer(out, each->sum.device_ns);
@@ -56,9 +93,8 @@ table *view_summary(const question *asked)
         put_integer(out, each->sum.idle_ns);
         put_integer(out, each->sum.unlinked_ns);
         /* Host time belongs to the rank, and stands in its first row so that the column adds up. */
-        uint32_t host = map_find(&hosts->groups, &((group_key){.rank = each->key.rank}));
         bool is_first = each == devices->groups.at || each[-1].key.rank != each->key.rank;
-        put_integer(out, host != NONE && is_first ? hosts->groups.at[host].sum.self_ns : 0);
+        put_integer(out, is_first ? host_ns : 0);
         uint32_t name = map_find(&named, &each->key);
         put_text(out, name == NONE ? NULL : named.at[name].name);
     }

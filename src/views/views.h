@@ -15,6 +15,8 @@ table *view_steps(const question *asked);
 table *view_idle(const question *asked);
 table *view_copies(const question *asked);
 table *view_metrics(const question *asked);
+table *view_calls(const question *asked);
+table *view_requests(const question *asked);
 table *view_check(const question *asked);
 
 /* Adds the repairs and losses that every command tells of, and says so if the selection matches nothing. */
@@ -25,5 +27,9 @@ const char *missing_modules_hint(const question *asked);
 
 /* For a run without steps, a glob that would make some; else NULL. */
 const char *suggested_step_range(const question *asked);
+
+/* A device's total for the whole run, or the longest if NULL: as a report states it, or that of the steps. 0 if
+ * unknown. */
+int64_t stated_total_ns(const question *asked, const char *device);
 
 #endif

@@ -1,4 +1,5 @@
 /* The screens that are one table with a title. */
+#include "base/sort.h"
 #include "write/screens.h"
 
 /* Draws a view again for the steps alone, with its totals per step. */
@@ -85,6 +86,41 @@ void screen_copies(screen *to, const question *asked, const table *rows)
                   (table_look){.divided = "events|bytes|device_ns|wait_ns|exposed_ns|pageable_events|pinned_events",
                                .hidden = "pinned_events"});
     screen_next(to, "copies --by module,memory", "for who asks for them");
+}
+
+void screen_calls(screen *to, const question *asked, const table *rows)
+{
+    step_basis basis = find_step_basis(asked);
+    screen_line(to, STYLE_STRONG, "Calls, in total%s",
+                basis.has_steps
+                    ? arena_printf(asked->scratch, " over %zu run%s", basis.steps, plural((double)basis.steps))
+                    : "");
+    draw_table(to, rows, &(table_look){.hidden = "device_total_ns|hash|attributes"});
+    names *told = names_new(asked->scratch);
+    for (size_t row = 0; row < table_rows(rows); row++) {
+        const char *device = table_has(rows, row, "device") ? table_text(rows, row, "device") : "the host";
+        size_t known = names_count(told);
+        if (table_has(rows, row, "device_total_ns") && names_add(told, slice_of(device)) == known)
+            screen_line(to, STYLE_PLAIN, "Total on %s: %s", device,
+                        as_duration(table_real(rows, row, "device_total_ns")).text);
+    }
+    screen_next(to, "calls --format csv", "for hashes and attributes too");
+}
+
+void screen_requests(screen *to, const question *asked, const table *rows)
+{
+    size_t count = table_rows(rows), cut = 0;
+    int64_t *durations = NEW_ARRAY(asked->scratch, int64_t, count);
+    for (size_t row = 0; row < count; row++) {
+        durations[row] = table_integer(rows, row, "duration_ns");
+        cut += (size_t)table_integer(rows, row, "cut");
+    }
+    int64_t median_ns = median(durations, count);
+    if (count)
+        screen_line(to, STYLE_STRONG, "%zu request%s, %zu cut: median %s, longest %s", count, plural((double)count),
+                    cut, as_duration((double)median_ns).text, as_duration((double)durations[count - 1]).text);
+    draw_table(to, rows, &(table_look){.hidden = "start_ns", .share_of = "duration_ns"});
+    screen_next(to, "ops", "for what they spent it on");
 }
 
 void screen_check(screen *to, const question *asked, const table *rows)

@@ -9,10 +9,13 @@ static void draw_heading(screen *to, const step_basis *basis, const table *rows)
 {
     text line = {.arena = to->text.arena};
     const char *name = table_rows(rows) ? table_text(rows, 0, "device_name") : "";
-    text_add(&line, basis->by_host ? "Host only (no device events)" : *name ? name : "Unnamed device");
+    text_add(&line, basis->by_host && !*name ? "Host only (no device events)" : *name ? name : "Unnamed device");
     if (basis->devices > 1)
         text_printf(&line, ", %zu %s", basis->devices, basis->devices == basis->ranks ? "ranks" : "devices");
-    if (!basis->has_steps)
+    if (untimed_file(question_run(&basis->in_steps, 0), &basis->in_steps.chosen))
+        text_printf(&line, ": a report without a timeline, %s in all",
+                    as_duration(MAX((double)stated_total_ns(&basis->in_steps, NULL), (double)basis->median_ns)).text);
+    else if (!basis->has_steps)
         text_printf(&line, ": %s in all, with no steps marked", as_duration((double)basis->median_ns).text);
     else if (basis->samples < 2)
         text_printf(&line, ": one step of %s", as_duration((double)basis->median_ns).text);

@@ -16,6 +16,8 @@ void screen_steps(screen *to, const question *asked, const table *rows);
 void screen_idle(screen *to, const question *asked, const table *rows);
 void screen_copies(screen *to, const question *asked, const table *rows);
 void screen_metrics(screen *to, const question *asked, const table *rows);
+void screen_calls(screen *to, const question *asked, const table *rows);
+void screen_requests(screen *to, const question *asked, const table *rows);
 void screen_check(screen *to, const question *asked, const table *rows);
 
 enum { USUAL_ROWS = 18, BAR_WIDTH = 10 };

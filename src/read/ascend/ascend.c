@@ -37,8 +37,10 @@ void ascend_describe(const reading *job, trace *whole)
     whole->module_hint = "record with `with_stack=True, with_modules=True`";
     whole->op_hint = "give the capture's database or trace_view.json, recorded with `ProfilerActivity.CPU`";
     int folder_length = (int)(file_name_of(job->path) - job->path);
+    /* Raw records lie deeper, in PROF_.../device_N/data. */
+    const char *up = slice_ends((slice){job->path, (size_t)folder_length}, "data/") ? "../../../" : "../";
     i64_vec ranks = ascend_numbered_files(
-        job->arena, slice_of(arena_printf(job->arena, "%.*s../profiler_info_", folder_length, job->path)), ".json");
+        job->arena, slice_of(arena_printf(job->arena, "%.*s%sprofiler_info_", folder_length, job->path, up)), ".json");
     if (ranks.count == 1 && ranks.at[0] <= INT32_MAX)
         whole->rank = ranks.at[0];
 }

@@ -1,0 +1,28 @@
+/* The commands that write a file. */
+#include "cli.h"
+
+int export_as(const invocation *call, const char *format, const char *path)
+{
+    opl_query query;
+    opl_run *run = NULL;
+    opl_table *notes = NULL;
+    opl_error error;
+    int status =
+        path ? build_query(&query, call) : complain(EXIT_USAGE, "%s needs an output: add -o FILE", call->command->name);
+    if (!status)
+        status = open_run(&run, call, call->operands, call->operand_count);
+    if (!status)
+        status = exit_status_of(opl_export(&notes, run, format, path, &query, &error), &error);
+    if (!status)
+        print_notes(notes);
+    opl_table_free(notes);
+    opl_run_free(run);
+    return status;
+}
+
+int run_export(const invocation *call)
+{
+    if (!call->options[OPTION_TO])
+        return complain(EXIT_USAGE, "export needs a format: add --to FORMAT; see `opledger export --help`");
+    return export_as(call, call->options[OPTION_TO], call->options[OPTION_OUTPUT]);
+}

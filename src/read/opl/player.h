@@ -1,0 +1,54 @@
+/* What the readers of a recording's chunks share. */
+#ifndef OPL_READ_OPL_PLAYER_H
+#define OPL_READ_OPL_PLAYER_H
+
+#include "read/opl/opl.h"
+#include "record/format.h"
+#include "trace/clock.h"
+
+/* A span whose end has not been read yet. */
+typedef struct {
+    uint32_t span; /* NONE if it is another capture's */
+    attributes set;
+    uint32_t first_count; /* where its counts begin in the thread's list */
+} open_span;
+
+typedef struct {
+    uint32_t serial;
+    uint32_t thread, epoch;
+    bool is_synced;
+    uint64_t tick;
+    VEC(open_span) open;
+    VEC(span_count) counts;
+} played_thread;
+
+typedef struct {
+    trace *trace;
+    capture_status status;
+    device_clock clock;
+    u32_vec names; /* by the recorder's id */
+    MAP(played_thread) threads;
+    MAP(struct {
+        uint64_t id;
+        uint32_t span;
+    }) launches;
+    MAP(uint64_t) requests; /* row by row with the trace's */
+    MAP(uint64_t) done_requests;
+    VEC(work_record) work;
+    text scratch;
+} player;
+
+static inline name_id played_name(const player *from, uint32_t id)
+{
+    return id < from->names.count ? from->names.at[id] : 0;
+}
+
+/* False if the records are damaged; those before the damage are kept. */
+bool play_records(player *state, uint32_t serial, slice records);
+
+/* After a damaged chunk, which may have held ends, and at the end of the file. */
+void close_open_spans_at(player *state, int64_t time_ns);
+
+void play_device_work(player *state);
+
+#endif

@@ -1,0 +1,103 @@
+/* The per-call report: calls merged by hash or else name, by shapes and by device. */
+#include "base/sort.h"
+#include "views/counts.h"
+#include "views/views.h"
+
+#define MERGED_BY (BY_CALL | BY_SHAPES | BY_PLACE)
+
+typedef struct {
+    name_id op, notes;
+    bool notes_differ;
+} call_label;
+
+int64_t stated_total_ns(const question *asked, const char *device)
+{
+    const run *whole = question_run(asked, 0);
+    int64_t total_ns = 0;
+    EACH(one, &whole->digests) {
+        if (!selects_digest(&asked->chosen, *one))
+            continue;
+        int64_t longest_ns = 0;
+        EACH(stated, &(*one)->stated_totals)
+            if (!device || !strcmp(name_text(whole->names, stated->device), device))
+                longest_ns = MAX(longest_ns, stated->total_ns);
+        total_ns = add_capped(total_ns, longest_ns);
+        EACH(step, &(*one)->steps)
+            total_ns = add_capped(total_ns, selects_step(&asked->chosen, step->number) ? step->host_ns : 0);
+    }
+    return total_ns;
+}
+
+static int64_t duration_of(const totals *sum)
+{
+    return sum->events ? sum->device_ns : sum->host_ns;
+}
+
+static int compare_durations(const void *a, const void *b, const void *context)
+{
+    (void)context;
+    return COMPARE(duration_of(&((const group *)b)->sum), duration_of(&((const group *)a)->sum));
+}
+
+/* Of the ops that one row merges: the longest's name, and their attributes if all agree. */
+static call_label *find_labels(const question *asked, const rollup *merged)
+{
+    call_label *labels = NEW_ARRAY(asked->scratch, call_label, merged->groups.count);
+    rollup *parts = question_rollup(asked, 0, BY_OP | BY_HASH | BY_SHAPES | BY_PLACE | BY_NOTES, OF_EVENTS | OF_HOST);
+    rollup_sort(parts, ORDER_BY_DEVICE);
+    EACH(part, &parts->groups) {
+        group_key key = {.site = site_masked(&part->key.site, MERGED_BY)};
+        call_label *label = &labels[map_find(&merged->groups, &key)];
+        if (!label->op)
+            *label = (call_label){part->key.site.op, part->key.site.notes, false};
+        label->notes_differ |= label->notes != part->key.site.notes;
+    }
+    return labels;
+}
+
+static const char *text_or_null(const rollup *rolled, name_id name)
+{
+    return name ? rollup_text(rolled, name) : NULL;
+}
+
+table *view_calls(const question *asked)
+{
+    rollup *rolled = question_rollup(asked, NEED_OPS | NEED_SHAPES, MERGED_BY, OF_EVENTS | OF_HOST);
+    const call_label *labels = find_labels(asked, rolled);
+    rollup_sort(rolled, ORDER_BY_DEVICE);
+    vec_sort(asked->scratch, &rolled->groups, compare_durations, NULL);
+    int64_t whole_ns = stated_total_ns(asked, NULL);
+    whole_ns = whole_ns ? whole_ns : rolled->sum.events ? rolled->sum.device_ns : rolled->sum.self_ns;
+
+    table *out = table_new(asked->answer, "calls");
+    TABLE_COLUMNS(out, {"name", COLUMN_TEXT}, {"duration_ns", COLUMN_NS}, {"share", COLUMN_SHARE},
+                  {"calls", COLUMN_COUNT}, {"mean_ns", COLUMN_NS}, {"device", COLUMN_TEXT}, {"shapes", COLUMN_TEXT},
+                  {"hash", COLUMN_TEXT}, {"attributes", COLUMN_TEXT}, {"device_total_ns", COLUMN_NS});
+    count_columns counts = add_count_columns(out, rolled);
+    MAP(struct {
+        name_id place;
+        int64_t total_ns;
+    }) device_totals = {0};
+    EACH(each, &rolled->groups) {
+        const site *where = &each->key.site;
+        size_t known = device_totals.count;
+        uint32_t device = map_intern(asked->scratch, &device_totals, &where->place);
+        if (device == known)
+            device_totals.at[device].total_ns = stated_total_ns(asked, rollup_text(rolled, where->place));
+        put_text(out, rollup_text(rolled, labels[each->id].op));
+        put_integer(out, duration_of(&each->sum));
+        put_real(out, ratio((double)duration_of(&each->sum), (double)whole_ns));
+        put_integer(out, each->sum.calls);
+        put_known(out, each->sum.calls ? duration_of(&each->sum) / each->sum.calls : UNKNOWN);
+        put_text(out, text_or_null(rolled, where->place));
+        put_text(out, text_or_null(rolled, where->shapes));
+        put_text(out, text_or_null(rolled, where->hash));
+        put_text(out, labels[each->id].notes_differ ? NULL : text_or_null(rolled, labels[each->id].notes));
+        put_integer_if(out, device_totals.at[device].total_ns > 0, device_totals.at[device].total_ns);
+        put_counts(out, &counts, rolled, each);
+    }
+    EACH(one, &rolled->run->digests)
+        EACH(each, &(*one)->configuration)
+            table_note(out, "configuration: %s: %s", rollup_text(rolled, each->key), rollup_text(rolled, each->text));
+    return out;
+}
