@@ -1,36 +1,17 @@
-#include "io/database.h"
-
+/* Opening a database safely. */
 #include <errno.h>
 #include <fcntl.h>
-#include <sqlite3.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/names.h"
-#include "base/number.h"
 #include "base/text.h"
+#include "io/database_state.h"
 #include "io/descriptor.h"
 
-enum { HEADER_BYTES = 100, COPY_BYTES = 1 << 20 };
-
-struct database {
-    arena *arena;
-    const char *path;
-    int temporary_fd;
-    unsigned char *bytes;
-    size_t size;
-    sqlite3 *connection;
-    sqlite3_stmt *statement;
-    names *tables; /* in lower case */
-
-    void (*take)(void *, database_row);
-    void *context;
-    database_row row;
-    bool failed;
-    failure failure;
-};
+enum { HEADER_BYTES = 100, COPY_BYTES = 1 << 20, MOST_USEFUL_THREADS = 3 };
 
 bool database_recognise(source *input)
 {
@@ -40,8 +21,10 @@ bool database_recognise(source *input)
 static void close_database(void *context)
 {
     database *file = context;
-    sqlite3_finalize(file->statement);
-    sqlite3_close(file->connection);
+    for (unsigned at = 0; file->connections && at < file->threads; at++) {
+        sqlite3_finalize(file->connections[at].statement);
+        sqlite3_close(file->connections[at].handle);
+    }
     if (file->bytes)
         munmap(file->bytes, file->size);
     if (file->temporary_fd >= 0)
@@ -53,12 +36,12 @@ static _Noreturn void fail_damaged(const database *file, const char *place, cons
     fail(FAIL_INPUT, "%s: the database is damaged (%s: %s); export or copy it again", file->path, place, reason);
 }
 
-static void check(const database *file, int status, const char *place)
+void connection_check(const database *file, const database_connection *connection, int status, const char *place)
 {
     if (status == SQLITE_NOMEM)
         fail_out_of_memory();
     if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE)
-        fail_damaged(file, place, sqlite3_errmsg(file->connection));
+        fail_damaged(file, place, sqlite3_errmsg(connection->handle));
 }
 
 /* SQLite needs random access, so a compressed or piped database is unpacked into a file without a name. */
@@ -109,33 +92,30 @@ static void map_file(database *file, int fd)
         header[18] = header[19] = 1;
 }
 
-static void take_row(void *context)
+static int connection_open(const database *file, database_connection *connection)
 {
-    const database *file = context;
-    file->take(file->context, file->row);
+    int status = sqlite3_open_v2(":memory:", &connection->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+    if (status != SQLITE_OK)
+        return status;
+    sqlite3_db_config(connection->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(connection->handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    sqlite3_db_config(connection->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    sqlite3_db_config(connection->handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_int64 size = (sqlite3_int64)file->size;
+    status = sqlite3_deserialize(connection->handle, "main", file->bytes, size, size, SQLITE_DESERIALIZE_READONLY);
+    return status != SQLITE_OK
+               ? status
+               : sqlite3_exec(connection->handle, "PRAGMA cell_size_check = ON; PRAGMA mmap_size = 1099511627776", NULL,
+                              NULL, NULL);
 }
 
-/* Feeding an aggregate is about twice as fast as stepping through a result. */
-static void aggregate_step(sqlite3_context *call, int count, sqlite3_value **values)
+int connection_prepare(const database *file, database_connection *connection, const char *query)
 {
-    (void)count;
-    database *file = sqlite3_user_data(call);
-    file->row = values;
-    if (!attempt(take_row, file, &file->failure)) {
-        file->failed = true;
-        sqlite3_result_error(call, "stopped", -1);
-    }
-}
-
-static void aggregate_end(sqlite3_context *call)
-{
-    sqlite3_result_null(call);
-}
-
-static void prepare(database *file, const char *query, const char *place)
-{
-    sqlite3_finalize(file->statement);
-    check(file, sqlite3_prepare_v2(file->connection, query, -1, &file->statement, NULL), place);
+    int status = connection->handle ? SQLITE_OK : connection_open(file, connection);
+    sqlite3_finalize(connection->statement);
+    connection->statement = NULL;
+    return status != SQLITE_OK ? status
+                               : sqlite3_prepare_v2(connection->handle, query, -1, &connection->statement, NULL);
 }
 
 static slice lowered(text *scratch, slice name)
@@ -151,37 +131,40 @@ static names *listed_names(database *file, const char *query, int at, const char
 {
     names *listed = names_new(file->arena);
     text scratch = {.arena = file->arena};
-    prepare(file, query, place);
+    database_connection *first = file->connections;
+    connection_check(file, first, connection_prepare(file, first, query), place);
     int status;
-    while ((status = sqlite3_step(file->statement)) == SQLITE_ROW) {
-        const char *name = (const char *)sqlite3_column_text(file->statement, at);
+    while ((status = sqlite3_step(first->statement)) == SQLITE_ROW) {
+        const char *name = (const char *)sqlite3_column_text(first->statement, at);
         names_add(listed, lowered(&scratch, slice_of(name ? name : "")));
     }
-    check(file, status, place);
+    connection_check(file, first, status, place);
     return listed;
 }
 
-database *database_open(source *input)
+/* Memory statistics put one lock around every allocation of every thread. This does nothing if the program has already
+ * started SQLite. */
+static void configure_sqlite(void)
 {
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    sqlite3_initialize();
+}
+
+database *database_open(source *input, unsigned threads)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, configure_sqlite);
     database *file = NEW(input->arena, database);
-    *file = (database){.arena = input->arena, .path = input->path, .temporary_fd = -1};
+    *file = (database){.arena = input->arena,
+                       .path = input->path,
+                       .temporary_fd = -1,
+                       .threads = MIN(MAX(threads, 1), MOST_USEFUL_THREADS)};
     arena_defer(file->arena, close_database, file);
     map_file(file, input->fd >= 0 ? input->fd : unpack(file, input));
 
-    check(file, sqlite3_open_v2(":memory:", &file->connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL),
-          "opening");
-    sqlite3_db_config(file->connection, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-    sqlite3_db_config(file->connection, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-    sqlite3_db_config(file->connection, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-    sqlite3_db_config(file->connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-    sqlite3_int64 size = (sqlite3_int64)file->size;
-    check(file, sqlite3_deserialize(file->connection, "main", file->bytes, size, size, SQLITE_DESERIALIZE_READONLY),
-          "opening");
-    check(file,
-          sqlite3_create_function(file->connection, "take", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, file, NULL,
-                                  aggregate_step, aggregate_end),
-          "opening");
-    check(file, sqlite3_exec(file->connection, "PRAGMA cell_size_check = ON", NULL, NULL, NULL), "header");
+    file->connections = NEW_ARRAY(file->arena, database_connection, file->threads);
+    for (unsigned at = 0; at < file->threads; at++)
+        file->connections[at].arena = arena_child(file->arena);
     file->tables =
         listed_names(file, "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0", 0, "list of tables");
     return file;
@@ -206,64 +189,17 @@ bool database_has_table(const database *file, const char *table_name)
     return is_listed(file, file->tables, slice_of(table_name));
 }
 
-void database_scan(database *file, const char *table_name, const char *columns, void (*take)(void *, database_row),
-                   void *context)
+const char *database_select_list(database *file, const char *table_name, const char *columns)
 {
-    if (!database_has_table(file, table_name))
-        return;
-    /* Every name in these queries is ours; the file only says which of them exist. */
-    const char *place = arena_printf(file->arena, "table %s", table_name);
-    const names *present = listed_names(file, arena_printf(file->arena, "PRAGMA table_info(%s)", table_name), 1, place);
-    text query = {.arena = file->arena};
+    const names *present =
+        listed_names(file, arena_printf(file->arena, "PRAGMA table_info(%s)", table_name), 1, table_name);
+    text list = {.arena = file->arena};
     for (slice rest = slice_of(columns), name; slice_split(&rest, ',', &name);) {
-        text_add(&query, query.count ? ", " : "SELECT take(");
+        text_add(&list, list.count ? ", " : "");
         if (is_listed(file, present, name))
-            text_printf(&query, "[%.*s]", (int)name.length, name.at);
+            text_printf(&list, "[%.*s]", (int)name.length, name.at);
         else
-            text_add(&query, "NULL");
+            text_add(&list, "NULL");
     }
-    text_printf(&query, ") FROM %s NOT INDEXED", table_name);
-    prepare(file, text_string(&query), place);
-    file->take = take;
-    file->context = context;
-    int status = sqlite3_step(file->statement);
-    if (file->failed)
-        fail_again(&file->failure);
-    check(file, status, place);
-}
-
-int64_t row_integer(database_row row, int at, int64_t otherwise)
-{
-    int64_t number;
-    switch (sqlite3_value_type(row[at])) {
-    case SQLITE_INTEGER:
-        return sqlite3_value_int64(row[at]);
-    case SQLITE_FLOAT:
-        return round_capped(sqlite3_value_double(row[at]));
-    case SQLITE_TEXT:
-        return parse_integer(slice_trim(row_text(row, at)), &number) ? number : otherwise;
-    default:
-        return otherwise;
-    }
-}
-
-bool row_real(database_row row, int at, double *out)
-{
-    int type = sqlite3_value_type(row[at]);
-    if (type == SQLITE_TEXT)
-        return parse_real(row_text(row, at), out);
-    *out = sqlite3_value_double(row[at]);
-    return type == SQLITE_INTEGER || type == SQLITE_FLOAT;
-}
-
-slice row_text(database_row row, int at)
-{
-    if (sqlite3_value_type(row[at]) == SQLITE_NULL)
-        return (slice){0};
-    /* Asking for the length makes it UTF-8. As a blob it then needs no terminator, and so no copy. */
-    size_t length = (size_t)sqlite3_value_bytes(row[at]);
-    const char *bytes = length ? sqlite3_value_blob(row[at]) : "";
-    if (!bytes)
-        fail_out_of_memory();
-    return (slice){bytes, length};
+    return text_string(&list);
 }

@@ -8,7 +8,7 @@
 
 static void read_database(reading *job)
 {
-    database *file = database_open(job->input);
+    database *file = database_open(job->input, job->threads);
     if (nsys_recognise_tables(file))
         nsys_read_tables(job, file);
     else if (ascend_recognise_tables(file))

@@ -146,8 +146,10 @@ bool stream_put(stream *own, record_type type, const void *fixed, size_t fixed_b
     size_t text_bytes = text ? strnlen(text, LONGEST_TEXT) : 0,
            more_bytes = more_text ? strnlen(more_text, LONGEST_TEXT) : 0;
     size_t words = (fixed_bytes + text_bytes + !!text + more_bytes + !!more_text + 3) / sizeof(uint32_t);
-    if (!make_room(own, 1 + words))
+    if (!make_room(own, 1 + words)) {
+        recorder.mishaps.lost_spans++;
         return false;
+    }
     if (own->needs_sync)
         put_sync(own, own->last_tick, own->epoch);
     *own->cursor = type | (uint32_t)words << TYPE_BITS;

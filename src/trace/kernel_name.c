@@ -49,13 +49,13 @@ const char *short_kernel_name(arena *owner, const char *name)
 {
     const char *at = name;
     /* Some kernels' return types are templates too. */
-    if (starts_with(at, "std::enable_if<"))
-        at = end_of_template(strchr(at, '<'));
+    if (starts_with(at, "std::enable_if<") && strstr(at, ">::type "))
+        at = strstr(at, ">::type ");
     const char *start = at;
     for (; *at && (!strchr("<(", *at) || anonymous_length(at)); at += MAX(anonymous_length(at), 1))
         if (*at == ':' || *at == ' ')
             start = at + 1;
-    if (!*at || start >= at)
+    if (!*at || start >= at || !is_word_character(*start))
         return name;
 
     text out = {.arena = owner};

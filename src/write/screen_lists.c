@@ -104,6 +104,8 @@ void screen_calls(screen *to, const question *asked, const table *rows)
             screen_line(to, STYLE_PLAIN, "Total on %s: %s", device,
                         as_duration(table_real(rows, row, "device_total_ns")).text);
     }
+    EACH(note, &rows->notes)
+        screen_line(to, STYLE_PLAIN, "%s", *note);
     screen_next(to, "calls --format csv", "for hashes and attributes too");
 }
 

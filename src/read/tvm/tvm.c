@@ -6,7 +6,7 @@
 
 #define CSV_HEADINGS "name|duration (us)"
 #define DURATION "Duration (us)"
-enum { LARGEST_REPORT = 1 << 30, MOST_MERGED_CALLS = 1 << 10 };
+enum { LARGEST_REPORT = 1 << 30, MOST_CALLS = 1 << 24 };
 
 typedef enum { METRIC_TEXT, METRIC_COUNT, METRIC_RATIO } metric_type;
 
@@ -96,8 +96,8 @@ static void add_call(report_reader *reader)
     EACH(note, &reader->other_texts)
         text_printf(&reader->notes, "%s%s", reader->notes.count ? ", " : "", name_text(whole->names, *note));
     reader->set.notes = trace_name(whole, text_slice(&reader->notes));
-    bool is_usable =
-        reader->duration_ns >= 0 && reader->duration_ns <= LONGEST_EVENT_NS && reader->merged <= MOST_MERGED_CALLS;
+    bool is_usable = reader->duration_ns >= 0 && reader->duration_ns <= LONGEST_EVENT_NS &&
+                     reader->merged <= MOST_CALLS - (int64_t)(whole->spans.count + whole->counts.count);
     if (!is_usable)
         trace_note(whole, ANOMALY_SKIPPED_EVENT);
     for (int64_t calls = MAX(reader->merged, 1), left_ns = reader->duration_ns; is_usable && calls; calls--) {
@@ -114,7 +114,7 @@ static void add_call(report_reader *reader)
         reader->end_ns = op.end_ns;
         EACH(count, &reader->counts) {
             count->span = at;
-            if (count->is_ratio || calls == 1)
+            if (calls == 1 || (count->is_ratio && whole->counts.count < MOST_CALLS))
                 vec_push(whole->arena, &whole->counts, *count);
         }
     }
