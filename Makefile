@@ -28,6 +28,8 @@ demo: all
 	$(BUILD)/opledger examples/transformer.json.gz
 	@echo
 	$(BUILD)/opledger layers examples/transformer.json.gz
+	@echo
+	$(BUILD)/opledger layers examples/opencl_model.opl
 
 test:
 	@scripts/need.sh build test
@@ -37,6 +39,7 @@ test:
 
 # The suites that need PyTorch and the like: gigabytes to download, the first time.
 test-heavy: all
+	@scripts/need.sh heavy
 	venv=$$(scripts/venv.sh torch); "$$venv/bin/python" -m pytest tests/heavy
 
 test-all: test test-heavy

@@ -9,6 +9,7 @@ packages_of() {
     test) echo libcmocka-dev python3 python3-pytest zstd ;;
     lint) echo clang-format clang-tidy ;;
     bench) echo python3 time ;;
+    heavy) echo ocl-icd-opencl-dev pocl-opencl-icd libpapi-dev openssh-server openssh-client ;;
     venv) echo python3 python3-venv ;;
     *) echo "need.sh: no group named '$1'" >&2 && return 2 ;;
     esac
