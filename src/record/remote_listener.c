@@ -17,6 +17,7 @@ enum { USUAL_PATIENCE_MS = 30000, USUAL_MOST_BYTES = 1 << 30, ACCEPT_RETRY_MS = 
 remote_state remote = {.lock = PTHREAD_MUTEX_INITIALIZER, .socket = -1, .wake = -1};
 
 static pthread_mutex_t control = PTHREAD_MUTEX_INITIALIZER; /* one start or stop at a time */
+static pthread_cond_t client_left = PTHREAD_COND_INITIALIZER;
 static pthread_t listener;
 static _Atomic pid_t listening_pid;
 static _Thread_local bool is_client_thread;
@@ -36,40 +37,37 @@ static void *client_thread(void *payload)
     pthread_mutex_lock(&remote.lock);
     close_once(&client->socket);
     close_once(&client->spool);
-    client->state = CLIENT_DONE;
+    client->is_served = false;
+    pthread_cond_signal(&client_left);
     pthread_mutex_unlock(&remote.lock);
     return NULL;
 }
 
-/* Joins outside the lock: an ending thread runs the recorder's destructors. */
-static remote_client *free_client(void)
+/* Under `lock`. */
+static remote_client *find_client(bool is_served)
 {
-    for (remote_client *client = remote.clients; client < remote.clients + REMOTE_MOST_CLIENTS; client++) {
-        pthread_mutex_lock(&remote.lock);
-        bool is_done = client->state == CLIENT_DONE, is_free = client->state != CLIENT_SERVED;
-        if (is_free)
-            client->state = CLIENT_ABSENT;
-        pthread_mutex_unlock(&remote.lock);
-        if (is_done)
-            pthread_join(client->thread, NULL);
-        if (is_free)
+    for (remote_client *client = remote.clients; client < remote.clients + REMOTE_MOST_CLIENTS; client++)
+        if (client->is_served == is_served)
             return client;
-    }
     return NULL;
 }
 
 /* Under `lock`. */
-static bool admit(remote_client *client, int socket)
+static bool admit(int socket)
 {
     static const char busy[] = "error the program has too many clients; try again later\n";
     struct timeval patience = {remote.patience_ms / 1000, remote.patience_ms % 1000 * 1000};
     if (remote_check_peer(socket) || setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience))
         return false;
+    remote_client *client = find_client(false);
     if (client) {
-        *client = (remote_client){.state = CLIENT_SERVED, .socket = socket, .spool = -1};
-        if (!pthread_create(&client->thread, NULL, client_thread, client))
+        *client = (remote_client){.is_served = true, .socket = socket, .spool = -1};
+        pthread_t thread;
+        if (!pthread_create(&thread, NULL, client_thread, client)) {
+            pthread_detach(thread);
             return true;
-        client->state = CLIENT_ABSENT;
+        }
+        client->is_served = false;
     }
     send(socket, busy, sizeof busy - 1, MSG_NOSIGNAL | MSG_DONTWAIT);
     return false;
@@ -77,10 +75,9 @@ static bool admit(remote_client *client, int socket)
 
 static bool accept_client(void)
 {
-    remote_client *client = free_client();
     pthread_mutex_lock(&remote.lock);
     int socket = accept4(remote.socket, NULL, NULL, SOCK_CLOEXEC);
-    if (socket >= 0 && !admit(client, socket))
+    if (socket >= 0 && !admit(socket))
         close(socket);
     pthread_mutex_unlock(&remote.lock);
     return socket >= 0;
@@ -88,18 +85,13 @@ static bool accept_client(void)
 
 static void drop_clients(void)
 {
-    for (remote_client *client = remote.clients; client < remote.clients + REMOTE_MOST_CLIENTS; client++) {
-        pthread_mutex_lock(&remote.lock);
-        bool has_thread = client->state != CLIENT_ABSENT;
-        if (client->state == CLIENT_SERVED)
+    pthread_mutex_lock(&remote.lock);
+    for (const remote_client *client = remote.clients; client < remote.clients + REMOTE_MOST_CLIENTS; client++)
+        if (client->is_served)
             shutdown(client->socket, SHUT_RDWR);
-        pthread_mutex_unlock(&remote.lock);
-        if (has_thread)
-            pthread_join(client->thread, NULL);
-        pthread_mutex_lock(&remote.lock);
-        client->state = CLIENT_ABSENT;
-        pthread_mutex_unlock(&remote.lock);
-    }
+    while (find_client(true))
+        pthread_cond_wait(&client_left, &remote.lock);
+    pthread_mutex_unlock(&remote.lock);
 }
 
 static void *listener_thread(void *payload)
@@ -140,16 +132,17 @@ static void unlock_state(void)
 static void after_fork_in_child(void)
 {
     for (remote_client *client = remote.clients; client < remote.clients + REMOTE_MOST_CLIENTS; client++) {
-        if (client->state == CLIENT_SERVED) {
+        if (client->is_served) {
             close_once(&client->socket);
             close_once(&client->spool);
         }
-        client->state = CLIENT_ABSENT;
+        client->is_served = false;
     }
     close_once(&remote.socket);
     close_once(&remote.wake);
     remote.is_running_function = is_client_thread = false;
     listening_pid = 0;
+    client_left = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     control = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     unlock_state();
 }

@@ -17,8 +17,7 @@ typedef struct {
 } remote_function;
 
 typedef struct {
-    enum { CLIENT_ABSENT, CLIENT_SERVED, CLIENT_DONE } state;
-    pthread_t thread;
+    bool is_served;
     int socket, spool;
     int64_t heard_ns;
 } remote_client;
