@@ -49,10 +49,18 @@ endif()
 include(cmake/PublicLibraries.cmake)
 add_public_libraries(opledger core ${OPL_LIBRARIES})
 
+file(GLOB_RECURSE RECORD_SOURCES CONFIGURE_DEPENDS src/record/*.c)
+add_library(record OBJECT ${RECORD_SOURCES})
+target_include_directories(record PUBLIC include src)
+target_link_libraries(record PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+add_public_libraries(opledger_record record Threads::Threads ${CMAKE_DL_LIBS})
+# Threads keep a destructor in the library, so it must outlive dlclose().
+target_link_options(opledger_record_shared PRIVATE "LINKER:-z,nodelete")
+
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(cli ${CLI_SOURCES})
 set_target_properties(cli PROPERTIES OUTPUT_NAME opledger)
-target_link_libraries(cli PRIVATE opledger_static)
+target_link_libraries(cli PRIVATE opledger_static opledger_record_static)
 
 if(OPL_TESTS)
     enable_testing()

@@ -57,6 +57,7 @@ typedef struct {
     const char *module;        /* a glob */
     const char *by;            /* such as "module,shapes" */
     int raw;                   /* a row for each event */
+    double peak_tflops;        /* the device's peak, where it is not a well-known one */
     size_t limit;              /* most rows; 0: all of them, but only the first on a screen; SIZE_MAX: all */
 
     /* With a width, the table also gets the screen that the command shows to people. */

@@ -130,7 +130,7 @@ typedef struct {
     size_t size;
     void *context;
     /* Once for each capture; `devices` names those added so far. Nonzero leaves the collector out: say why with
-     * opl_capture_note(). */
+     * opl_capture_note(). Do not keep `capture`. At most 16 collectors measure one op. */
     int (*initialise)(void **state, void *context, opl_capture *capture, const char *const *devices,
                       size_t device_count);
     void *(*start)(void *state);                                                  /* a token, or NULL to skip this op */

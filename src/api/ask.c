@@ -9,11 +9,13 @@ static const struct view_entry {
     unsigned takes;
 } views[] = {
     {"summary", view_summary, screen_summary, TAKES_UNTIMED},
+    {"findings", view_findings, screen_findings, 0},
+    {"memory", view_memory, screen_memory, 0},
     {"layers", view_layers, screen_layers, TAKES_BY | TAKES_UNTIMED},
     {"ops", view_ops, screen_ops, TAKES_BY | TAKES_UNTIMED},
     {"kernels", view_kernels, screen_kernels, TAKES_BY | TAKES_RAW},
     {"steps", view_steps, screen_steps, 0},
-    {"idle", view_idle, screen_idle, TAKES_BY},
+    {"idle", view_idle, screen_idle, TAKES_BY | TAKES_RAW},
     {"copies", view_copies, screen_copies, TAKES_BY | TAKES_RAW},
     {"metrics", view_metrics, screen_metrics, TAKES_BY | TAKES_RAW},
     {"calls", view_calls, screen_calls, TAKES_UNTIMED},

@@ -30,6 +30,7 @@ static void ask(void *context)
                         .data = &call->session->provider,
                         .by = query->by,
                         .raw = query->raw,
+                        .peak_tflops = query->peak_tflops,
                         .limit = query->limit ? query->limit : SIZE_MAX};
     asked->chosen.ranks = parse_number_set(&call->scratch, "--rank", query->ranks);
     asked->chosen.steps = parse_number_set(&call->scratch, "--steps", query->steps);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/sort.h"
 #include "base/text.h"
 
 static const char *own_text(table *to, slice bytes)
@@ -119,6 +120,25 @@ const char *table_text(const table *from, size_t row, const char *name)
 {
     value found = named_value(from, row, name);
     return found.type == VALUE_TEXT ? found.text : "";
+}
+
+void table_set_text(table *rows, size_t row, const char *name, const char *bytes)
+{
+    rows->values.at[row * rows->columns.count + table_column(rows, name)] =
+        (value){.type = VALUE_TEXT, .text = own_text(rows, slice_of(bytes))};
+}
+
+static int compare_falling(const void *a, const void *b, const void *context)
+{
+    uint32_t at = *(const uint32_t *)context;
+    return COMPARE(((const value *)b)[at].integer, ((const value *)a)[at].integer);
+}
+
+void table_sort_falling(table *rows, const char *name)
+{
+    uint32_t at = table_column(rows, name);
+    sort_items(rows->arena, rows->values.at, table_rows(rows), rows->columns.count * sizeof(value), compare_falling,
+               &at);
 }
 
 void table_keep_first(table *from, size_t rows)

@@ -76,6 +76,10 @@ int64_t table_integer(const table *from, size_t row, const char *name);
 double table_real(const table *from, size_t row, const char *name);
 const char *table_text(const table *from, size_t row, const char *name);
 
+void table_set_text(table *rows, size_t row, const char *name, const char *bytes);
+
+/* By an integer column, keeping the order of ties. */
+void table_sort_falling(table *rows, const char *name);
 void table_keep_first(table *from, size_t rows);
 
 #endif

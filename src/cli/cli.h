@@ -17,6 +17,7 @@ typedef enum {
     OPTION_RAW,
     OPTION_LIMIT,
     OPTION_ALL,
+    OPTION_PEAK_TFLOPS,
     OPTION_TO,
     OPTION_SCOPES,
     OPTION_STEP_RANGE,
@@ -73,6 +74,9 @@ int parse_arguments(invocation *call, int argc, char **argv);
 
 /* Returns 0 with *out untouched if the option is absent, or EXIT_USAGE having said why. */
 int option_number(const invocation *call, option_id option, uint64_t least, uint64_t *out);
+
+/* The same for a positive real; with `percent`, a % may follow it. */
+int option_real(const invocation *call, option_id option, bool percent, double *out);
 
 int print_help(const invocation *call);
 

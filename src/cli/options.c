@@ -15,6 +15,7 @@ const option_info option_infos[OPTION_COUNT] = {
     [OPTION_RAW] = {"raw", 0, NULL, "list one by one, without adding up"},
     [OPTION_LIMIT] = {"limit", 'n', "N", "at most N rows"},
     [OPTION_ALL] = {"all", 'a', NULL, "every row on the screen, unfolded"},
+    [OPTION_PEAK_TFLOPS] = {"peak-tflops", 0, "N", "the device's peak, for the share of it that ops reach"},
     [OPTION_TO] = {"to", 0, "FORMAT", "the format to write"},
     [OPTION_SCOPES] = {"scopes", 0, "SOURCE", "what modules are: recorder, paths, mstx, modules, ranges or python"},
     [OPTION_STEP_RANGE] = {"step-range", 0, "GLOB", "ranges with a matching name are the steps"},
@@ -113,6 +114,21 @@ int option_number(const invocation *call, option_id option, uint64_t least, uint
     if (errno || !*digits || digits[strspn(digits, "0123456789")] || number < least)
         return complain(EXIT_USAGE, "--%s takes a whole number from %d; not '%s'", option_infos[option].name,
                         (int)least, digits);
+    *out = number;
+    return 0;
+}
+
+int option_real(const invocation *call, option_id option, bool percent, double *out)
+{
+    const char *digits = call->options[option];
+    if (!digits)
+        return 0;
+    char *end;
+    double number = strtod(digits, &end);
+    if (end == digits || strcmp(end, percent && *end ? "%" : "") != 0 || !(number >= 0 && number < 1e12) ||
+        (number == 0 && !percent))
+        return complain(EXIT_USAGE, "--%s takes a positive number%s; not '%s'", option_infos[option].name,
+                        percent ? " of percent, as in 2%" : "", digits);
     *out = number;
     return 0;
 }

@@ -92,5 +92,5 @@ int build_query(opl_query *out, const invocation *call)
                        .screen_width = for_people ? screen_width() : 0,
                        .screen_colour = wants_colour(),
                        .screen_arguments = repeated_arguments(call)};
-    return 0;
+    return option_real(call, OPTION_PEAK_TFLOPS, false, &out->peak_tflops);
 }

@@ -1,6 +1,7 @@
 /* Reduces a ledger to its digest. */
 #include "base/number.h"
 #include "ledger/reducer.h"
+#include "trace/kernel_class.h"
 
 /* run_adopt() refuses a digest in which a sum was capped. */
 static inline void add_ns(int64_t *total, int64_t more)
@@ -56,13 +57,23 @@ static void list_kernels(reducer *state)
 
 static inline void describe_call(const reducer *state, uint32_t op, site *where)
 {
-    const attributes *set = &state->trace->attributes.at[state->trace->spans.at[op].attributes];
+    const attributes *set =
+        &state->trace->attributes.at[state->trace->needs & NEED_SHAPES ? state->trace->spans.at[op].attributes : 0];
     where->shapes = set->shapes;
-    where->values = set->values;
     where->hash = set->hash;
     where->place = set->place;
     where->notes = set->notes;
     where->kernels = state->kernel_lists ? state->kernel_lists[op] : 0;
+}
+
+static uint8_t class_of(reducer *state, const device_event *event, name_id op)
+{
+    const names *pool = state->trace->names;
+    struct known_class *known =
+        map_row(state->arena, &state->classes, &((struct class_key){event->name, op, event->kind}));
+    if (!known->class_plus_one)
+        known->class_plus_one = 1 + classify_kernel(event->kind, name_slice(pool, event->name), name_slice(pool, op));
+    return known->class_plus_one - 1;
 }
 
 static void reduce_events(reducer *state)
@@ -92,6 +103,7 @@ static void reduce_events(reducer *state)
         if (whole->needs & NEED_OPS) {
             where.op = found->op;
             where.kernel = event->name;
+            where.work_class = class_of(state, event, found->op);
             if (event_op(state->links, at) != NONE)
                 describe_call(state, event_op(state->links, at), &where);
         }
@@ -120,27 +132,7 @@ static void keep_durations(reducer *state)
         durations->at[fill[state->event_cells[at]]++] = whole->events.at[at].end_ns - whole->events.at[at].start_ns;
 }
 
-static void reduce_gap(void *context, const gap *found)
-{
-    reducer *state = context;
-    const gap_piece *longest = found->pieces.at;
-    EACH(piece, &found->pieces)
-        if (piece->end_ns - piece->start_ns > longest->end_ns - longest->start_ns)
-            longest = piece;
-    EACH(piece, &found->pieces) {
-        site where = {.module = piece->module,
-                      .device = state->trace->events.at[found->next_event].device,
-                      .role = SITE_IDLE,
-                      .phase = piece->phase,
-                      .cause = (uint8_t)found->cause,
-                      .detail = piece->detail};
-        uint32_t cell_at = reducer_cell(state, &where, state->links->events[found->next_event].step);
-        state->cells.at[cell_at].count += piece == longest;
-        state->cells.at[cell_at].own_ns += piece->end_ns - piece->start_ns;
-    }
-}
-
-static void reduce_counts(reducer *state, const uint32_t *op_cells)
+static void reduce_counts(reducer *state)
 {
     trace *whole = state->trace;
     name_id *measure_names = NEW_ARRAY(state->arena, name_id, 2 * names_count(whole->names));
@@ -150,14 +142,13 @@ static void reduce_counts(reducer *state, const uint32_t *op_cells)
             *name = trace_name_printf(whole, "%s%s", count->is_ratio ? MEASURE_RATIO : MEASURE_COUNT,
                                       name_text(whole->names, count->name));
         if (whole->spans.at[count->span].kind == SPAN_OP)
-            reducer_measure(state, op_cells[count->span], *name, count->amount);
+            reducer_measure(state, state->op_cells[count->span], *name, count->amount);
     }
 }
 
 static void reduce_ops(reducer *state)
 {
-    uint32_t *op_cells =
-        state->trace->counts.count ? NEW_ARRAY(state->arena, uint32_t, state->trace->spans.count) : NULL;
+
     const links *linked = state->links;
     const span *spans = state->trace->spans.at;
     VEC(struct open_op { uint32_t span, cell; }) open = {0};
@@ -186,11 +177,9 @@ static void reduce_ops(reducer *state)
         add_ns(&total->total_ns, each->end_ns - each->start_ns);
         add_ns(&total->own_ns, each->end_ns - each->start_ns);
         vec_push(state->arena, &open, (struct open_op){at, cell_at});
-        if (op_cells)
-            op_cells[at] = cell_at;
+        if (state->op_cells)
+            state->op_cells[at] = cell_at;
     }
-    if (op_cells)
-        reduce_counts(state, op_cells);
 }
 
 static void describe_process(reducer *state, const char *file)
@@ -233,8 +222,17 @@ lone_digest *digest_ledger(const ledger *books, const char *file)
     reduce_events(&state);
     if (whole->needs & NEED_DURATIONS)
         keep_durations(&state);
-    visit_gaps(books, reduce_gap, &state);
+    reduce_gaps(&state);
+    bool has_costs = whole->needs & NEED_COSTS && whole->attributes.count > 1;
+    if (has_costs || whole->counts.count)
+        state.op_cells = NEW_ARRAY(state.arena, uint32_t, whole->spans.count);
     reduce_ops(&state);
+    if (whole->counts.count)
+        reduce_counts(&state);
+    if (has_costs)
+        reduce_costs(&state);
+    if (books->activities)
+        reduce_host_activity(&state);
 
     digest *out = &state.out->digest;
     out->cells = (__typeof__(out->cells)){state.cells.at, state.cells.count, state.cells.capacity};

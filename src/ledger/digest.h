@@ -6,16 +6,23 @@
 #include <stddef.h>
 
 #include "ledger/gaps.h"
+#include "trace/cost.h"
+
+/* Below this, a host gap is the ordinary work between two launches. */
+enum { SHORT_GAP_NS = 500000 };
 
 typedef enum { SITE_DEVICE, SITE_HOST, SITE_IDLE } site_role;
 
 /* Everything that time can be grouped by, except rank and step. What a question does not need is left 0. */
 typedef struct {
-    name_id module, op, kernel, shapes, values;
-    name_id hash, place, notes, unused;
+    name_id module, op, kernel, shapes;
+    name_id hash, place, notes;
     name_id kernels; /* all that one call of the op launched, in order */
     int32_t device;  /* -1 for the host */
     uint8_t role, phase, kind, evidence, direction, host_memory, cause, detail;
+    uint8_t work_class; /* a kernel_class */
+    uint8_t is_short;   /* of a gap */
+    uint8_t unused[6];
 } site;
 
 typedef MAP(site) site_map;
@@ -34,6 +41,10 @@ typedef struct {
 
 #define MEASURE_BYTES "bytes"
 #define MEASURE_WAIT "wait_ns"
+#define MEASURE_FLOPS "flops"
+#define MEASURE_TENSOR_BYTES "tensor_bytes"
+#define MEASURE_ESTIMATED "estimated_ns" /* the time that those FLOPs took */
+extern const char *const measure_timed_flops[PRECISION_COUNT];
 #define MEASURE_COUNT "count:" /* and a collector's name for it */
 #define MEASURE_RATIO "ratio:"
 
@@ -55,6 +66,26 @@ typedef struct {
 } digest_step;
 
 typedef struct {
+    int64_t calls, total_ns;
+} host_chore;
+
+typedef struct {
+    int64_t busy_ns; /* the step's range, less waits for the device */
+    int64_t lead_ns; /* the median from a launch's end to its event's start; UNKNOWN without launches */
+    host_chore loading, compiling;
+    int64_t broadcast_ns; /* of DDP's buffers */
+    name_id compiler;
+    uint32_t unused;
+} step_host;
+
+typedef struct {
+    uint32_t cell; /* of its longest piece */
+    name_id holder, source;
+    uint32_t unused;
+    int64_t start_ns, idle_ns;
+} worst_gap;
+
+typedef struct {
     int64_t rank; /* UNKNOWN until the run numbers it */
     int64_t world_size, pid, epoch_ns;
     name_id file, module_hint, op_hint, step_hint;
@@ -69,6 +100,8 @@ typedef struct {
     VEC(cell) cells;
     i64_vec durations; /* of the events of each device cell, cell after cell */
     VEC(measure) measures;
+    VEC(step_host) hosts; /* for each step, then for work outside steps */
+    VEC(worst_gap) worst_gaps;
     VEC(anomaly) anomalies;
     VEC(setting) configuration;
     VEC(stated_total) stated_totals;

@@ -6,7 +6,19 @@
 
 /* Stored in digests, so these grow only at the end. */
 typedef enum { CAUSE_UNKNOWN, CAUSE_HOST, CAUSE_QUEUED, CAUSE_COUNT } gap_cause;
-typedef enum { DETAIL_NONE, DETAIL_RUNTIME_QUEUE, DETAIL_COUNT } gap_detail;
+typedef enum {
+    DETAIL_NONE,
+    DETAIL_RUNTIME_QUEUE,
+    DETAIL_GRAPH,
+    DETAIL_DATA,
+    DETAIL_COMPILATION,
+    DETAIL_COLLECTION,
+    DETAIL_ALLOCATION,
+    DETAIL_AFTER_SYNC,
+    DETAIL_OPS,
+    DETAIL_PYTHON,
+    DETAIL_COUNT
+} gap_detail;
 
 extern const char *const cause_names[CAUSE_COUNT];
 extern const char *const detail_names[DETAIL_COUNT]; /* NULL for none */
@@ -22,7 +34,13 @@ typedef struct {
     uint32_t next_event;
     gap_cause cause;
     VEC(gap_piece) pieces; /* in order, covering it all */
+    const gap_piece *longest;
+    uint32_t held_by; /* of a host gap: the span that the thread spent its longest stretch in, or NONE */
+    name_id source;   /* and the line of Python then, or 0 */
 } gap;
+
+/* The name of `held_by`, or of its op; 0 for none. */
+name_id gap_holder_name(const ledger *books, const gap *found);
 
 /* By device, then in order of time. A gap is valid only during its call. */
 void visit_gaps(const ledger *books, void (*visit)(void *context, const gap *found), void *context);

@@ -62,7 +62,8 @@ ledger *charge_trace(const links *linked)
     trace *whole = linked->trace;
     size_t count = whole->events.count;
     ledger *books = NEW(whole->arena, ledger);
-    *books = (ledger){whole, linked, NEW_ARRAY(whole->arena, uint32_t, count), NEW_ARRAY(whole->arena, int64_t, count)};
+    *books = (ledger){whole, linked, NEW_ARRAY(whole->arena, uint32_t, count), NEW_ARRAY(whole->arena, int64_t, count),
+                      whole->needs & NEED_ACTIVITIES ? find_activities(linked) : NULL};
     for (uint32_t at = 0; at < count; at++)
         books->order[at] = at;
     uint32_t *spare = arena_alloc_sparse(whole->arena, count * sizeof *spare);

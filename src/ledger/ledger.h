@@ -2,13 +2,14 @@
 #ifndef OPL_LEDGER_LEDGER_H
 #define OPL_LEDGER_LEDGER_H
 
-#include "link/links.h"
+#include "ledger/activity.h"
 
 typedef struct {
     trace *trace;
     const links *links;
-    uint32_t *order;     /* events by device, start, best kind, longer first, then stream */
-    int64_t *exposed_ns; /* of each event */
+    uint32_t *order;                   /* events by device, start, best kind, longer first, then stream */
+    int64_t *exposed_ns;               /* of each event */
+    const host_activities *activities; /* NULL unless needed */
 } ledger;
 
 ledger *charge_trace(const links *linked);

@@ -14,6 +14,14 @@ typedef struct {
     MAP(measure) measures;
     name_id *kernel_lists; /* of each span; NULL unless needed */
     uint32_t *event_cells;
+    uint32_t *op_cells; /* of each span; NULL unless ops have counts or shapes */
+    MAP(struct known_class {
+        struct class_key {
+            name_id kernel, op;
+            uint32_t kind;
+        } key;
+        uint8_t class_plus_one;
+    }) classes;
 
     /* Neighbours in time mostly share a cell. */
     site last_site;
@@ -23,5 +31,9 @@ typedef struct {
 
 uint32_t reducer_cell(reducer *state, const site *where, uint32_t step);
 void reducer_measure(reducer *state, uint32_t cell_at, name_id name, int64_t amount);
+
+void reduce_gaps(reducer *reducing);
+void reduce_costs(reducer *state);
+void reduce_host_activity(reducer *reducing);
 
 #endif

@@ -8,6 +8,11 @@ static bool is_graph_launch(const links *linked, uint32_t launch)
     return linked->traits[linked->trace->spans.at[launch].name] & TRAIT_GRAPH_LAUNCH;
 }
 
+bool is_replayed(const links *linked, uint32_t event)
+{
+    return linked->events[event].launch != NONE && is_graph_launch(linked, linked->events[event].launch);
+}
+
 uint32_t event_op(const links *linked, uint32_t event)
 {
     uint32_t launch = linked->events[event].launch;

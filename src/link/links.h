@@ -128,6 +128,8 @@ static inline uint32_t span_op(const links *linked, uint32_t span_at)
     return linked->trace->spans.at[span_at].kind == SPAN_OP ? span_at : linked->op[span_at];
 }
 
+bool is_replayed(const links *linked, uint32_t event);
+
 /* The span of the event's op; NONE without one, and for a graph replay. */
 uint32_t event_op(const links *linked, uint32_t event);
 

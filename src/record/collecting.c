@@ -24,6 +24,8 @@ static void add_collector(opl_capture *capture, const opl_collector *plug_in, co
     uint32_t device_count = recorder.device_count;
     for (uint32_t at = 0; at < device_count; at++)
         devices[at] = recorder.devices[at].name;
+    if (!use->plug_in.start || !use->plug_in.stop)
+        opl_capture_note(capture, "a collector has no start() or no stop(), and was left out");
     use->state = events ? (void *)events : use->plug_in.context;
     if (!use->plug_in.start || !use->plug_in.stop ||
         (use->plug_in.initialise && use->plug_in.initialise(&use->state, use->state, capture, devices, device_count))) {

@@ -86,6 +86,7 @@ typedef struct {
     pthread_cond_t request_ended, writer_wanted;
     uint32_t epoch, generation; /* a forked child is a new generation, and disowns what it inherited */
     opl_capture *captures;      /* changed under both locks */
+    opl_capture *inherited;     /* the parent's, never used: it keeps leak checkers quiet */
     thread_log *logs;
     uint32_t log_serial;
     opl_request *requests;

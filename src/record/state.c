@@ -72,6 +72,7 @@ static void after_fork_in_child(void)
         close(capture->fd);
     recorder.gate = 0;
     recorder.generation++;
+    recorder.inherited = recorder.captures;
     recorder.captures = NULL;
     recorder.logs = NULL;
     recorder.requests = NULL;

@@ -86,6 +86,9 @@ void part_move(trace_part *part, trace *whole)
         arrow->thread = moved_thread(part, whole, arrow->thread);
     }
     vec_append(whole->arena, &whole->arrows, rows->arrows.at, rows->arrows.count);
+    EACH(each, &rows->allocations)
+        each->thread = moved_thread(part, whole, each->thread);
+    vec_append(whole->arena, &whole->allocations, rows->allocations.at, rows->allocations.count);
     EACH(each, &rows->samples) {
         series_key key = rows->series.at[each->series].key;
         each->series = trace_series(whole, key.emitter, name_slice(rows->names, key.name));
@@ -100,7 +103,8 @@ void part_move(trace_part *part, trace *whole)
 void part_discard(trace_part *part)
 {
     trace *rows = part->rows;
-    rows->spans.count = rows->frames.count = rows->events.count = rows->arrows.count = rows->samples.count = 0;
+    rows->spans.count = rows->frames.count = rows->events.count = rows->arrows.count = rows->samples.count =
+        rows->allocations.count = 0;
     if (rows->anomalies.count)
         map_clear(&rows->anomalies);
 }

@@ -121,8 +121,8 @@ typedef struct {
     uint64_t address;
     int64_t bytes;       /* negative frees */
     int64_t total_bytes; /* allocated on the device after it, or UNKNOWN */
-    uint32_t thread;
-    int32_t device; /* -1 for the host */
+    uint32_t thread;     /* NONE if the file does not say */
+    int32_t device;      /* -1 for the host */
 } allocation;
 
 typedef struct {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/sort.h"
+#include "views/diagnosis.h"
 #include "views/views.h"
 
 /* Of the files that were left out, and of the subjects of one code, how many other commands name. */
@@ -68,7 +69,7 @@ static void put_anomaly(table *out, anomaly_code code, int64_t count, const char
 
 table *view_check(const question *asked)
 {
-    const run *whole = question_run(asked, 0);
+    const run *whole = question_run(asked, NEED_OPS);
     table *out = table_new(asked->answer, "check");
     TABLE_COLUMNS(out, {"code", COLUMN_TEXT}, {"count", COLUMN_COUNT}, {"message", COLUMN_TEXT},
                   {"severity", COLUMN_TEXT});
@@ -77,6 +78,15 @@ table *view_check(const question *asked)
         put_anomaly(out, each->total.key.code, each->total.count, describe(asked, whole, each));
     EACH(file, &whole->left_out)
         put_anomaly(out, file->code, 1, file->reason);
+    int64_t count;
+    const char *evidence = missing_kernels_evidence(asked, &count);
+    if (evidence)
+        put_anomaly(out, ANOMALY_MISSING_KERNELS, count,
+                    arena_printf(asked->scratch, "%s; %s", evidence, anomaly_infos[ANOMALY_MISSING_KERNELS].message));
+    if ((evidence = inflated_host_evidence(asked, &count)))
+        put_anomaly(
+            out, ANOMALY_INFLATED_HOST_TIME, count,
+            arena_printf(asked->scratch, "%s; %s", evidence, anomaly_infos[ANOMALY_INFLATED_HOST_TIME].message));
     return out;
 }
 

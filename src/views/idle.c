@@ -1,10 +1,64 @@
 /* Why devices stood idle. */
 #include "views/views.h"
 
+typedef struct {
+    const question *asked;
+    const ledger *books;
+    int64_t rank;
+    table *out;
+} listing;
+
+static void put_name(table *out, const trace *whole, name_id name)
+{
+    put_text(out, name ? name_text(whole->names, name) : NULL);
+}
+
+static void list_gap(void *context, const gap *found)
+{
+    const listing *list = context;
+    const trace *whole = list->books->trace;
+    int64_t step = linked_step_number(list->books->links, list->books->links->events[found->next_event].step);
+    if (!selects_step(&list->asked->chosen, step) ||
+        !selects_owner(&list->asked->chosen, name_text(whole->names, found->longest->module), found->longest->phase))
+        return;
+    put_integer(list->out, list->rank);
+    put_integer(list->out, whole->events.at[found->next_event].device);
+    put_known(list->out, step);
+    put_integer(list->out, found->start_ns);
+    put_integer(list->out, found->end_ns - found->start_ns);
+    put_text(list->out, cause_names[found->cause]);
+    put_text(list->out, detail_names[found->longest->detail]);
+    put_name(list->out, whole, found->longest->module);
+    put_text(list->out, phase_names[found->longest->phase]);
+    put_name(list->out, whole, gap_holder_name(list->books, found));
+    put_name(list->out, whole, found->source);
+}
+
+static void list_gaps(void *context, const ledger *books, int64_t rank)
+{
+    listing *list = context;
+    list->books = books;
+    list->rank = rank;
+    visit_gaps(books, list_gap, list);
+}
+
+static table *list_each_gap(const question *asked)
+{
+    table *out = table_new(asked->answer, "idle");
+    TABLE_COLUMNS(out, {"rank", COLUMN_ID}, {"device", COLUMN_ID}, {"step", COLUMN_ID}, {"start_ns", COLUMN_ID},
+                  {"idle_ns", COLUMN_NS}, {"cause", COLUMN_TEXT}, {"detail", COLUMN_TEXT}, {"module", COLUMN_TEXT},
+                  {"phase", COLUMN_TEXT}, {"op", COLUMN_TEXT}, {"source", COLUMN_TEXT});
+    question_visit(asked, NEED_ACTIVITIES | NEED_FRAMES, list_gaps, &(listing){.asked = asked, .out = out});
+    table_sort_falling(out, "idle_ns");
+    return out;
+}
+
 table *view_idle(const question *asked)
 {
+    if (asked->raw)
+        return list_each_gap(asked);
     unsigned by = question_grouping(asked, BY_RANK | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE);
-    rollup *rolled = question_rollup(asked, 0, by | BY_CAUSE, OF_IDLE);
+    rollup *rolled = question_rollup(asked, NEED_ACTIVITIES | NEED_FRAMES, by | BY_CAUSE, OF_IDLE);
     rollup_sort(rolled, ORDER_BY_WALL);
     table *out = table_new(asked->answer, "idle");
     TABLE_COLUMNS(out, {"cause", COLUMN_TEXT}, {"detail", COLUMN_TEXT});

@@ -58,19 +58,23 @@ static table *list_each_event(const question *asked)
 
 static table *total_by_name(const question *asked)
 {
-    unsigned by = question_grouping(asked, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES);
-    rollup *rolled = question_rollup(asked, NEED_OPS | NEED_DURATIONS | grouping_needs(by), by | BY_KERNEL | BY_KIND,
+    unsigned by = question_grouping(asked, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES | BY_CLASS);
+    unsigned by_name = by & BY_CLASS ? 0 : BY_KERNEL | BY_KIND;
+    rollup *rolled = question_rollup(asked, NEED_OPS | NEED_DURATIONS | grouping_needs(by), by | by_name,
                                      OF_EVENTS | WITH_DURATIONS);
     rollup_sort(rolled, ORDER_BY_DEVICE);
     table *out = table_new(asked->answer, "kernels");
-    table_add_column(out, "name", COLUMN_TEXT);
-    add_grouping_columns(out, by | BY_KIND);
+    if (by_name)
+        table_add_column(out, "name", COLUMN_TEXT);
+    by |= by_name & BY_KIND;
+    add_grouping_columns(out, by);
     TABLE_COLUMNS(out, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"exposed_ns", COLUMN_NS},
                   {"min_ns", COLUMN_NS}, {"median_ns", COLUMN_NS}, {"max_ns", COLUMN_NS});
     EACH(each, &rolled->groups) {
         const i64_vec *durations = &each->durations;
-        put_text(out, rollup_text(rolled, each->key.site.kernel));
-        put_group_key(out, rolled->run->names, &each->key, by | BY_KIND);
+        if (by_name)
+            put_text(out, rollup_text(rolled, each->key.site.kernel));
+        put_group_key(out, rolled->run->names, &each->key, by);
         put_integer(out, each->sum.events);
         put_integer(out, each->sum.device_ns);
         put_integer(out, each->sum.exposed_ns);

@@ -1,4 +1,5 @@
 /* Time by module and phase. */
+#include "views/efficiency.h"
 #include "views/views.h"
 
 const char *missing_modules_hint(const question *asked)
@@ -20,12 +21,14 @@ const char *missing_modules_hint(const question *asked)
 table *view_layers(const question *asked)
 {
     unsigned by = BY_MODULE | BY_PHASE | question_grouping(asked, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE);
-    rollup *rolled = question_rollup(asked, 0, by, OF_ALL);
+    rollup *rolled = question_rollup(asked, NEED_COSTS, by, OF_ALL);
     rollup_sort(rolled, ORDER_BY_WALL);
     table *out = table_new(asked->answer, "layers");
     add_grouping_columns(out, by);
     TABLE_COLUMNS(out, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"exposed_ns", COLUMN_NS},
                   {"idle_ns", COLUMN_NS}, {"wall_ns", COLUMN_NS}, {"host_ns", COLUMN_NS});
+    add_efficiency_columns(out);
+    peak_rates peak = find_peak_rates(asked);
     bool is_timed = !untimed_file(rolled->run, &asked->chosen);
     EACH(each, &rolled->groups) {
         put_group_key(out, rolled->run->names, &each->key, by);
@@ -35,6 +38,7 @@ table *view_layers(const question *asked)
         put_integer_if(out, is_timed, each->sum.idle_ns);
         put_integer_if(out, is_timed, wall_ns(&each->sum));
         put_integer(out, each->sum.self_ns);
+        put_efficiency(out, group_efficiency(rolled, each, &peak));
     }
     const char *hint = missing_modules_hint(asked);
     if (hint)

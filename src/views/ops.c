@@ -1,17 +1,20 @@
 /* Host and device time by framework op. */
 #include "views/counts.h"
+#include "views/efficiency.h"
 #include "views/views.h"
 
 table *view_ops(const question *asked)
 {
     unsigned by = BY_OP | question_grouping(asked, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES |
                                                        BY_KERNEL | BY_KERNELS | BY_PLACE | BY_HASH | BY_NOTES);
-    rollup *rolled = question_rollup(asked, grouping_needs(by), by, OF_EVENTS | OF_HOST);
+    rollup *rolled = question_rollup(asked, NEED_COSTS | grouping_needs(by), by, OF_EVENTS | OF_HOST);
     rollup_sort(rolled, ORDER_BY_DEVICE);
     table *out = table_new(asked->answer, "ops");
     add_grouping_columns(out, by);
     TABLE_COLUMNS(out, {"calls", COLUMN_COUNT}, {"host_ns", COLUMN_NS}, {"host_self_ns", COLUMN_NS},
                   {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"mean_device_ns", COLUMN_NS});
+    add_efficiency_columns(out);
+    peak_rates peak = find_peak_rates(asked);
     count_columns counts = add_count_columns(out, rolled);
     bool any_shapes = false;
     EACH(each, &rolled->groups) {
@@ -22,6 +25,7 @@ table *view_ops(const question *asked)
         put_integer(out, each->sum.events);
         put_integer(out, each->sum.device_ns);
         put_known(out, each->sum.calls ? each->sum.device_ns / each->sum.calls : UNKNOWN);
+        put_efficiency(out, group_efficiency(rolled, each, &peak));
         put_counts(out, &counts, rolled, each);
         any_shapes |= each->key.site.shapes != 0;
     }

@@ -1,5 +1,7 @@
 #include "views/question.h"
 
+#include "trace/kernel_class.h"
+
 static const struct dimension {
     grouping by;
     column column;
@@ -17,6 +19,7 @@ static const struct dimension {
     {BY_NOTES, {"attributes", COLUMN_TEXT}, NEED_OPS | NEED_SHAPES},
     {BY_KERNEL, {"kernel", COLUMN_TEXT}, NEED_OPS},
     {BY_KERNELS, {"kernels", COLUMN_TEXT}, NEED_OPS | NEED_KERNEL_LISTS},
+    {BY_CLASS, {"class", COLUMN_TEXT}, NEED_OPS},
     {BY_KIND, {"kind", COLUMN_TEXT}, 0},
     {BY_DIRECTION, {"direction", COLUMN_TEXT}, 0},
     {BY_HOST_MEMORY, {"memory", COLUMN_TEXT}, 0},
@@ -85,6 +88,8 @@ static const char *key_text(const names *pool, const site *where, grouping by)
         return name_or_null(pool, where->kernel);
     case BY_KERNELS:
         return name_or_null(pool, where->kernels);
+    case BY_CLASS:
+        return class_names[where->work_class];
     case BY_KIND:
         return kind_names[where->kind];
     case BY_DIRECTION:

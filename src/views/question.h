@@ -23,7 +23,8 @@ typedef struct {
     selection chosen;
     const char *by; /* a list of dimensions, or NULL */
     bool raw;
-    size_t limit; /* of rows; SIZE_MAX for all */
+    double peak_tflops; /* 0 if not given */
+    size_t limit;       /* of rows; SIZE_MAX for all */
 } question;
 
 static inline const run *question_run(const question *asked, unsigned needs)

@@ -9,23 +9,15 @@ site site_masked(const site *full, unsigned by)
 {
     by |= !(by & BY_CALL) ? 0 : full->hash ? BY_HASH : BY_OP;
 #define KEPT(flag, field) .field = by & (flag) ? full->field : 0
-    return (site){KEPT(BY_DEVICE, device),
-                  KEPT(BY_MODULE, module),
-                  KEPT(BY_PHASE, phase),
-                  KEPT(BY_OP, op),
-                  KEPT(BY_KERNEL, kernel),
-                  KEPT(BY_SHAPES, shapes),
-                  KEPT(BY_VALUES, values),
-                  KEPT(BY_KERNELS, kernels),
-                  KEPT(BY_KIND, kind),
-                  KEPT(BY_DIRECTION, direction),
-                  KEPT(BY_HOST_MEMORY, host_memory),
-                  KEPT(BY_CAUSE, cause),
-                  KEPT(BY_CAUSE, detail),
-                  KEPT(BY_EVIDENCE, evidence),
-                  KEPT(BY_PLACE, place),
-                  KEPT(BY_HASH, hash),
-                  KEPT(BY_NOTES, notes)};
+    return (site){KEPT(BY_DEVICE, device),       KEPT(BY_MODULE, module),
+                  KEPT(BY_PHASE, phase),         KEPT(BY_OP, op),
+                  KEPT(BY_KERNEL, kernel),       KEPT(BY_SHAPES, shapes),
+                  KEPT(BY_CLASS, work_class),    KEPT(BY_GAP_LENGTH, is_short),
+                  KEPT(BY_KERNELS, kernels),     KEPT(BY_KIND, kind),
+                  KEPT(BY_DIRECTION, direction), KEPT(BY_HOST_MEMORY, host_memory),
+                  KEPT(BY_CAUSE, cause),         KEPT(BY_CAUSE, detail),
+                  KEPT(BY_EVIDENCE, evidence),   KEPT(BY_PLACE, place),
+                  KEPT(BY_HASH, hash),           KEPT(BY_NOTES, notes)};
 #undef KEPT
 }
 

@@ -19,11 +19,12 @@ typedef enum {
     BY_HOST_MEMORY = 1 << 11,
     BY_CAUSE = 1 << 12, /* and detail */
     BY_EVIDENCE = 1 << 13,
-    BY_VALUES = 1 << 14,
+    BY_CLASS = 1 << 14,
     BY_PLACE = 1 << 15,
     BY_HASH = 1 << 16,
     BY_NOTES = 1 << 17,
     BY_CALL = 1 << 18, /* the hash, or the op where there is none */
+    BY_GAP_LENGTH = 1 << 19,
 } grouping;
 
 typedef enum {

@@ -1,5 +1,57 @@
 /* Each step of each rank. */
+#include "base/sort.h"
 #include "views/views.h"
+
+/* A step is slow from this many times the median of its rank's steps of the same kind. */
+#define SLOW_RATIO 1.1
+enum { MOST_EXPLAINED = 3, FEWEST_PEERS = 3 };
+
+typedef struct {
+    int64_t rank;
+    const char *kind; /* a table's equal texts are one pointer */
+} peer_key;
+
+typedef struct {
+    uint32_t row, typical_row;
+    int64_t time_ns;
+} timed_step;
+
+static int compare_times(const void *a, const void *b, const void *context)
+{
+    (void)context;
+    return COMPARE(((const timed_step *)b)->time_ns, ((const timed_step *)a)->time_ns);
+}
+
+static void explain_slow_steps(const question *asked, table *rows, const char *time_column)
+{
+    MAP(struct peer_group {
+        peer_key key;
+        VEC(timed_step) steps;
+    }) peers = {0};
+    for (uint32_t row = 0; row < table_rows(rows); row++) {
+        timed_step step = {row, 0, table_integer(rows, row, time_column)};
+        struct peer_group *same = map_row(
+            asked->scratch, &peers, &((peer_key){table_integer(rows, row, "rank"), table_text(rows, row, "kind")}));
+        if (table_has(rows, row, "step") && step.time_ns)
+            vec_push(asked->scratch, &same->steps, step);
+    }
+    VEC(timed_step) slow = {0};
+    EACH(same, &peers) {
+        vec_sort(asked->scratch, &same->steps, compare_times, NULL);
+        for (size_t at = 0; same->steps.count >= FEWEST_PEERS && at < MOST_EXPLAINED; at++) {
+            const timed_step *step = &same->steps.at[at], *typical = &same->steps.at[same->steps.count / 2];
+            if ((double)step->time_ns >= SLOW_RATIO * (double)typical->time_ns)
+                vec_push(asked->scratch, &slow, (timed_step){step->row, typical->row, step->time_ns});
+        }
+    }
+    vec_sort(asked->scratch, &slow, compare_times, NULL);
+    slow.count = MIN(slow.count, MOST_EXPLAINED);
+    EACH(step, &slow)
+        table_set_text(rows, step->row, "difference",
+                       step_difference(asked, table_integer(rows, step->row, "rank"),
+                                       table_integer(rows, step->row, "step"),
+                                       table_integer(rows, step->typical_row, "step")));
+}
 
 table *view_steps(const question *asked)
 {
@@ -28,7 +80,7 @@ table *view_steps(const question *asked)
     add_grouping_columns(out, BY_RANK | BY_STEP);
     TABLE_COLUMNS(out, {"host_ns", COLUMN_NS}, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS},
                   {"wall_ns", COLUMN_NS}, {"compute_ns", COLUMN_NS}, {"comm_ns", COLUMN_NS}, {"copy_ns", COLUMN_NS},
-                  {"idle_ns", COLUMN_NS}, {"name", COLUMN_TEXT});
+                  {"idle_ns", COLUMN_NS}, {"name", COLUMN_TEXT}, {"kind", COLUMN_TEXT}, {"difference", COLUMN_TEXT});
     EACH(each, &rolled->groups) {
         uint32_t range = map_find(&ranges, &each->key);
         /* Ops outside steps would make a row of nothing but zeros. */
@@ -44,7 +96,10 @@ table *view_steps(const question *asked)
             put_integer(out, each->sum.kind_ns[kind]);
         put_integer(out, each->sum.idle_ns);
         put_text(out, range == NONE ? NULL : rollup_text(rolled, ranges.at[range].name));
+        put_text(out, range == NONE ? NULL : step_kind(rollup_text(rolled, ranges.at[range].name)));
+        put_null(out);
     }
+    explain_slow_steps(asked, out, rolled->sum.events ? "wall_ns" : "host_ns");
     if (!ranges.count && !asked->chosen.steps.count)
         table_note(
             out, "no steps: call the profiler's `step()` each iteration, or name a repeating range with --step-range");

@@ -1,5 +1,6 @@
 /* How each device's window divides. */
 #include "base/sort.h"
+#include "views/diagnosis.h"
 #include "views/views.h"
 
 const char *suggested_step_range(const question *asked)
@@ -38,12 +39,14 @@ static void put_untimed_rank(table *out, const run *whole, int64_t rank, int64_t
         put_integer(out, 0);
         put_integer(out, at ? 0 : host_ns);
         put_text(out, stated.count ? name_text(whole->names, stated.at[at].device) : NULL);
+        put_text(out, "unknown");
     }
 }
 
 table *view_summary(const question *asked)
 {
-    const run *whole = question_run(asked, SUMMARY_NEEDS);
+    const run *whole = question_run(asked, DIAGNOSIS_NEEDS);
+    const char *verdict = diagnose(asked)->verdict_code;
     rollup *devices = question_rollup(asked, 0, BY_RANK | BY_DEVICE, OF_WALL);
     rollup *hosts = question_rollup(asked, 0, BY_RANK, OF_HOST);
 
@@ -73,7 +76,8 @@ table *view_summary(const question *asked)
     add_grouping_columns(out, BY_RANK | BY_DEVICE);
     TABLE_COLUMNS(out, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"span_ns", COLUMN_NS},
                   {"compute_ns", COLUMN_NS}, {"comm_ns", COLUMN_NS}, {"copy_ns", COLUMN_NS}, {"idle_ns", COLUMN_NS},
-                  {"unlinked_ns", COLUMN_NS}, {"host_ns", COLUMN_NS}, {"device_name", COLUMN_TEXT});
+                  {"unlinked_ns", COLUMN_NS}, {"host_ns", COLUMN_NS}, {"device_name", COLUMN_TEXT},
+                  {"verdict", COLUMN_TEXT});
     bool any_untimed = untimed_file(whole, &asked->chosen) != NULL;
     EACH(each, &devices->groups) {
         uint32_t host = map_find(&hosts->groups, &((group_key){.rank = each->key.rank}));
@@ -97,6 +101,7 @@ table *view_summary(const question *asked)
         put_integer(out, is_first ? host_ns : 0);
         uint32_t name = map_find(&named, &each->key);
         put_text(out, name == NONE ? NULL : named.at[name].name);
+        put_text(out, verdict);
     }
     const char *step_range = suggested_step_range(asked);
     if (step_range)

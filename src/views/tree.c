@@ -1,6 +1,7 @@
 #include "views/tree.h"
 
 #include "base/sort.h"
+#include "views/efficiency.h"
 
 /* An outlier takes this many times its siblings' median, and its excess is this share of all the work. */
 #define OUTLIER_RATIO 1.5
@@ -38,15 +39,22 @@ static module_tree *new_tree(arena *owner, names *pool, char separator)
 static module_tree *plant(const step_basis *basis)
 {
     arena *owner = basis->in_steps.scratch;
-    rollup *rows = question_rollup(&basis->in_steps, 0, BY_MODULE | BY_PHASE, basis->by_host ? OF_HOST : OF_WALL);
+    rollup *rows = question_rollup(&basis->in_steps, 0, BY_MODULE | BY_PHASE, OF_ALL);
     rollup_sort(rows, ORDER_BY_KEY);
     module_tree *tree = new_tree(owner, names_new(owner), path_separator(rows->run));
     EACH(row, &rows->groups) {
+        efficiency rate = group_efficiency(rows, row, &(peak_rates){0});
+        if (!basis->by_host && !row->sum.events && !row->sum.idle_ns)
+            continue;
         slice rest = name_slice(rows->run->names, row->key.site.module), part;
         for (uint32_t at = 0;;) {
             tree_node *node = &tree->nodes.at[at];
             totals_add(&node->sum, &row->sum);
             node->phase_ns[row->key.site.phase] += basis_time(basis, &row->sum);
+            if (rate.estimated_ns > 0) {
+                node->timed_flops += rate.tflops * 1000 * (double)rate.estimated_ns;
+                node->estimated_ns = add_capped(node->estimated_ns, rate.estimated_ns);
+            }
             node->members = 1;
             node->only_name = node->key.name;
             if (!next_path_part(&rest, tree->separator, &part))
@@ -144,6 +152,8 @@ static module_tree *fold(const step_basis *basis, const module_tree *plain)
         folded_at[at] = map_intern(owner, &folded->nodes, &key);
         tree_node *into = &folded->nodes.at[folded_at[at]];
         totals_add(&into->sum, &node->sum);
+        into->timed_flops += node->timed_flops;
+        into->estimated_ns = add_capped(into->estimated_ns, node->estimated_ns);
         for (unsigned in_phase = 0; in_phase < PHASE_COUNT; in_phase++)
             into->phase_ns[in_phase] += node->phase_ns[in_phase];
         into->members += !into->members || into->members > 1 || into->only_name != node->key.name;

@@ -11,8 +11,10 @@ typedef struct {
 
 typedef struct {
     tree_key key;
-    totals sum;                         /* its own and its children's */
-    int64_t phase_ns[PHASE_COUNT];      /* likewise, in the time that rows are ranked by */
+    totals sum;                    /* its own and its children's */
+    int64_t phase_ns[PHASE_COUNT]; /* likewise, in the time that rows are ranked by */
+    double timed_flops;            /* likewise, with the time that they took */
+    int64_t estimated_ns;
     uint32_t first_child, next_sibling; /* by falling time; 0 ends */
     uint32_t members;                   /* how many siblings are folded into it */
     name_id only_name;                  /* where that is one */

@@ -4,10 +4,9 @@
 
 #include "views/question.h"
 
-/* What the summary's screen needs too, so that the files are read once. */
-#define SUMMARY_NEEDS NEED_OPS
-
 table *view_summary(const question *asked);
+table *view_findings(const question *asked);
+table *view_memory(const question *asked);
 table *view_layers(const question *asked);
 table *view_ops(const question *asked);
 table *view_kernels(const question *asked);
@@ -31,5 +30,14 @@ const char *suggested_step_range(const question *asked);
 /* A device's total for the whole run, or the longest if NULL: as a report states it, or that of the steps. 0 if
  * unknown. */
 int64_t stated_total_ns(const question *asked, const char *device);
+
+/* Sorts a trace's allocations by device and time, and gives each its running total. */
+void settle_allocations(trace *whole);
+
+/* "prefill", "decode" or "mixed" from the name of vLLM's range; else NULL. */
+const char *step_kind(const char *range_name);
+
+/* Where a slow step spent more than a typical one, in words. */
+const char *step_difference(const question *asked, int64_t rank, int64_t slow_step, int64_t typical_step);
 
 #endif

@@ -61,6 +61,9 @@ static void add_row(tree_painter *painter, const char *label, const tree_node *n
     add_time(painter, basis_time(basis, &node->sum));
     if (!basis->by_host)
         add_time(painter, node->sum.idle_ns);
+    if (painter->tree->nodes.at[0].estimated_ns)
+        grid_cell(&painter->grid,
+                  node->estimated_ns ? as_real(node->timed_flops / (double)node->estimated_ns / 1000).text : "");
     double share = share_of_step(basis, basis_time(basis, &node->sum));
     grid_cell(&painter->grid, as_percent(share).text);
     grid_cell(&painter->grid, share_bar(basis->in_steps.scratch, share, BAR_WIDTH));
@@ -120,6 +123,8 @@ static void draw_tree(screen *to, const step_basis *basis)
     grid_column(&painter.grid, "total", ALIGN_RIGHT);
     if (!basis->by_host)
         grid_column(&painter.grid, "idle in it", ALIGN_RIGHT);
+    if (tree->nodes.at[0].estimated_ns)
+        grid_column(&painter.grid, "TFLOP/s", ALIGN_RIGHT);
     grid_column(&painter.grid, "share", ALIGN_RIGHT);
     grid_column(&painter.grid, "", ALIGN_BAR);
     add_row(&painter, "all", &tree->nodes.at[0]);
@@ -142,12 +147,15 @@ void screen_layers(screen *to, const question *asked, const table *rows)
 {
     step_basis basis = find_step_basis(asked);
     if (table_column(rows, "rank") != NONE || table_column(rows, "step") != NONE) {
-        draw_table(to, rows, &(table_look){.share_of = basis.by_host ? "host_ns" : "wall_ns", .hidden = "exposed_ns"});
+        draw_table(to, rows,
+                   &(table_look){.share_of = basis.by_host ? "host_ns" : "wall_ns",
+                                 .hidden = "exposed_ns|flops|tensor_bytes|estimated_ns"});
     } else {
         draw_basis_title(to, &basis,
                          basis.by_host ? "Host time of ops by module, children included"
                                        : "Wall time by module, children included");
         draw_tree(to, &basis);
+        draw_efficiency(to, &basis);
         draw_outside_steps(to, &basis);
     }
     screen_next(to, "ops --module '*NAME*'", "for a module's ops");

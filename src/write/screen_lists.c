@@ -19,16 +19,19 @@ static void draw_per_step(screen *to, const step_basis *basis, table *(*view)(co
     draw_outside_steps(to, basis);
 }
 
+#define UNSHOWN "flops|tensor_bytes|estimated_ns|"
+
 void screen_ops(screen *to, const question *asked, const table *rows)
 {
     (void)rows;
     step_basis basis = find_step_basis(asked);
     table_look look = {.divided = "calls|host_ns|host_self_ns|events|device_ns",
                        .share_of = basis.by_host ? "host_self_ns" : "device_ns",
-                       .hidden = basis.by_host ? "events|device_ns|mean_device_ns"
-                                 : asked->by   ? "host_ns|host_self_ns|events"
-                                               : "mean_device_ns"};
+                       .hidden = basis.by_host ? UNSHOWN "events|device_ns|mean_device_ns"
+                                 : asked->by   ? UNSHOWN "host_ns|host_self_ns|events"
+                                               : UNSHOWN "mean_device_ns"};
     draw_per_step(to, &basis, view_ops, basis.by_host ? "Ops by host time" : "Ops by device time", look);
+    draw_efficiency(to, &basis);
     screen_next(to, asked->by ? "layers" : "ops --by module,phase,shapes",
                 asked->by ? "for the tree of modules" : "for where they are called");
 }
@@ -50,28 +53,77 @@ void screen_kernels(screen *to, const question *asked, const table *rows)
     screen_next(to, "kernels --by module,op", "for what launches them");
 }
 
-void screen_steps(screen *to, const question *asked, const table *rows)
+static void draw_longest_gaps(screen *to, const step_basis *basis)
 {
-    step_basis basis = find_step_basis(asked);
-    if (basis.has_steps)
-        screen_line(to, STYLE_STRONG, "Steps: median %s, from %s to %s", as_duration((double)basis.median_ns).text,
-                    as_duration((double)basis.shortest_ns).text, as_duration((double)basis.longest_ns).text);
-    draw_table(to, rows,
-               &(table_look){.hidden = basis.by_host ? "events|device_ns|wall_ns|compute_ns|comm_ns|copy_ns|idle_ns"
-                                                     : "name"});
-    screen_next(to, basis.has_steps ? "layers --steps N" : "layers",
-                basis.has_steps ? "for one step" : "for the modules");
+    enum { SHOWN_GAPS = 5 };
+    const names *pool = question_run(&basis->in_steps, 0)->names;
+    kept_gaps gaps = longest_gaps(&basis->in_steps);
+    table *rows = table_new(to->text.arena, "idle");
+    TABLE_COLUMNS(rows, {"longest_gaps_ns", COLUMN_NS}, {"rank", COLUMN_ID}, {"step", COLUMN_ID},
+                  {"detail", COLUMN_TEXT}, {"module", COLUMN_TEXT}, {"op", COLUMN_TEXT}, {"source", COLUMN_TEXT});
+    gaps.count = MIN(gaps.count, SHOWN_GAPS);
+    EACH(each, &gaps) {
+        put_integer(rows, each->gap->idle_ns);
+        put_integer_if(rows, basis->ranks > 1, each->digest->header.rank);
+        put_known(rows, digest_step_number(each->digest, each->digest->cells.at[each->gap->cell].key.step));
+        put_text(rows, each->site->detail ? detail_names[each->site->detail] : cause_names[each->site->cause]);
+        put_text(rows, name_text(pool, each->site->module));
+        put_text(rows, each->gap->holder ? name_text(pool, each->gap->holder) : NULL);
+        put_text(rows, each->gap->source ? name_text(pool, each->gap->source) : NULL);
+    }
+    if (gaps.count) {
+        screen_blank(to);
+        draw_table(to, rows, &(table_look){0});
+    }
 }
 
 void screen_idle(screen *to, const question *asked, const table *rows)
 {
-    (void)rows;
+    if (asked->raw) {
+        draw_table(to, rows, &(table_look){.hidden = "start_ns|phase|device|cause"});
+        screen_next(to, "idle --raw --format csv", "for every column");
+        return;
+    }
     step_basis basis = find_step_basis(asked);
     draw_per_step(to, &basis, view_idle,
                   arena_printf(asked->scratch, "Idle for %s of the time",
                                as_percent(share_of_step(&basis, basis.sum.idle_ns)).text),
                   (table_look){.divided = "gaps|idle_ns", .share_of = "idle_ns"});
+    if (!asked->by)
+        draw_longest_gaps(to, &basis);
     screen_next(to, "idle --by module,phase", "for what held the device up");
+}
+
+void screen_memory(screen *to, const question *asked, const table *rows)
+{
+    enum { MOST_PEAKS = 4, HOLDERS_OF_ONE = 16 };
+    size_t peaks = 0, count = table_rows(rows), most_peaks = to->most_rows ? SIZE_MAX : MOST_PEAKS;
+    bool is_alone = count && table_integer(rows, 0, "peak_ns") == table_integer(rows, count - 1, "peak_ns");
+    to->most_rows = screen_rows(to, is_alone ? HOLDERS_OF_ONE : HOLDERS_OF_ONE / 2);
+    for (size_t first = 0, end; first < count; first = end) {
+        for (end = first + 1; end < count && table_integer(rows, first, "rank") == table_integer(rows, end, "rank") &&
+                              table_has(rows, first, "device") == table_has(rows, end, "device") &&
+                              table_integer(rows, first, "device") == table_integer(rows, end, "device");)
+            end++;
+        if (++peaks > most_peaks)
+            continue;
+        screen_line(to, STYLE_STRONG, "Rank %lld, %s: a peak of %s%s, held by",
+                    (long long)table_integer(rows, first, "rank"),
+                    table_has(rows, first, "device")
+                        ? arena_printf(asked->scratch, "device %lld", (long long)table_integer(rows, first, "device"))
+                        : "host",
+                    as_bytes(table_real(rows, first, "peak_bytes")).text,
+                    table_has(rows, first, "step")
+                        ? arena_printf(asked->scratch, " in step %lld", (long long)table_integer(rows, first, "step"))
+                        : "");
+        table holders = *rows;
+        holders.values.at += first * rows->columns.count;
+        holders.values.count = (end - first) * rows->columns.count;
+        draw_table(to, &holders, &(table_look){.hidden = "rank|device|peak_bytes|peak_ns|step", .share_of = "bytes"});
+    }
+    if (peaks > most_peaks)
+        screen_line(to, STYLE_FAINT, "… %zu more devices; --rank picks some", peaks - most_peaks);
+    screen_next(to, "layers", "for time by module");
 }
 
 void screen_copies(screen *to, const question *asked, const table *rows)

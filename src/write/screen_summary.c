@@ -3,7 +3,7 @@
 #include "views/tree.h"
 #include "write/screens.h"
 
-enum { SCREEN_LINES = 24, MOST_TOP_ROWS = 5, FEWEST_TOP_ROWS = 2 };
+enum { SCREEN_LINES = 24, MOST_FINDINGS = 5, MOST_TOP_ROWS = 5, FEWEST_TOP_ROWS = 2 };
 
 static void draw_heading(screen *to, const step_basis *basis, const table *rows)
 {
@@ -23,7 +23,7 @@ static void draw_heading(screen *to, const step_basis *basis, const table *rows)
         text_printf(&line, ": a step takes %s (median of %zu; %s to %s)", as_duration((double)basis->median_ns).text,
                     (size_t)basis->samples, as_duration((double)basis->shortest_ns).text,
                     as_duration((double)basis->longest_ns).text);
-    screen_line(to, STYLE_STRONG, "%s", text_string(&line));
+    screen_line(to, STYLE_PLAIN, "%s", text_string(&line));
 }
 
 static void add_part(text *line, const step_basis *basis, const char *label, int64_t total_ns)
@@ -120,8 +120,8 @@ static void draw_top_work(screen *to, const step_basis *basis, size_t most)
     grid_draw(&out);
 }
 
-/* How much has an op and a module, and what would close the largest hole. */
-static void draw_coverage(screen *to, const question *asked, const step_basis *basis)
+/* How much has an op and a module, and what would close the largest hole. Returns whether most has neither. */
+static bool draw_coverage(screen *to, const question *asked, const step_basis *basis)
 {
     const rollup *rolled =
         question_rollup(&basis->in_steps, 0, BY_OP | BY_MODULE, basis->by_host ? OF_HOST : OF_EVENTS);
@@ -139,11 +139,11 @@ static void draw_coverage(screen *to, const question *asked, const step_basis *b
                          : 0;
     }
     if (all == 0)
-        return;
+        return false;
     text line = {.arena = to->text.arena};
     const char *module_hint = missing_modules_hint(asked),
                *op_hint = rollup_text(rolled, rolled->run->digests.at[0]->header.op_hint);
-    const char *scope = module_hint ? "a range" : "a module";
+    const char *scope = module_hint && no_module < all ? "a named range" : "a module";
     if (basis->by_host)
         text_printf(&line, "%s of op time has %s", as_percent(1 - no_module / all).text, scope);
     else
@@ -159,33 +159,85 @@ static void draw_coverage(screen *to, const question *asked, const step_basis *b
     else if (module_hint)
         text_printf(&line, "; %s", module_hint);
     screen_paragraph(to, STYLE_PLAIN, 2, "%s.", text_string(&line));
+    return no_launch + replayed > all / 2;
+}
+
+static void draw_classes(screen *to, const diagnosis *found)
+{
+    enum { MOST_CLASSES = 4 };
+    text line = {.arena = to->text.arena};
+    unsigned told = 1 << CLASS_COMMUNICATION;
+    for (int place = 0; place < MOST_CLASSES; place++) {
+        int most = -1;
+        for (int at = 0; at < CLASS_COUNT; at++)
+            most = !(told >> at & 1) && found->class_ns[at] > (most < 0 ? 0 : found->class_ns[most]) ? at : most;
+        if (most < 0)
+            break;
+        told |= 1u << most;
+        text_printf(&line, "%s%s %s", place ? ", " : "", class_names[most], as_duration(found->class_ns[most]).text);
+    }
+    if (line.count)
+        screen_line(to, STYLE_PLAIN, "Kernels: %s", text_string(&line));
+}
+
+static screen blank_like(const screen *model)
+{
+    screen blank = *model;
+    blank.text = (text){.arena = model->text.arena};
+    return blank;
+}
+
+/* As many in full as the lines allow, and the rest on one line each. */
+static void draw_findings(screen *to, const diagnosis *found, size_t lines)
+{
+    size_t count = MIN(MIN(found->findings.count, MOST_FINDINGS), lines);
+    bool in_full = true;
+    for (size_t at = 0; at < count; at++) {
+        screen trial = blank_like(to);
+        draw_finding(&trial, found, at, true);
+        in_full &= screen_lines(&trial) + (count - at - 1) <= lines;
+        draw_finding(to, found, at, in_full);
+        lines -= in_full ? screen_lines(&trial) : 1;
+    }
+}
+
+static size_t lines_left(size_t used)
+{
+    return SCREEN_LINES - MIN(used, SCREEN_LINES);
 }
 
 void screen_summary(screen *to, const question *asked, const table *rows)
 {
+    const diagnosis *found = diagnose(asked);
     step_basis basis = find_step_basis(asked);
-    draw_heading(to, &basis, rows);
-    draw_split(to, &basis);
-
-    screen ending = *to;
-    ending.text = (text){.arena = to->text.arena};
+    screen facts = blank_like(to), ending = blank_like(to);
+    screen_paragraph(to, STYLE_STRONG, 0, "%s", found->verdict);
+    draw_heading(&facts, &basis, rows);
+    draw_split(&facts, &basis);
+    if (!asked->chosen.module && !asked->chosen.phases)
+        draw_classes(&facts, found);
     draw_outside_steps(&ending, &basis);
-    draw_coverage(&ending, asked, &basis);
+    bool lacks_labels = draw_coverage(&ending, asked, &basis);
     const char *step_range = suggested_step_range(asked);
     if (step_range)
         screen_next(&ending, arena_printf(asked->scratch, "--step-range '%s'", step_range), "for figures per step");
+    else if (found->findings.count > 2)
+        screen_next(&ending, "findings", "for every finding in full");
     else
-        screen_next(&ending, "layers", "for forward and backward by module");
+        screen_next(&ending, lacks_labels ? "kernels" : "layers",
+                    lacks_labels ? "for every kernel" : "for forward and backward by module");
 
-    /* The two lists share what is left, less a heading each and three blank lines. */
-    size_t used = screen_lines(to) + screen_lines(&ending) + 5;
-    size_t each_list = MAX(MIN((SCREEN_LINES - MIN(used, SCREEN_LINES)) / 2, MOST_TOP_ROWS), FEWEST_TOP_ROWS);
-    if (basis_time(&basis, &basis.sum)) {
-        screen_blank(to);
-        draw_top_layers(to, &basis, each_list);
-        screen_blank(to);
-        draw_top_work(to, &basis, each_list);
-    }
+    /* Two lists with a heading each, and a blank line before the facts. */
+    size_t fixed = screen_lines(&facts) + screen_lines(&ending) + 3;
+    draw_findings(to, found, lines_left(screen_lines(to) + fixed + 2 * FEWEST_TOP_ROWS));
+    size_t spare = lines_left(screen_lines(to) + fixed), gaps = spare >= 2 * (FEWEST_TOP_ROWS + 1) + 3 ? 1 : 0;
+    size_t each_list = MIN((spare - 3 * gaps) / 2, MOST_TOP_ROWS);
     screen_blank(to);
+    text_add_slice(&to->text, text_slice(&facts.text));
+    for (int list = 0; list < 2 && each_list && basis_time(&basis, &basis.sum); list++) {
+        text_repeat(&to->text, "\n", gaps);
+        (list == lacks_labels ? draw_top_layers : draw_top_work)(to, &basis, each_list);
+    }
+    text_repeat(&to->text, "\n", gaps);
     text_add_slice(&to->text, text_slice(&ending.text));
 }

@@ -3,6 +3,7 @@
 
 #include "base/sort.h"
 #include "trace/kernel_name.h"
+#include "views/efficiency.h"
 #include "write/screens.h"
 
 static bool is_listed(const char *list, const column *one)
@@ -20,8 +21,8 @@ static const char *heading_of(arena *owner, const column *one)
     slice name = slice_of(one->name);
     if (one->type == COLUMN_ANY)
         return one->name;
-    if (slice_is(name, "gb_per_s"))
-        return "GB/s";
+    if (slice_is(name, "gb_per_s") || slice_is(name, "tflops"))
+        return slice_is(name, "tflops") ? "TFLOP/s" : "GB/s";
     char *heading =
         arena_copy(owner, name.at, name.length - (one->type == COLUMN_NS && slice_ends(name, "_ns") ? 3 : 0));
     for (char *at = heading; (at = strchr(at, '_'));)
@@ -149,4 +150,11 @@ void draw_outside_steps(screen *to, const step_basis *basis)
         screen_line(to, STYLE_PLAIN, "Outside steps: %s of %s time%s, not counted above.",
                     as_duration(ratio((double)basis->outside_ns, (double)basis->devices)).text,
                     basis->by_host ? "op" : "device", basis->devices > 1 ? " on average" : "");
+}
+
+void draw_efficiency(screen *to, const step_basis *basis)
+{
+    const char *sentence = describe_efficiency(&basis->in_steps);
+    if (sentence)
+        screen_paragraph(to, STYLE_PLAIN, 2, "%s", sentence);
 }

@@ -2,13 +2,15 @@
 #ifndef OPL_WRITE_SCREENS_H
 #define OPL_WRITE_SCREENS_H
 
-#include "views/basis.h"
+#include "views/diagnosis.h"
 #include "views/views.h"
 #include "write/terminal.h"
 
 typedef void (*screen_painter)(screen *to, const question *asked, const table *rows);
 
 void screen_summary(screen *to, const question *asked, const table *rows);
+void screen_findings(screen *to, const question *asked, const table *rows);
+void screen_memory(screen *to, const question *asked, const table *rows);
 void screen_layers(screen *to, const question *asked, const table *rows);
 void screen_ops(screen *to, const question *asked, const table *rows);
 void screen_kernels(screen *to, const question *asked, const table *rows);
@@ -37,5 +39,10 @@ void draw_basis_title(screen *to, const step_basis *basis, const char *subject);
 
 /* One line for work outside steps, if there is any. */
 void draw_outside_steps(screen *to, const step_basis *basis);
+
+void draw_efficiency(screen *to, const step_basis *basis);
+
+/* In full, or cut to one line. */
+void draw_finding(screen *to, const diagnosis *found, size_t at, bool in_full);
 
 #endif

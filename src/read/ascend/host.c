@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "read/ascend/tables.h"
+#include "trace/cost.h"
 #include "trace/shapes.h"
 #include "trace/torch.h"
 
@@ -29,26 +30,28 @@ static void add_frame(ascend_tables *file, database_row row)
     add_span(file, row, (span){.name = trace_name(file->trace, name), .kind = is_module ? SPAN_MODULE : SPAN_FRAME});
 }
 
-static span_kind kind_of_op(ascend_tables *file, name_id name)
+static struct op_meaning meaning_of(ascend_tables *file, name_id name)
 {
-    vec_extend(file->trace->arena, &file->op_kinds, (size_t)name + 1);
-    if (!file->op_kinds.at[name]) {
-        unsigned traits = torch_traits(name_slice(file->trace->names, name));
+    vec_extend(file->trace->arena, &file->meanings, (size_t)name + 1);
+    if (!file->meanings.at[name].is_known) {
+        slice label = name_slice(file->trace->names, name);
         /* record_function ranges have the type of ops here, so only their names tell. */
-        file->op_kinds.at[name] = 1 + (traits & (TRAITS_OF_RANGES | TRAIT_MODULE_PATH) ? SPAN_RANGE : SPAN_OP);
-        file->has_step_ranges |= traits & TRAIT_PROFILER_STEP;
+        file->meanings.at[name] =
+            (struct op_meaning){true, torch_traits(label) & (TRAITS_OF_RANGES | TRAIT_MODULE_PATH), op_has_cost(label)};
+        file->has_step_ranges |= torch_traits(label) & TRAIT_PROFILER_STEP;
     }
-    return file->op_kinds.at[name] - 1;
+    return file->meanings.at[name];
 }
 
 static void add_op(ascend_tables *file, database_row row)
 {
     trace *whole = file->trace;
     span op = {.name = string_name_at(file->strings, whole, row, 3)};
-    op.kind = kind_of_op(file, op.name);
+    struct op_meaning meaning = meaning_of(file, op.name);
+    op.kind = meaning.is_range ? SPAN_RANGE : SPAN_OP;
     int64_t handle = row_integer(row, 5, UNKNOWN), sequence = row_integer(row, 6, -1);
     op.link = sequence >= 0 ? trace_link(whole, sequence) : 0;
-    if (whole->needs & NEED_SHAPES) {
+    if (whole->needs & (meaning.has_cost ? NEED_SHAPES | NEED_COSTS : NEED_SHAPES)) {
         file->scratch.count = 0;
         shapes_add_lists(&file->scratch, string_at(file->strings, row, 7), string_at(file->strings, row, 8));
         op.attributes = trace_attributes(whole, &(attributes){.shapes = trace_name(whole, text_slice(&file->scratch))});
@@ -137,7 +140,7 @@ static void take_step(void *context, database_row row)
 void ascend_read_host(ascend_tables *file)
 {
     database *tables = file->database;
-    bool wants_shapes = file->trace->needs & NEED_SHAPES;
+    bool wants_shapes = file->trace->needs & (NEED_SHAPES | NEED_COSTS);
 #define PYTORCH_COLUMNS "startNs,endNs,globalTid,name,type,connectionId,sequenceNumber"
     database_scan(tables, "PYTORCH_API", wants_shapes ? PYTORCH_COLUMNS ",inputShapes,inputDtypes" : PYTORCH_COLUMNS,
                   take_pytorch_row, file);

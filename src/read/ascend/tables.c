@@ -24,6 +24,22 @@ static void take_device(void *context, database_row row)
     trace_name_device(((ascend_tables *)context)->trace, (int32_t)(row_integer(row, 0, 0) & INT32_MAX), name);
 }
 
+/* A row is a whole life, without an address or a thread. Its place in the list stands in for the address. */
+static void take_allocation(void *context, database_row row)
+{
+    trace *whole = ((ascend_tables *)context)->trace;
+    allocation life = {
+        .address = whole->allocations.count, .thread = NONE, .device = (int32_t)(row_integer(row, 5, 0) & INT32_MAX)};
+    for (int is_release = 0; is_release < 2; is_release++) {
+        life.time_ns = row_integer(row, 1 + is_release, UNKNOWN);
+        life.total_bytes = row_integer(row, 3 + is_release, UNKNOWN);
+        life.bytes = (row_integer(row, 0, 0) & INT64_MAX) * (is_release ? -1 : 1);
+        /* The allocator of CANN's own workspaces has no totals, and is not PyTorch's. */
+        if (life.time_ns != UNKNOWN && life.total_bytes != UNKNOWN)
+            trace_add_allocation(whole, life);
+    }
+}
+
 void ascend_read_tables(reading *job, database *tables)
 {
     ascend_tables file = {.trace = reading_add_trace(job),
@@ -36,4 +52,8 @@ void ascend_read_tables(reading *job, database *tables)
     database_scan(tables, "NPU_INFO", "id,name", take_device, &file);
     ascend_read_host(&file);
     ascend_read_tasks(&file);
+    if (job->needs & NEED_MEMORY)
+        database_scan(tables, "OP_MEMORY",
+                      "size,allocationTime,releaseTime,allocationTotalAllocated,releaseTotalAllocated,deviceId",
+                      take_allocation, &file);
 }

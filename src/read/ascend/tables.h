@@ -21,7 +21,7 @@ typedef struct {
         uint32_t span;
     }) ops;
     MAP(connection) connections;
-    VEC(uint8_t) op_kinds; /* by name: the span kind plus one */
+    VEC(struct op_meaning { bool is_known, is_range, has_cost; }) meanings; /* by name */
     bool has_ops, has_step_ranges;
     int32_t first_device;
     text scratch;

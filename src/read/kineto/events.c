@@ -1,5 +1,6 @@
 /* One JSON record to one row of the model. */
 #include "read/kineto/batch.h"
+#include "trace/cost.h"
 #include "trace/torch.h"
 
 static const json_key keys[] = {
@@ -22,6 +23,11 @@ static const json_key keys[] = {
     {"Input dims", true, ARG_DIMS},
     {"Input type", true, ARG_TYPES},
     {"Concrete Inputs", true, ARG_VALUES},
+    {"Bytes", true, ARG_BYTES},
+    {"Addr", true, ARG_ADDRESS},
+    {"Total Allocated", true, ARG_TOTAL},
+    {"Device Type", true, ARG_DEVICE_TYPE},
+    {"Device Id", true, ARG_DEVICE},
     {"name", true, ARG_NAME},
     {"connection_id", true, ARG_CONNECTION},
     {"Task Id", true, ARG_TASK},
@@ -148,13 +154,14 @@ static void describe_op(kineto_batch *batch, const json_record *record, span *op
     name_meaning *meaning = meaning_of(batch, op->name);
     if (!meaning->is_known) {
         meaning->is_known = true;
+        meaning->has_cost = op_has_cost(name_slice(rows->names, op->name));
         meaning->is_range = torch_traits(name_slice(rows->names, op->name)) & (TRAITS_OF_RANGES | TRAIT_MODULE_PATH);
     }
     op->kind = meaning->is_range ? SPAN_RANGE : SPAN_OP;
     int64_t sequence;
     if (record_has(record, ARG_SEQUENCE) && json_integer(record->fields[ARG_SEQUENCE], &sequence) && sequence >= 0)
         op->link = trace_link(rows, sequence);
-    if (rows->needs & NEED_SHAPES && record_has(record, ARG_DIMS))
+    if (rows->needs & (meaning->has_cost ? NEED_SHAPES | NEED_COSTS : NEED_SHAPES) && record_has(record, ARG_DIMS))
         op->attributes = kineto_arguments(batch, record);
 }
 
@@ -320,6 +327,20 @@ static void add_arrow(kineto_batch *batch, const json_record *record, bool is_en
         trace_note(rows, ANOMALY_SKIPPED_EVENT);
 }
 
+static void add_allocation(kineto_batch *batch, const json_record *record)
+{
+    bool on_host = !json_integer_or(record_get(record, ARG_DEVICE_TYPE), 0);
+    allocation added = {
+        .address = (uint64_t)json_integer_or(record_get(record, ARG_ADDRESS), 0),
+        .bytes = json_integer_or(record_get(record, ARG_BYTES), UNKNOWN),
+        .total_bytes = json_integer_or(record_get(record, ARG_TOTAL), UNKNOWN),
+        .thread = thread_of(batch, record),
+        .device = on_host ? -1 : (int32_t)(MAX(json_integer_or(record_get(record, ARG_DEVICE), 0), 0) & INT32_MAX)};
+    if (!microseconds(record, FIELD_TS, &added.time_ns))
+        added.time_ns = UNKNOWN;
+    trace_add_allocation(batch->part.rows, added);
+}
+
 void kineto_add_record(void *context, const json_record *record)
 {
     kineto_batch *batch = context;
@@ -337,6 +358,10 @@ void kineto_add_record(void *context, const json_record *record)
     case 's':
     case 'f':
         add_arrow(batch, record, phase.at[0] == 'f');
+        break;
+    case 'i':
+        if (batch->part.rows->needs & NEED_MEMORY && slice_is(json_slice(record_get(record, FIELD_NAME)), "[memory]"))
+            add_allocation(batch, record);
         break;
     case 'M':
         if (slice_is(json_slice(record_get(record, FIELD_NAME)), "process_name"))

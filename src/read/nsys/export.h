@@ -15,7 +15,7 @@ typedef struct {
 } cuda_device_key;
 
 typedef struct {
-    bool is_known, is_op, is_range;
+    bool is_known, is_op, is_range, has_cost;
 } label_meaning;
 
 typedef struct {

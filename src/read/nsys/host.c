@@ -1,6 +1,7 @@
 /* Runtime calls, and NVTX ranges with the labels of PyTorch's emit_nvtx. */
 #include "read/json_shapes.h"
 #include "read/nsys/export.h"
+#include "trace/cost.h"
 #include "trace/torch.h"
 
 enum { PUSH_POP = 59, START_END = 60, IMPORTED_PUSH_POP = 70, IMPORTED_START_END = 71 };
@@ -77,7 +78,8 @@ static const label_meaning *meaning_of(nsys_export *file, const trace *process, 
     label_meaning *meaning = &file->labels.at[name];
     slice label = name_slice(process->names, name);
     if (!meaning->is_known)
-        *meaning = (label_meaning){true, is_named_like_op(label), torch_traits(label) & TRAITS_OF_RANGES};
+        *meaning =
+            (label_meaning){true, is_named_like_op(label), torch_traits(label) & TRAITS_OF_RANGES, op_has_cost(label)};
     return meaning;
 }
 
@@ -96,7 +98,8 @@ static void take_range(void *context, database_row row)
     range.kind = !meaning->is_range && (meaning->is_op || label.sequence != UNKNOWN) ? SPAN_OP : SPAN_RANGE;
     if (range.kind == SPAN_OP && label.sequence >= 0)
         range.link = trace_link(process, label.sequence);
-    if (range.kind == SPAN_OP && label.sizes.at && process->needs & NEED_SHAPES)
+    if (range.kind == SPAN_OP && label.sizes.at &&
+        process->needs & (meaning->has_cost ? NEED_SHAPES | NEED_COSTS : NEED_SHAPES))
         range.attributes = shapes_of(file, process, label.sizes);
     nsys_add_span(process, global_tid, row, range);
 }

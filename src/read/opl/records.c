@@ -86,8 +86,7 @@ static bool continue_list(player *state, name_id so_far)
 static void take_tensor(player *state, open_span *open, slice payload)
 {
     size_t dimensions = load_u32(payload.at), sizes_end = sizeof(uint32_t) + dimensions * sizeof(int64_t);
-    if (!(state->trace->needs & (NEED_SHAPES | NEED_COSTS)) || sizes_end > payload.length ||
-        !continue_list(state, open->set.shapes))
+    if (!(state->trace->needs & NEED_SHAPES) || sizes_end > payload.length || !continue_list(state, open->set.shapes))
         return;
     text_add_slice(&state->scratch, first_text(slice_from(payload, sizes_end)));
     text_add_char(&state->scratch, '[');

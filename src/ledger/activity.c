@@ -1,0 +1,70 @@
+#include "ledger/activity.h"
+
+/* A copy call that takes this long was waiting for the device, whether or not it is called asynchronous. */
+enum { BLOCKING_COPY_NS = 50000, MAY_BLOCK = 1 << 4, IS_SOURCE = 1 << 5, IS_KNOWN = 1 << 6, ACTIVITY_MASK = 15 };
+
+static unsigned classify(slice name, span_kind kind)
+{
+    static const struct {
+        activity found;
+        const char *words;
+    } rules[] = {
+        {ACTIVITY_DATA, "enumerate(dataloader)|utils/data/dataloader.py"},
+        {ACTIVITY_COMPILING,
+         "(dynamo_timed)|_compile.compile_inner|_dynamo/convert_frame.py|_inductor/compile_fx.py|triton/compiler/|"
+         "aclopcompile|opcompile|nvrtccompile|cumoduleload|culibraryload|hipmoduleload|module loading|clbuildprogram"},
+        {ACTIVITY_COLLECTING, "python gc|garbage collect|gc.collect|<built-in function collect>"},
+        {ACTIVITY_ALLOCATING,
+         "cudamalloc|cudafree|cudahostalloc|cudahostregister|cumemalloc|cumemfree|cumemcreate|cumemmap|hipmalloc|"
+         "hipfree|hiphostmalloc|aclrtmalloc|aclrtfree|runtime::allocate"},
+    };
+    unsigned is_source = kind == SPAN_FRAME && !slice_starts(name, "<") && !slice_starts(name, "torch/") &&
+                                 !slice_starts(name, "torch_npu/") && !slice_find(name, "/torch/")
+                             ? IS_SOURCE
+                             : 0;
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (holds_any(name, rules[i].words))
+            return rules[i].found | is_source;
+    if (kind == SPAN_CALL && holds_any(name, "synchronize|clfinish|clwaitforevents"))
+        return ACTIVITY_BLOCKED;
+    return kind == SPAN_CALL && holds_any(name, "memcpy") ? MAY_BLOCK : is_source;
+}
+
+typedef struct {
+    const trace *trace;
+    uint8_t *classes; /* two for each name: as a frame, and as anything else */
+    VEC(span) special, blocked, sources;
+} sorter;
+
+static inline void sort_span(sorter *state, span each)
+{
+    uint8_t *known = &state->classes[2 * each.name + (each.kind == SPAN_FRAME)];
+    if (!*known)
+        *known = (uint8_t)(IS_KNOWN | classify(name_slice(state->trace->names, each.name), each.kind));
+    if (*known == IS_KNOWN)
+        return;
+    each.link = *known & MAY_BLOCK && each.end_ns - each.start_ns >= BLOCKING_COPY_NS ? ACTIVITY_BLOCKED
+                                                                                      : *known & ACTIVITY_MASK;
+    if (*known & IS_SOURCE)
+        vec_push(state->trace->arena, &state->sources, each);
+    if (each.link == ACTIVITY_BLOCKED)
+        vec_push(state->trace->arena, &state->blocked, each);
+    else if (each.link)
+        vec_push(state->trace->arena, &state->special, each);
+}
+
+const host_activities *find_activities(const links *linked)
+{
+    const trace *whole = linked->trace;
+    sorter state = {.trace = whole, .classes = NEW_ARRAY(whole->arena, uint8_t, 2 * names_count(whole->names))};
+    EACH(each, &whole->spans)
+        if (each->kind != SPAN_FRAME)
+            sort_span(&state, *each);
+    EACH(each, &whole->frames)
+        sort_span(&state, *each);
+    host_activities *found = NEW(whole->arena, host_activities);
+    found->special = order_spans(whole->arena, state.special.at, state.special.count, whole->threads.count);
+    found->blocked = order_spans(whole->arena, state.blocked.at, state.blocked.count, whole->threads.count);
+    found->sources = order_spans(whole->arena, state.sources.at, state.sources.count, whole->threads.count);
+    return found;
+}
