@@ -36,9 +36,11 @@ OPL_API const char *opl_version(void);
 
 typedef struct {
     size_t size;
-    unsigned threads;       /* 0: one for each processor. Never changes a result */
-    const char *scopes;     /* "recorder", "paths", "mstx", "modules", "ranges" or "python"; NULL: the best there is */
-    const char *step_range; /* a glob that picks the ranges that are steps */
+    unsigned threads;        /* 0: one for each processor. Never changes a result */
+    const char *scopes;      /* "recorder", "paths", "mstx", "modules", "ranges" or "python"; NULL: the best there is */
+    const char *step_range;  /* a glob that picks the ranges that are steps */
+    int infer;               /* borrow labels for graph replays and for work queued before the capture */
+    const char *labels_from; /* a trace to borrow from as well; implies `infer` */
     /* Called while files are read, from any thread but never two at once. `total` is 0 if unknown. Nonzero cancels. */
     int (*progress)(void *payload, uint64_t done_bytes, uint64_t total_bytes);
     void *payload;
@@ -70,6 +72,18 @@ typedef struct {
 OPL_CHECKED opl_status opl_ask(opl_table **out, opl_run *run, const char *view, const opl_query *query,
                                opl_error *error);
 OPL_API void opl_table_free(opl_table *table);
+
+/* The change of a whole step, in nanoseconds. Set `size` before the call. */
+typedef struct {
+    size_t size;
+    double old_ns, new_ns;
+    double low_ns, high_ns; /* bound new_ns - old_ns at 95%, if */
+    int has_interval;
+} opl_step_change;
+
+/* The table of `opledger diff`. `change` may be NULL. */
+OPL_CHECKED opl_status opl_diff(opl_table **out, opl_step_change *change, opl_run *old_run, opl_run *new_run,
+                                const opl_query *query, opl_error *error);
 
 /* Writes the run to `path`, whole or not at all, in a format of `opledger export`. The table has only notes. */
 OPL_CHECKED opl_status opl_export(opl_table **out, opl_run *run, const char *format, const char *path,

@@ -18,6 +18,9 @@ static const struct view_entry {
     {"idle", view_idle, screen_idle, TAKES_BY | TAKES_RAW},
     {"copies", view_copies, screen_copies, TAKES_BY | TAKES_RAW},
     {"metrics", view_metrics, screen_metrics, TAKES_BY | TAKES_RAW},
+    {"collectives", view_collectives, screen_collectives, TAKES_RAW},
+    {"ranks", view_ranks, screen_ranks, 0},
+    {"replays", view_replays, screen_replays, 0},
     {"calls", view_calls, screen_calls, TAKES_UNTIMED},
     {"requests", view_requests, screen_requests, 0},
     {"check", view_check, screen_check, TAKES_UNTIMED},
@@ -38,7 +41,13 @@ static void ask_view(asking *call)
     call->answer->rows = entry->view(&call->question);
     if (!(entry->takes & TAKES_UNTIMED))
         require_timeline(&call->question, name);
-    paint_answer(call, entry->paint);
+    screen painted;
+    question for_screen = call->question;
+    for_screen.answer = &call->scratch;
+    if (start_screen(call, &painted)) {
+        entry->paint(&painted, &for_screen, call->answer->rows);
+        keep_screen(call, &painted);
+    }
 }
 
 opl_status opl_ask(opl_table **out, opl_run *run, const char *view, const opl_query *query, opl_error *error)

@@ -2,20 +2,20 @@
 
 enum { NARROWEST_SCREEN = 60 };
 
-void paint_answer(asking *call, screen_painter paint)
+bool start_screen(asking *call, screen *out)
 {
     const opl_query *query = &call->query;
-    if (!query->screen_width)
-        return;
-    screen painted = {.text = {.arena = &call->scratch},
-                      .width = MAX(query->screen_width, NARROWEST_SCREEN),
-                      .colour = query->screen_colour,
-                      .most_rows = query->limit,
-                      .arguments = query->screen_arguments ? query->screen_arguments : "PATH"};
-    question for_screen = call->question;
-    for_screen.answer = &call->scratch;
-    paint(&painted, &for_screen, call->answer->rows);
-    call->answer->screen = arena_copy(&call->answer->arena, painted.text.at, painted.text.count);
+    *out = (screen){.text = {.arena = &call->scratch},
+                    .width = MAX(query->screen_width, NARROWEST_SCREEN),
+                    .colour = query->screen_colour,
+                    .most_rows = query->limit,
+                    .arguments = query->screen_arguments ? query->screen_arguments : "PATH"};
+    return query->screen_width > 0;
+}
+
+void keep_screen(asking *call, const screen *painted)
+{
+    call->answer->screen = arena_copy(&call->answer->arena, painted->text.at, painted->text.count);
 }
 
 static void ask(void *context)

@@ -21,8 +21,9 @@ typedef struct asking {
 
 opl_status answer_with(opl_table **out, asking *call, opl_error *error);
 
-/* Paints the answer's screen, if the query wants one. */
-void paint_answer(asking *call, screen_painter paint);
+/* False if the query wants no screen. */
+bool start_screen(asking *call, screen *out);
+void keep_screen(asking *call, const screen *painted);
 
 /* Refuses a path that is one of the session's inputs. */
 output_file *open_output(asking *call, const opl_run *session, const char *path);

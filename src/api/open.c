@@ -30,6 +30,9 @@ static void open_session(void *context)
     session->link_options.scopes = parse_scopes(options->scopes);
     if (options->step_range)
         session->link_options.step_range = arena_printf(&session->arena, "%s", options->step_range);
+    session->link_options.infers = options->infer || options->labels_from;
+    if (options->labels_from)
+        session->labels_from = arena_printf(&session->arena, "%s", options->labels_from);
     session->first_path = arena_printf(&session->arena, "%s", call->paths[0]);
     session->inputs = find_inputs(&session->arena, call->paths, call->count);
 }

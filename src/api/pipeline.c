@@ -1,6 +1,7 @@
 /* Each file is read, linked, charged, reduced to digests and freed, alone. */
 #include "api/session.h"
 #include "base/workers.h"
+#include "link/infer.h"
 #include "read/read.h"
 
 typedef struct file_outcome {
@@ -160,8 +161,28 @@ static void run_file_job(pass *current, size_t index, void (*body)(void *))
         fail_again(&job.failure);
 }
 
+static void read_labels(opl_run *session)
+{
+    arena *scratch = arena_child(&session->arena);
+    input_list files = find_inputs(&session->arena, &session->labels_from, 1);
+    reading file = {.arena = scratch,
+                    .path = files.count ? files.at[0].path : session->labels_from,
+                    .threads = session->options.threads,
+                    .needs = session->link_options.scopes == SCOPES_PYTHON ? NEED_FRAMES : 0};
+    read_file(&file);
+    label_source *labels = label_source_new(&session->arena);
+    EACH(each, &file.traces)
+        label_source_add(labels, link_trace(*each, &(link_options){.scopes = session->link_options.scopes,
+                                                                   .step_range = session->link_options.step_range}));
+    session->link_options.labels = labels;
+    arena_clear(scratch);
+}
+
 static pass start_pass(opl_run *session, unsigned needs)
 {
+    if (session->labels_from && !session->link_options.labels)
+        read_labels(session);
+    needs |= session->link_options.infers ? NEED_REPLAYS : 0;
     session->done_bytes = session->total_bytes = 0;
     EACH(file, &session->inputs) {
         if (file->is_stream && session->streams_are_spent)

@@ -21,7 +21,7 @@ struct opl_run {
     provider provider;
     opl_open_options options;
     link_options link_options;
-    const char *first_path;
+    const char *first_path, *labels_from;
     input_list inputs;
     bool streams_are_spent;
     loaded_run *loaded;

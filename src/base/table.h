@@ -67,6 +67,15 @@ static inline const value *table_at(const table *from, size_t row, size_t column
     return &from->values.at[row * from->columns.count + column_at];
 }
 
+/* Some of the rows, borrowed, and only to be read. */
+static inline table table_slice(const table *from, size_t first, size_t end)
+{
+    table part = *from;
+    part.values.at += first * from->columns.count;
+    part.values.count = (end - first) * from->columns.count;
+    return part;
+}
+
 /* NONE if there is no such column. */
 uint32_t table_column(const table *from, const char *name);
 

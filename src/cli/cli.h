@@ -5,7 +5,7 @@
 #include <opledger/opledger.h>
 #include <stdbool.h>
 
-enum { EXIT_ANSWERED = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+enum { EXIT_ANSWERED = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_SLOWER = 3 };
 
 typedef enum {
     OPTION_FORMAT,
@@ -18,9 +18,12 @@ typedef enum {
     OPTION_LIMIT,
     OPTION_ALL,
     OPTION_PEAK_TFLOPS,
+    OPTION_FAIL_ABOVE,
     OPTION_TO,
     OPTION_SCOPES,
     OPTION_STEP_RANGE,
+    OPTION_LABELS_FROM,
+    OPTION_INFER,
     OPTION_THREADS,
     OPTION_OUTPUT,
     OPTION_SECONDS,
@@ -34,7 +37,7 @@ typedef enum {
 } option_id;
 
 #define TAKES(option) ((uint64_t)1 << OPTION_##option)
-#define TAKES_READING (TAKES(SCOPES) | TAKES(STEP_RANGE) | TAKES(THREADS))
+#define TAKES_READING (TAKES(SCOPES) | TAKES(STEP_RANGE) | TAKES(LABELS_FROM) | TAKES(INFER) | TAKES(THREADS))
 #define TAKES_SELECTION (TAKES(RANK) | TAKES(STEPS) | TAKES(PHASE) | TAKES(MODULE))
 #define TAKES_TABLE (TAKES(FORMAT) | TAKES(LIMIT) | TAKES(ALL))
 #define TAKES_USUAL (TAKES_READING | TAKES_SELECTION | TAKES_TABLE)
@@ -98,6 +101,7 @@ void clear_progress(void);
 
 int export_as(const invocation *call, const char *format, const char *path);
 
+int run_diff(const invocation *call);
 int run_export(const invocation *call);
 int run_view(const invocation *call);
 int run_remote(const invocation *call);

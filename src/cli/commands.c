@@ -4,6 +4,7 @@
 #define WHERE "Where the time went"
 #define RECORD "Recording"
 #define ELSEWHERE "Take it elsewhere"
+#define COMPARE "Compare"
 #define TRUST "Trust in the trace"
 
 const command commands[] = {
@@ -52,6 +53,18 @@ const command commands[] = {
      "each request of a recorded server",
      "A request that was still running when the capture stopped is kept, and marked as cut.",
      "opledger requests server.opl"},
+    {"replays", WHERE, run_view, TAKES_READING | TAKES_TABLE | TAKES(RANK), "PATH...",
+     "the block of kernels that repeats inside a graph replay", "For replays that have no labels, even with --infer.",
+     "opledger replays trace.json.gz"},
+    {"diff", COMPARE, run_diff, TAKES_USUAL | TAKES(BY) | TAKES(FAIL_ABOVE), "OLD NEW",
+     "did my change help? Wall time a step, with intervals",
+     "Steps are the samples, so record several. --by: module, phase, op, kernel, class.",
+     "opledger diff before.json.gz after.json.gz\nopledger diff --by op --fail-above 2% before/ after/"},
+    {"collectives", COMPARE, run_view, TAKES_USUAL | TAKES(RAW), "PATH...",
+     "collectives: type, size, exposed time and bus bandwidth", "One rank is enough.",
+     "opledger collectives rank0.json.gz"},
+    {"ranks", COMPARE, run_view, TAKES_USUAL, "PATH...", "which rank holds the others up, and why",
+     "It needs every rank of a group to name a culprit.", "opledger ranks traces/"},
     {"export", ELSEWHERE, run_export, TAKES_READING | TAKES_SELECTION | TAKES(TO) | TAKES(OUTPUT),
      "--to FORMAT -o FILE PATH...", "write the run in another tool's format", "--to: tvm (its report JSON).",
      "opledger export --to tvm -o report.json model.opl"},

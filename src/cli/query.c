@@ -21,6 +21,8 @@ int open_run(opl_run **out, const invocation *call, const char *const *paths, si
                                 .threads = threads < MOST_THREADS ? (unsigned)threads : MOST_THREADS,
                                 .scopes = call->options[OPTION_SCOPES],
                                 .step_range = call->options[OPTION_STEP_RANGE],
+                                .infer = call->options[OPTION_INFER] != NULL,
+                                .labels_from = call->options[OPTION_LABELS_FROM],
                                 .progress = isatty(STDERR_FILENO) ? show_progress : NULL};
     opl_error error;
     return exit_status_of(opl_open(out, paths, count, &options, &error), &error);
@@ -59,10 +61,11 @@ static const char *repeated_arguments(const invocation *call)
     FILE *to = call->operand_count > MOST_REPEATED_PATHS ? NULL : fmemopen(line, sizeof line, "w");
     if (!to)
         return NULL;
-    for (option_id id = OPTION_SCOPES; id <= OPTION_STEP_RANGE; id++) {
+    for (option_id id = OPTION_SCOPES; id <= OPTION_INFER; id++) {
         if (call->options[id]) {
             fprintf(to, "--%s ", option_infos[id].name);
-            write_shell_word(to, call->options[id]);
+            if (option_infos[id].value)
+                write_shell_word(to, call->options[id]);
         }
     }
     for (size_t i = 0; i < call->operand_count; i++)

@@ -99,7 +99,8 @@ static void reduce_events(reducer *state)
                       .kind = event->kind,
                       .evidence = found->owner.evidence,
                       .direction = event->direction,
-                      .host_memory = event->host_memory};
+                      .host_memory = event->host_memory,
+                      .is_unlinked = found->launch == NONE};
         if (whole->needs & NEED_OPS) {
             where.op = found->op;
             where.kernel = event->name;
@@ -222,6 +223,10 @@ lone_digest *digest_ledger(const ledger *books, const char *file)
     reduce_events(&state);
     if (whole->needs & NEED_DURATIONS)
         keep_durations(&state);
+    if (whole->needs & NEED_COLLECTIVES)
+        reduce_collectives(&state);
+    if (whole->needs & NEED_REPLAYS)
+        reduce_replays(&state);
     reduce_gaps(&state);
     bool has_costs = whole->needs & NEED_COSTS && whole->attributes.count > 1;
     if (has_costs || whole->counts.count)

@@ -20,9 +20,10 @@ typedef struct {
     name_id kernels; /* all that one call of the op launched, in order */
     int32_t device;  /* -1 for the host */
     uint8_t role, phase, kind, evidence, direction, host_memory, cause, detail;
-    uint8_t work_class; /* a kernel_class */
-    uint8_t is_short;   /* of a gap */
-    uint8_t unused[6];
+    uint8_t work_class;  /* a kernel_class */
+    uint8_t is_short;    /* of a gap */
+    uint8_t is_unlinked; /* it has no launch, whatever label it borrowed */
+    uint8_t unused[5];
 } site;
 
 typedef MAP(site) site_map;
@@ -85,6 +86,22 @@ typedef struct {
     int64_t start_ns, idle_ns;
 } worst_gap;
 
+/* UNKNOWN where not recorded. */
+typedef struct {
+    uint32_t cell, type;
+    name_id group, members;
+    int64_t start_ns, device_ns, exposed_ns, launch_ns;
+    int64_t bytes, group_size, sequence, peer, peer_wait_ns;
+} collective;
+
+/* One kernel of the block that repeats in a graph. */
+typedef struct {
+    uint32_t graph, position;
+    name_id name;
+    uint32_t repeats;
+    int64_t replays, device_ns;
+} replay_kernel;
+
 typedef struct {
     int64_t rank; /* UNKNOWN until the run numbers it */
     int64_t world_size, pid, epoch_ns;
@@ -102,6 +119,8 @@ typedef struct {
     VEC(measure) measures;
     VEC(step_host) hosts; /* for each step, then for work outside steps */
     VEC(worst_gap) worst_gaps;
+    VEC(collective) collectives; /* in the order of their launches */
+    VEC(replay_kernel) replay_blocks;
     VEC(anomaly) anomalies;
     VEC(setting) configuration;
     VEC(stated_total) stated_totals;

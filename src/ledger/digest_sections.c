@@ -13,6 +13,8 @@ const digest_section digest_sections[] = {
     SECTION(measures, measure, WORD_OF(measure, key.name), 0),
     SECTION(hosts, step_host, WORD_OF(step_host, compiler), 0),
     SECTION(worst_gaps, worst_gap, WORD_OF(worst_gap, holder) | WORD_OF(worst_gap, source), 0),
+    SECTION(collectives, collective, WORD_OF(collective, group) | WORD_OF(collective, members), 0),
+    SECTION(replay_blocks, replay_kernel, WORD_OF(replay_kernel, name), 0),
     SECTION(anomalies, anomaly, WORD_OF(anomaly, key.subject), 0),
     SECTION(configuration, setting, WORD_OF(setting, key) | WORD_OF(setting, text), 0),
     SECTION(stated_totals, stated_total, WORD_OF(stated_total, device), 0),

@@ -33,6 +33,8 @@ uint32_t reducer_cell(reducer *state, const site *where, uint32_t step);
 void reducer_measure(reducer *state, uint32_t cell_at, name_id name, int64_t amount);
 
 void reduce_gaps(reducer *reducing);
+void reduce_collectives(reducer *state);
+void reduce_replays(reducer *state);
 void reduce_costs(reducer *state);
 void reduce_host_activity(reducer *reducing);
 

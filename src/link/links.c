@@ -1,3 +1,4 @@
+#include "link/infer.h"
 #include "link/passes.h"
 #include "trace/torch.h"
 
@@ -78,5 +79,7 @@ links *link_trace(trace *whole, const link_options *options)
     resolve_owners(&state);
     link_events(&state);
     arena_clear(state.scratch);
+    if (options->infers)
+        infer_labels(linked, options->labels);
     return linked;
 }

@@ -45,9 +45,13 @@ extern const char *const phase_names[PHASE_COUNT];
 extern const char *const evidence_names[EVIDENCE_COUNT];
 extern const char *const scope_source_names[SCOPES_COUNT];
 
+typedef struct label_source label_source;
+
 typedef struct {
     scope_source scopes;
     const char *step_range; /* a glob, or NULL */
+    bool infers;
+    const label_source *labels; /* of another trace, or NULL */
 } link_options;
 
 typedef struct {

@@ -58,6 +58,8 @@ typedef enum {
     X(CUT_REQUEST, cut_request, NOTICE, "a request was still running when the capture stopped; it is kept, and marked as cut") \
     X(MISSING_KERNELS, missing_kernels, WARNING, "capture once without graphs, or with a newer driver and CUPTI") \
     X(INFLATED_HOST_TIME, inflated_host_time, WARNING, "compare with a step timed without the profiler, and record with fewer options") \
+    X(INFERRED_LABEL, inferred_label, WARNING, "a device event's op, module and phase are inferred from work with the same kernels") \
+    X(NOT_INFERRED, not_inferred, WARNING, "a device event stays unlabelled: no labelled work has its kernels, or several labels would fit") \
     X(NO_STEP_MATCH, no_step_match, WARNING, "no range matches --step-range; `opledger layers --scopes ranges` shows their names") \
     X(NO_LAUNCH, no_launch, NOTICE, "a device event has no launch call: it was queued before the capture began, or the file has no host side; see the row (no launch)") \
     X(FORWARD_NOT_RECORDED, forward_not_recorded, NOTICE, "a backward node's forward op is not in the trace; see the row (forward not recorded)") \

@@ -197,6 +197,12 @@ op_cost cost_of_op(slice op, slice shapes, slice values)
                                           : PRECISION_16};
 }
 
+int64_t first_tensor_bytes(slice shapes)
+{
+    arguments given = parse_arguments(shapes, slice_of(""));
+    return given.count ? round_capped(elements(given.tensors) * given.tensors[0].element_bytes) : 0;
+}
+
 double peak_flops_per_ns(slice device_name, precision of)
 {
     /* TFLOP/s by precision. 32 bits is TF32 where the device has it, so that no share passes 100%. First match wins. */

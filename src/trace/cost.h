@@ -20,6 +20,9 @@ bool op_has_cost(slice op);
 /* `shapes` and `values` are as in a trace's attributes. */
 op_cost cost_of_op(slice op, slice shapes, slice values);
 
+/* 0 if its type is not known. */
+int64_t first_tensor_bytes(slice shapes);
+
 /* Dense FLOPs a nanosecond from the vendor's data sheet; 0 for a device or precision that is not in the table. */
 double peak_flops_per_ns(slice device_name, precision of);
 

@@ -92,7 +92,13 @@ void trace_name_device(trace *to, int32_t id, slice name)
 const char *trace_device_name(const trace *from, int32_t id)
 {
     uint32_t row = map_find(&from->devices, &id);
-    return row == NONE ? "" : name_text(from->names, from->devices.at[row].name);
+    if (row != NONE)
+        return name_text(from->names, from->devices.at[row].name);
+    /* ROCm can number a kernel's device otherwise than its list of devices does. */
+    EACH(each, &from->devices)
+        if (each->name != from->devices.at[0].name)
+            return "";
+    return from->devices.count ? name_text(from->names, from->devices.at[0].name) : "";
 }
 
 void trace_note_at(trace *to, anomaly_code code, name_id subject, int64_t count, int64_t first_byte)

@@ -24,6 +24,7 @@ typedef enum {
     NEED_METRICS = 1 << 7,
     NEED_MEMORY = 1 << 8,
     NEED_COLLECTIVES = 1 << 9,
+    NEED_REPLAYS = 1 << 10,
 } need;
 
 typedef enum {
@@ -84,6 +85,9 @@ typedef struct {
     name_id values;      /* arguments that are not tensors, by position, joined by ';' */
     name_id hash, place; /* a runtime's own: of the op's code, and the name of its device */
     name_id notes;       /* any others, as key=text, key=text */
+
+    /* Of a collective; see trace/collective.h for the numbers. `bytes` is the whole buffer's. */
+    name_id collective, group, members, group_size, bytes, sequence, peer, peer_wait_ns;
 } attributes;
 
 typedef struct {

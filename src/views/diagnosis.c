@@ -13,9 +13,14 @@ const char *time_and_share(const diagnosis *found, double time_ns)
     return arena_printf(found->arena, "%s (%s)", as_duration(time_ns).text, as_percent(of_step(found, time_ns)).text);
 }
 
+bool is_worth_telling(const diagnosis *found, double saving_ns)
+{
+    return saving_ns > 0 && of_step(found, saving_ns) >= WORTH_TELLING;
+}
+
 void add_finding(diagnosis *found, finding added)
 {
-    if (added.saving_ns > 0 && of_step(found, added.saving_ns) >= WORTH_TELLING)
+    if (is_worth_telling(found, added.saving_ns))
         vec_push(found->arena, &found->findings, added);
 }
 
@@ -131,6 +136,7 @@ diagnosis *diagnose(const question *asked)
     int64_t ignored;
     found->inflated_host = inflated_host_evidence(&found->basis.in_steps, &ignored);
     find_host_causes(found);
+    find_rank_causes(found);
     find_device_causes(found);
     vec_sort(found->arena, &found->findings, compare_savings, NULL);
     reach_verdict(found);

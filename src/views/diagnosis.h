@@ -26,6 +26,7 @@ typedef struct {
     double slack_ns;                                     /* what the device can gain before the host is the limit */
     double loading_ns, loading_calls, compiling_ns, compiling_calls, broadcast_ns;
     const char *compiler;
+    const char *peer_wait;     /* in words, if a wait for one peer is most of the communication */
     const char *inflated_host; /* the evidence, or NULL */
 
     const char *verdict_code, *verdict;
@@ -42,6 +43,8 @@ static inline double of_step(const diagnosis *found, double time_ns)
 /* "12.0 ms (62%)" */
 const char *time_and_share(const diagnosis *found, double time_ns);
 
+bool is_worth_telling(const diagnosis *found, double saving_ns);
+
 /* Keeps the finding if it is worth a reader's time. A device-side saving is first capped by the slack. */
 void add_finding(diagnosis *found, finding added);
 void add_device_finding(diagnosis *found, finding added);
@@ -57,6 +60,7 @@ typedef VEC(kept_gap) kept_gaps;
 kept_gaps longest_gaps(const question *asked);
 
 void find_host_causes(diagnosis *found);
+void find_rank_causes(diagnosis *found);
 void find_device_causes(diagnosis *found);
 void reach_verdict(diagnosis *found);
 

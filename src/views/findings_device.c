@@ -11,22 +11,6 @@ enum { FEWEST_FUSABLE = 10, LARGEST_FUSABLE_NS = 200000 };
 /* A guess: fusing, pinning or tensor cores each remove about half of the time that they concern. */
 #define TYPICAL_GAIN 0.5
 
-static void find_communication(diagnosis *found)
-{
-    double exposed_ns = found->kind_ns[KIND_COMM];
-    rollup *owners = question_rollup(&found->basis.in_steps, 0, BY_MODULE, OF_COMM);
-    rollup_sort(owners, ORDER_BY_WALL);
-    if (!owners->groups.count)
-        return;
-    add_device_finding(found,
-                       (finding){"exposed_communication", "Exposed communication",
-                                 arena_printf(found->arena, "%s has no compute beside it, most in %s",
-                                              time_and_share(found, exposed_ns),
-                                              rollup_text(owners, owners->groups.at[0].key.site.module)),
-                                 "Overlap it with compute, send less (bf16, accumulation), or check the interconnect",
-                                 "kernels --by class", exposed_ns, false});
-}
-
 /* The last part of a module's path without its instance number: all the RMSNorms count together. */
 static slice kind_of_module(slice path, char separator)
 {
@@ -147,7 +131,6 @@ static void find_low_tensor_core_use(diagnosis *found)
 
 void find_device_causes(diagnosis *found)
 {
-    find_communication(found);
     find_fusable(found);
     find_layout(found);
     find_pageable_copies(found);

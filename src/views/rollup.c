@@ -34,7 +34,7 @@ static void add_cell(totals *to, const site *where, const cell *one)
         to->exposed_ns += one->own_ns;
         to->kind_ns[where->kind] += one->own_ns;
         to->comm_device_ns += where->kind == KIND_COMM ? one->total_ns : 0;
-        to->unlinked_ns += where->evidence == EVIDENCE_NONE ? one->total_ns : 0;
+        to->unlinked_ns += where->is_unlinked ? one->total_ns : 0;
     } else if (where->role == SITE_HOST) {
         to->calls += one->count;
         to->host_ns += one->total_ns;

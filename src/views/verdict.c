@@ -89,6 +89,10 @@ static void judge_device(diagnosis *found)
         judge_idle(found);
     else if (kind_ns[KIND_COMPUTE] >= largest_ns)
         judge_compute(found);
+    else if (kind_ns[KIND_COMM] >= largest_ns && found->peer_wait)
+        decide(found, "communication",
+               arena_printf(found->arena, "Waiting for a peer: %s; exposed communication takes %s %s", found->peer_wait,
+                            time_and_share(found, largest_ns), of_whole(found)));
     else if (kind_ns[KIND_COMM] >= largest_ns)
         decide(found, "communication",
                arena_printf(found->arena, "Communication-bound: exposed communication takes %s %s",

@@ -14,6 +14,9 @@ table *view_steps(const question *asked);
 table *view_idle(const question *asked);
 table *view_copies(const question *asked);
 table *view_metrics(const question *asked);
+table *view_collectives(const question *asked);
+table *view_ranks(const question *asked);
+table *view_replays(const question *asked);
 table *view_calls(const question *asked);
 table *view_requests(const question *asked);
 table *view_check(const question *asked);
@@ -39,5 +42,7 @@ const char *step_kind(const char *range_name);
 
 /* Where a slow step spent more than a typical one, in words. */
 const char *step_difference(const question *asked, int64_t rank, int64_t slow_step, int64_t typical_step);
+
+bool selects_collective(const selection *chosen, const run *whole, const digest *one, const collective *each);
 
 #endif

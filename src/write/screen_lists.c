@@ -2,9 +2,8 @@
 #include "base/sort.h"
 #include "write/screens.h"
 
-/* Draws a view again for the steps alone, with its totals per step. */
-static void draw_per_step(screen *to, const step_basis *basis, table *(*view)(const question *), const char *subject,
-                          table_look look)
+void draw_per_step(screen *to, const step_basis *basis, table *(*view)(const question *), const char *subject,
+                   table_look look)
 {
     const table *rows = view(&basis->in_steps);
     if (table_column(rows, "step") != NONE || table_column(rows, "rank") != NONE ||
@@ -116,9 +115,7 @@ void screen_memory(screen *to, const question *asked, const table *rows)
                     table_has(rows, first, "step")
                         ? arena_printf(asked->scratch, " in step %lld", (long long)table_integer(rows, first, "step"))
                         : "");
-        table holders = *rows;
-        holders.values.at += first * rows->columns.count;
-        holders.values.count = (end - first) * rows->columns.count;
+        table holders = table_slice(rows, first, end);
         draw_table(to, &holders, &(table_look){.hidden = "rank|device|peak_bytes|peak_ns|step", .share_of = "bytes"});
     }
     if (peaks > most_peaks)

@@ -151,9 +151,10 @@ static bool draw_coverage(screen *to, const question *asked, const step_basis *b
                     as_percent(1 - (no_launch + replayed + no_op) / all).text, as_percent(1 - no_module / all).text,
                     scope);
     if (replayed > 0.1 * all)
-        text_printf(&line, "; %s is graph replays: capture once without graphs", as_percent(replayed / all).text);
+        text_printf(&line, "; %s is graph replays: see --infer and `opledger replays`",
+                    as_percent(replayed / all).text);
     else if (no_launch > 0.1 * all)
-        text_printf(&line, "; %s was queued before the capture: synchronise first", as_percent(no_launch / all).text);
+        text_printf(&line, "; %s was queued before the capture: try --infer", as_percent(no_launch / all).text);
     else if (no_op > 0.5 * all && *op_hint)
         text_printf(&line, "; no ops: %s", op_hint);
     else if (module_hint)

@@ -13,7 +13,8 @@ static bool is_listed(const char *list, const column *one)
 
 static bool is_kernel_column(const table *rows, const column *one)
 {
-    return !strcmp(one->name, "kernel") || (!strcmp(one->name, "name") && !strcmp(rows->command, "kernels"));
+    return !strcmp(one->name, "kernel") ||
+           (!strcmp(one->name, "name") && is_one_of(slice_of(rows->command), "kernels|replays"));
 }
 
 static const char *heading_of(arena *owner, const column *one)
@@ -21,8 +22,8 @@ static const char *heading_of(arena *owner, const column *one)
     slice name = slice_of(one->name);
     if (one->type == COLUMN_ANY)
         return one->name;
-    if (slice_is(name, "gb_per_s") || slice_is(name, "tflops"))
-        return slice_is(name, "tflops") ? "TFLOP/s" : "GB/s";
+    if (is_one_of(name, "gb_per_s|bus_gb_per_s|tflops"))
+        return slice_is(name, "tflops") ? "TFLOP/s" : slice_is(name, "gb_per_s") ? "GB/s" : "bus GB/s";
     char *heading =
         arena_copy(owner, name.at, name.length - (one->type == COLUMN_NS && slice_ends(name, "_ns") ? 3 : 0));
     for (char *at = heading; (at = strchr(at, '_'));)
@@ -69,7 +70,7 @@ static bool is_shown(const table *rows, size_t at, const table_look *look)
 static alignment alignment_of(const table *rows, size_t at)
 {
     const column *one = &rows->columns.at[at];
-    if (one->type != COLUMN_TEXT && table_at(rows, 0, at)->type != VALUE_TEXT)
+    if (one->type != COLUMN_TEXT && (one->type != COLUMN_ANY || table_at(rows, 0, at)->type != VALUE_TEXT))
         return ALIGN_RIGHT;
     return slice_ends(slice_of(one->name), "module") ? ALIGN_PATH : ALIGN_NAME;
 }

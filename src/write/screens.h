@@ -3,6 +3,7 @@
 #define OPL_WRITE_SCREENS_H
 
 #include "views/diagnosis.h"
+#include "views/diff.h"
 #include "views/views.h"
 #include "write/terminal.h"
 
@@ -20,6 +21,10 @@ void screen_copies(screen *to, const question *asked, const table *rows);
 void screen_metrics(screen *to, const question *asked, const table *rows);
 void screen_calls(screen *to, const question *asked, const table *rows);
 void screen_requests(screen *to, const question *asked, const table *rows);
+void screen_collectives(screen *to, const question *asked, const table *rows);
+void screen_ranks(screen *to, const question *asked, const table *rows);
+void screen_replays(screen *to, const question *asked, const table *rows);
+void screen_diff(screen *to, const question *asked, const comparison *found);
 void screen_check(screen *to, const question *asked, const table *rows);
 
 enum { USUAL_ROWS = 18, BAR_WIDTH = 10 };
@@ -39,6 +44,16 @@ void draw_basis_title(screen *to, const step_basis *basis, const char *subject);
 
 /* One line for work outside steps, if there is any. */
 void draw_outside_steps(screen *to, const step_basis *basis);
+
+/* Draws a view again for the steps alone, with its totals per step. */
+void draw_per_step(screen *to, const step_basis *basis, table *(*view)(const question *), const char *subject,
+                   table_look look);
+
+/* From the table of view_replays(); nothing if that is empty. */
+void draw_replay_block(screen *to, const table *rows);
+
+/* The change of the whole step, as a sentence. */
+const char *describe_comparison(arena *owner, const comparison *found);
 
 void draw_efficiency(screen *to, const step_basis *basis);
 

@@ -6,6 +6,7 @@
 #include "read/read.h"
 
 #define ASCEND_COPY "MEMCPY_ASYNC"
+#define ASCEND_WAIT "Notify_Wait"
 #define ASCEND_DEVICE "Ascend NPU" /* where the file does not name it */
 
 bool ascend_recognise_tables(const database *file);
@@ -27,6 +28,17 @@ void ascend_describe(const reading *job, trace *whole);
 /* The op is both launch and op; the CANN call only tells when the runtime took the work. In a capture without ops,
  * the call stands in as a kernel's launch. Either span may be NONE. */
 void ascend_link_event(const trace *whole, device_event *event, uint32_t op, uint32_t call, bool has_ops);
+
+typedef struct {
+    uint32_t event;
+    name_id name;               /* with its numbers */
+    int64_t bytes, group_size;  /* 0 where unknown */
+    int64_t peer, peer_wait_ns; /* the rank that it waited longest for */
+} ascend_collective;
+
+/* Tells of one of the collective's tasks, which concerns a peer; `wait_ns` is 0 unless it waits for it. */
+void ascend_note_task(ascend_collective *about, int64_t peer, int64_t wait_ns);
+void ascend_describe_collective(trace *whole, const ascend_collective *about);
 
 /* hcom_allReduce_ of hcom_allReduce__210_0_1: the rest numbers the call. */
 slice ascend_collective_type(slice name);

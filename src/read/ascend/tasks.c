@@ -1,5 +1,6 @@
 /* Device work. TASK also holds waits, the parts of collectives and second rows of mixed-core kernels, so a task counts
  * only if another table describes it or it is a copy. */
+#include "base/number.h"
 #include "read/ascend/tables.h"
 
 typedef struct {
@@ -13,6 +14,14 @@ typedef struct {
 typedef struct {
     ascend_tables *file;
     MAP(task_info) tasks;
+    MAP(struct {
+        int64_t id;
+        ascend_collective about;
+    }) collectives;
+    MAP(struct {
+        int64_t task, peer;
+        uint32_t collective;
+    }) waits;
     name_id copy_name;
 } task_reader;
 
@@ -59,7 +68,9 @@ static uint32_t add_event(const ascend_tables *file, database_row row, device_ev
 
 static void take_collective(void *context, database_row row)
 {
-    ascend_tables *file = ((task_reader *)context)->file;
+    static const uint8_t element_bytes[] = {1, 2, 4, 2, 4, 8, 8, 1, 2, 4, 8, 2, 16}; /* by ENUM_HCCL_DATA_TYPE */
+    task_reader *reader = context;
+    ascend_tables *file = reader->file;
     slice name = string_at(file->strings, row, 4);
     device_event collective = event_between(0, 0);
     collective.kind = KIND_COMM;
@@ -71,6 +82,28 @@ static void take_collective(void *context, database_row row)
     uint32_t at = add_event(file, row, collective);
     if (at != NONE && id != UNKNOWN)
         map_row(file->trace->arena, &file->connections, &id)->collective_plus_one = at + 1;
+    if (at == NONE || !(file->trace->needs & NEED_COLLECTIVES))
+        return;
+    uint64_t type = (uint64_t)row_integer(row, 8, -1);
+    ascend_collective about = {
+        .event = at,
+        .name = string_name_at(file->strings, file->trace, row, 5),
+        .group_size = row_integer(row, 9, 0),
+        .bytes = multiply_capped(row_integer(row, 7, 0), type < COUNT_OF(element_bytes) ? element_bytes[type] : 0)};
+    map_row(file->trace->arena, &reader->collectives, &((int64_t){row_integer(row, 6, -1 - (int64_t)at)}))->about =
+        about;
+}
+
+static void take_collective_task(void *context, database_row row)
+{
+    task_reader *reader = context;
+    int64_t task = row_integer(row, 0, UNKNOWN), peer = row_integer(row, 2, -1);
+    uint32_t at = map_find(&reader->collectives, &((int64_t){row_integer(row, 1, UNKNOWN)}));
+    if (at == NONE)
+        return;
+    ascend_note_task(&reader->collectives.at[at].about, peer, 0);
+    if (slice_is(string_at(reader->file->strings, row, 3), ASCEND_WAIT))
+        *map_row(reader->file->trace->arena, &reader->waits, &task) = (__typeof__(*reader->waits.at)){task, peer, at};
 }
 
 static void take_task(void *context, database_row row)
@@ -87,6 +120,10 @@ static void take_task(void *context, database_row row)
     uint32_t known = id == UNKNOWN ? NONE : map_find(&reader->tasks, &id);
     task_info info =
         known != NONE ? reader->tasks.at[known] : (task_info){id, UNKNOWN, reader->copy_name, true, COPY_UNKNOWN};
+    uint32_t wait = map_find(&reader->waits, &id);
+    if (wait != NONE)
+        ascend_note_task(&reader->collectives.at[reader->waits.at[wait].collective].about, reader->waits.at[wait].peer,
+                         add_capped(row_integer(row, 1, 0), -MAX(row_integer(row, 0, 0), 0)));
     const connection *link = connection_of(file, row);
     if (link && link->collective_plus_one) {
         device_event *collective = &file->trace->events.at[link->collective_plus_one - 1];
@@ -111,10 +148,16 @@ void ascend_read_tasks(ascend_tables *file)
     database_scan(tables, "COMPUTE_TASK_INFO", "globalTaskId,name", take_kernel_info, &reader);
     database_scan(tables, "COMMUNICATION_SCHEDULE_TASK_INFO", "globalTaskId,name", take_kernel_info, &reader);
     database_scan(tables, "MEMCPY_INFO", "globalTaskId,size,memcpyOperation", take_copy_info, &reader);
-    database_scan(tables, "COMMUNICATION_OP", "startNs,endNs,connectionId,deviceId,opType,opName", take_collective,
+    database_scan(tables, "COMMUNICATION_OP",
+                  "startNs,endNs,connectionId,deviceId,opType,opName,opId,count,dataType,rankSize", take_collective,
                   &reader);
+    if (reader.collectives.count)
+        database_scan(tables, "COMMUNICATION_TASK_INFO", "globalTaskId,opId,dstRank,taskType", take_collective_task,
+                      &reader);
     database_scan(tables, "TASK", "startNs,endNs,connectionId,deviceId,streamId,taskId,globalTaskId,taskType",
                   take_task, &reader);
+    EACH(each, &reader.collectives)
+        ascend_describe_collective(file->trace, &each->about);
     EACH(event, &file->trace->events)
         event->device = event->device < 0 ? MAX(file->first_device, 0) : event->device;
 }

@@ -1,5 +1,6 @@
 #include "read/ascend/view.h"
 
+#include "base/sort.h"
 #include "read/ascend/ascend.h"
 
 typedef enum { PROCESS_OTHER, PROCESS_PYTHON, PROCESS_CANN, PROCESS_HARDWARE, PROCESS_COLLECTIVES } process_role;
@@ -44,6 +45,7 @@ typedef struct {
         bool is_collective;
     }) connections;
     MAP(task_key) inner_tasks;
+    VEC(ascend_collective) collectives;
 } view_reader;
 
 static process_role role_of(const view_reader *reader, const view_row *row)
@@ -168,9 +170,43 @@ static void add_work(view_reader *reader, const view_row *row)
     uint32_t origin_plus_one = target == NONE ? 0 : reader->flows.at[reader->targets.at[target].flow].origin_plus_one;
     ascend_link_event(whole, &added, origin_plus_one ? reader->origins.at[origin_plus_one - 1].span_plus_one - 1 : NONE,
                       link == NONE ? NONE : reader->connections.at[link].call_plus_one - 1, reader->has_ops);
-    trace_add_event(whole, added);
+    uint32_t at = trace_add_event(whole, added);
+    if (is_collective && at != NONE && whole->needs & NEED_COLLECTIVES)
+        vec_push(whole->arena, &reader->collectives,
+                 (ascend_collective){.event = at, .name = row->name, .bytes = row->bytes});
     if (map_find(&whole->devices, &added.device) == NONE)
         trace_name_device(whole, added.device, slice_of(ASCEND_DEVICE));
+}
+
+static int compare_collectives(const void *a, const void *b, const void *context)
+{
+    const device_event *events = context;
+    return COMPARE(events[((const ascend_collective *)a)->event].start_ns,
+                   events[((const ascend_collective *)b)->event].start_ns);
+}
+
+/* A task belongs to the collective that started last before it, if that is still running. */
+static void describe_collectives(view_reader *reader)
+{
+    const device_event *events = reader->trace->events.at;
+    vec_sort(reader->trace->arena, &reader->collectives, compare_collectives, events);
+    EACH(row, reader->rows) {
+        if (row->kind != VIEW_SLICE || row->peer < 0 || role_of(reader, row) != PROCESS_COLLECTIVES ||
+            !time_in_range(row->start_ns))
+            continue;
+        size_t from = 0;
+        for (size_t to = reader->collectives.count; to - from > 1;) {
+            size_t middle = from + (to - from) / 2;
+            *(events[reader->collectives.at[middle].event].start_ns <= row->start_ns ? &from : &to) = middle;
+        }
+        const device_event *around = &events[reader->collectives.at[from].event];
+        bool is_wait = slice_is(name_slice(reader->trace->names, row->name), ASCEND_WAIT);
+        if (row->start_ns >= around->start_ns && row->start_ns <= around->end_ns)
+            ascend_note_task(&reader->collectives.at[from], row->peer,
+                             is_wait ? MIN(MAX(row->end_ns, row->start_ns), around->end_ns) - row->start_ns : 0);
+    }
+    EACH(each, &reader->collectives)
+        ascend_describe_collective(reader->trace, each);
 }
 
 bool ascend_read_view(const reading *job, trace *whole, const view_rows *rows)
@@ -189,5 +225,7 @@ bool ascend_read_view(const reading *job, trace *whole, const view_rows *rows)
     EACH(row, rows)
         if (row->kind == VIEW_SLICE)
             add_work(&reader, row);
+    if (reader.collectives.count)
+        describe_collectives(&reader);
     return true;
 }

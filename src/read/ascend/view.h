@@ -9,7 +9,8 @@ typedef enum { VIEW_SLICE, VIEW_FLOW_START, VIEW_FLOW_END, VIEW_PROCESS_NAME } v
 
 typedef struct {
     int64_t pid, tid, start_ns, end_ns;
-    int64_t id; /* a flow's, or a slice's connection; UNKNOWN for none */
+    int64_t id;          /* a flow's, or a slice's connection; UNKNOWN for none */
+    int64_t bytes, peer; /* of a collective, and of one of its tasks */
     name_id name;
     uint32_t task, subtask; /* NONE for none */
     uint32_t kind;

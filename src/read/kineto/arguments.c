@@ -1,6 +1,8 @@
-/* An op's parallel arrays of dimensions, types and values, as text that users read. */
+/* An op's parallel arrays of dimensions, types and values, as text that users read; and a collective's arguments. */
 #include "read/json_shapes.h"
 #include "read/kineto/batch.h"
+#include "trace/collective.h"
+#include "trace/torch.h"
 
 static name_id joined_values(kineto_batch *batch, json_token values)
 {
@@ -45,4 +47,25 @@ uint32_t kineto_arguments(kineto_batch *batch, const json_record *record)
         vec_push(key->arena, &batch->argument_sets, id);
     }
     return batch->argument_sets.at[seen - 1];
+}
+
+static name_id argument_name(kineto_batch *batch, const json_record *record, kineto_field field)
+{
+    return names_add(batch->part.rows->names, json_text(record_get(record, field), &batch->scratch));
+}
+
+uint32_t kineto_collective(kineto_batch *batch, const json_record *record, uint32_t attributes_at)
+{
+    trace *rows = batch->part.rows;
+    attributes set = rows->attributes.at[attributes_at];
+    int64_t elements = MAX(json_integer_or(record_get(record, ARG_ELEMENTS_IN), 0),
+                           json_integer_or(record_get(record, ARG_ELEMENTS_OUT), 0));
+    int64_t bytes = multiply_capped(elements, element_type_bytes(json_slice(record_get(record, ARG_ELEMENT_TYPE))));
+    set.collective = argument_name(batch, record, ARG_COLLECTIVE);
+    set.group = argument_name(batch, record, ARG_GROUP);
+    set.members = argument_name(batch, record, ARG_MEMBERS);
+    set.group_size = argument_name(batch, record, ARG_GROUP_SIZE);
+    set.sequence = argument_name(batch, record, ARG_COLLECTIVE_SEQUENCE);
+    set.bytes = bytes > 0 ? number_as_name(rows, bytes) : 0;
+    return trace_attributes(rows, &set);
 }

@@ -29,6 +29,15 @@ typedef enum {
     ARG_ADDRESS,
     ARG_TOTAL,
     ARG_DEVICE_TYPE,
+    ARG_COLLECTIVE,
+    ARG_GROUP,
+    ARG_MEMBERS,
+    ARG_GROUP_SIZE,
+    ARG_ELEMENTS_IN,
+    ARG_ELEMENTS_OUT,
+    ARG_ELEMENT_TYPE,
+    ARG_COLLECTIVE_SEQUENCE,
+    ARG_PEER,
     ARG_NAME,
     ARG_CONNECTION,
     ARG_TASK,
@@ -38,7 +47,7 @@ typedef enum {
 /* What a name turned out to mean, worked out when it is first seen. */
 typedef struct {
     name_id as_frame; /* plus one */
-    bool is_known, is_range, has_cost, is_copy_known;
+    bool is_known, is_range, has_cost, is_collective, is_copy_known;
     uint8_t direction, host_memory;
 } name_meaning;
 
@@ -60,6 +69,9 @@ void kineto_add_record(void *batch, const json_record *record);
 
 /* The shapes and values of an op's arguments, as attributes. */
 uint32_t kineto_arguments(kineto_batch *batch, const json_record *record);
+
+/* Adds what the record says of a collective to a set of attributes. */
+uint32_t kineto_collective(kineto_batch *batch, const json_record *record, uint32_t attributes_at);
 
 void kineto_add_counters(kineto_batch *batch, const json_record *record, int64_t emitter, int64_t time_ns);
 

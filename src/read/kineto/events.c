@@ -1,5 +1,6 @@
 /* One JSON record to one row of the model. */
 #include "read/kineto/batch.h"
+#include "trace/collective.h"
 #include "trace/cost.h"
 #include "trace/torch.h"
 
@@ -28,6 +29,17 @@ static const json_key keys[] = {
     {"Total Allocated", true, ARG_TOTAL},
     {"Device Type", true, ARG_DEVICE_TYPE},
     {"Device Id", true, ARG_DEVICE},
+    {"Collective name", true, ARG_COLLECTIVE},
+    {"Process Group Name", true, ARG_GROUP},
+    {"Process Group Ranks", true, ARG_MEMBERS},
+    {"Group size", true, ARG_GROUP_SIZE},
+    {"In msg nelems", true, ARG_ELEMENTS_IN},
+    {"Out msg nelems", true, ARG_ELEMENTS_OUT},
+    {"dtype", true, ARG_ELEMENT_TYPE},
+    {"Seq", true, ARG_COLLECTIVE_SEQUENCE},
+    {"count", true, ARG_ELEMENTS_IN},
+    {"data_type", true, ARG_ELEMENT_TYPE},
+    {"dst rank", true, ARG_PEER},
     {"name", true, ARG_NAME},
     {"connection_id", true, ARG_CONNECTION},
     {"Task Id", true, ARG_TASK},
@@ -154,6 +166,7 @@ static void describe_op(kineto_batch *batch, const json_record *record, span *op
     name_meaning *meaning = meaning_of(batch, op->name);
     if (!meaning->is_known) {
         meaning->is_known = true;
+        meaning->is_collective = collective_type_of(name_slice(rows->names, op->name));
         meaning->has_cost = op_has_cost(name_slice(rows->names, op->name));
         meaning->is_range = torch_traits(name_slice(rows->names, op->name)) & (TRAITS_OF_RANGES | TRAIT_MODULE_PATH);
     }
@@ -161,7 +174,9 @@ static void describe_op(kineto_batch *batch, const json_record *record, span *op
     int64_t sequence;
     if (record_has(record, ARG_SEQUENCE) && json_integer(record->fields[ARG_SEQUENCE], &sequence) && sequence >= 0)
         op->link = trace_link(rows, sequence);
-    if (rows->needs & (meaning->has_cost ? NEED_SHAPES | NEED_COSTS : NEED_SHAPES) && record_has(record, ARG_DIMS))
+    if (rows->needs &
+            (NEED_SHAPES | (meaning->has_cost ? NEED_COSTS : 0) | (meaning->is_collective ? NEED_COLLECTIVES : 0)) &&
+        record_has(record, ARG_DIMS))
         op->attributes = kineto_arguments(batch, record);
 }
 
@@ -193,6 +208,13 @@ static void add_span(kineto_batch *batch, const json_record *record, category_ro
     } else if (role == ROLE_CALL) {
         added.kind = SPAN_CALL;
         added.link = correlation_of(batch->part.rows, record);
+    }
+    if (batch->part.rows->needs & NEED_COLLECTIVES) {
+        if (role == ROLE_RANGE &&
+            record_has(record, ARG_DIMS)) /* nccl:all_reduce has the size where nothing else does */
+            added.attributes = kineto_arguments(batch, record);
+        if (record_has(record, ARG_COLLECTIVE))
+            added.attributes = kineto_collective(batch, record, added.attributes);
     }
     trace_add_span(batch->part.rows, added);
 }
@@ -254,6 +276,8 @@ static void add_device_event(kineto_batch *batch, const json_record *record, cat
         added.direction = role == ROLE_FILL ? COPY_FILL : added.direction;
         added.bytes = json_integer_or(record_get(record, ARG_BYTES), UNKNOWN);
     }
+    if (rows->needs & NEED_COLLECTIVES && record_has(record, ARG_COLLECTIVE))
+        added.attributes = kineto_collective(batch, record, 0);
     trace_add_event(rows, added);
 }
 
@@ -272,7 +296,10 @@ static void add_ascend_row(kineto_batch *batch, const json_record *record, view_
                     .name = interned(batch, record_get(record, kind == VIEW_PROCESS_NAME ? ARG_NAME : FIELD_NAME)),
                     .task = (uint32_t)json_integer_or(record_get(record, ARG_TASK), NONE),
                     .subtask = (uint32_t)json_integer_or(record_get(record, ARG_SUBTASK), NONE),
-                    .kind = kind};
+                    .kind = kind,
+                    .peer = json_integer_or(record_get(record, ARG_PEER), -1),
+                    .bytes = multiply_capped(json_integer_or(record_get(record, ARG_ELEMENTS_IN), 0),
+                                             element_type_bytes(json_slice(record_get(record, ARG_ELEMENT_TYPE))))};
     int64_t duration_ns = 0;
     if (kind != VIEW_PROCESS_NAME && (!microseconds(record, FIELD_TS, &row.start_ns) ||
                                       (kind == VIEW_SLICE && !microseconds(record, FIELD_DUR, &duration_ns)))) {

@@ -1,0 +1,46 @@
+#include "api/asking.h"
+#include "views/views.h"
+
+typedef struct {
+    opl_run *old_run;
+    opl_step_change *change;
+} diff_call;
+
+static void report_change(const comparison *found, opl_step_change *change)
+{
+    double delta_ns = found->new_steps.mean - found->old_steps.mean;
+    opl_step_change all = {change->size,
+                           found->old_steps.mean,
+                           found->new_steps.mean,
+                           delta_ns - found->margin_ns,
+                           delta_ns + found->margin_ns,
+                           found->has_interval};
+    memcpy(change, &all, MIN(change->size, sizeof all));
+}
+
+static void compare(asking *call)
+{
+    const diff_call *wanted = call->argument;
+    question old_run = call->question;
+    old_run.data = &wanted->old_run->provider;
+    comparison found = compare_runs(&old_run, &call->question);
+    call->answer->rows = found.rows;
+    add_run_notes(found.rows, &old_run);
+    if (wanted->change)
+        report_change(&found, wanted->change);
+    screen painted;
+    if (start_screen(call, &painted)) {
+        screen_diff(&painted, &call->question, &found);
+        keep_screen(call, &painted);
+    }
+}
+
+opl_status opl_diff(opl_table **out, opl_step_change *change, opl_run *old_run, opl_run *new_run,
+                    const opl_query *query, opl_error *error)
+{
+    opl_status status = answer_with(
+        out, &(asking){.session = new_run, .given = query, .body = compare, .argument = &(diff_call){old_run, change}},
+        error);
+    session_tidy(old_run);
+    return status;
+}

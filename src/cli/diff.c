@@ -1,0 +1,40 @@
+#include "cli.h"
+
+static int judge(const opl_step_change *change, double percent)
+{
+    if (!change->has_interval)
+        return complain(EXIT_ANSWERED, "--fail-above cannot be sure of anything with fewer than two steps on a side");
+    if (change->low_ns <= change->old_ns * percent / 100)
+        return EXIT_ANSWERED;
+    return complain(EXIT_SLOWER, "the step is surely slower by more than %g%%: by at least %.1f%%", percent,
+                    100 * change->low_ns / change->old_ns);
+}
+
+int run_diff(const invocation *call)
+{
+    if (call->operand_count != 2)
+        return complain(EXIT_USAGE, "diff takes two paths, OLD and NEW; a folder can hold the ranks of each");
+    opl_query query;
+    opl_run *old_run = NULL, *new_run = NULL;
+    opl_table *table = NULL;
+    opl_step_change change = {.size = sizeof change};
+    opl_error error;
+    double percent = 0;
+    int status = build_query(&query, call);
+    if (!status)
+        status = option_real(call, OPTION_FAIL_ABOVE, true, &percent);
+    if (!status)
+        status = open_run(&old_run, call, call->operands, 1);
+    if (!status)
+        status = open_run(&new_run, call, call->operands + 1, 1);
+    if (!status)
+        status = exit_status_of(opl_diff(&table, &change, old_run, new_run, &query, &error), &error);
+    if (!status)
+        status = print_table(call, table);
+    if (!status && call->options[OPTION_FAIL_ABOVE])
+        status = judge(&change, percent);
+    opl_table_free(table);
+    opl_run_free(new_run);
+    opl_run_free(old_run);
+    return status;
+}

@@ -1,0 +1,263 @@
+#include "views/diff.h"
+
+#include <math.h>
+
+#include "base/sort.h"
+#include "base/units.h"
+#include "trace/kernel_class.h"
+#include "views/basis.h"
+
+#define RISK 0.05
+#define IDLE_ROW "(idle)"
+#define DIFF_NEEDS (NEED_OPS | NEED_SHAPES)
+enum { OLD, NEW, SIDES };
+
+/* The dimensions, as names in a pool that both runs share. */
+typedef struct {
+    name_id module, phase, op, kernel, work_class;
+} row_key;
+
+typedef struct {
+    row_key key;
+    struct side {
+        bool is_present;
+        VEC(double) samples; /* those that are not 0 */
+        sample_summary summary;
+        int64_t mean_ns;
+    } sides[SIDES];
+} diff_row;
+
+typedef struct {
+    arena *arena;
+    names *names;
+    unsigned by;
+    bool by_host;
+    MAP(diff_row) rows;
+    size_t steps[SIDES];
+    sample_summary whole[SIDES];
+} differ;
+
+static name_id shared_name(const differ *state, unsigned dimension, const char *label)
+{
+    return state->by & dimension ? names_add(state->names, slice_of(label)) : 0;
+}
+
+static row_key key_of(const differ *state, const rollup *rolled, const site *where, bool is_idle)
+{
+    return (row_key){shared_name(state, BY_MODULE, rollup_text(rolled, where->module)),
+                     shared_name(state, BY_PHASE, phase_names[where->phase]),
+                     shared_name(state, BY_OP, is_idle ? IDLE_ROW : rollup_text(rolled, where->op)),
+                     shared_name(state, BY_KERNEL, is_idle ? IDLE_ROW : rollup_text(rolled, where->kernel)),
+                     shared_name(state, BY_CLASS, is_idle ? IDLE_ROW : class_names[where->work_class])};
+}
+
+typedef struct {
+    int64_t step;
+    double devices, total_ns;
+} step_sample;
+
+typedef struct {
+    struct row_in_step {
+        int64_t step, row;
+    } key;
+    int64_t time_ns;
+} row_sample;
+
+static void add_side(differ *state, const step_basis *basis, int side)
+{
+    /* A step is the mean over its devices: they are not independent samples. */
+    question whole_steps = basis->in_steps;
+    whole_steps.chosen.module = NULL;
+    whole_steps.chosen.phases = 0;
+    rollup *devices =
+        question_rollup(&whole_steps, 0, BY_RANK | BY_DEVICE | BY_STEP, state->by_host ? OF_HOST : OF_WALL);
+    rollup_sort(devices, ORDER_BY_KEY);
+    MAP(step_sample) steps = {0};
+    EACH(each, &devices->groups)
+        map_row(state->arena, &steps, &each->key.step)->devices++;
+
+    MAP(row_sample) samples = {0};
+    const unsigned parts[] = {OF_EVENTS, OF_IDLE, OF_HOST};
+    for (size_t part = 0; part < COUNT_OF(parts); part++) {
+        if (parts[part] == OF_HOST ? state->by & (BY_KERNEL | BY_CLASS) : state->by_host)
+            continue;
+        rollup *rolled = question_rollup(&basis->in_steps, 0, state->by | BY_STEP, parts[part]);
+        rollup_sort(rolled, ORDER_BY_KEY);
+        EACH(each, &rolled->groups) {
+            row_key key = key_of(state, rolled, &each->key.site, parts[part] == OF_IDLE);
+            struct row_in_step place = {each->key.step, map_intern(state->arena, &state->rows, &key)};
+            state->rows.at[place.row].sides[side].is_present = true;
+            map_row(state->arena, &samples, &place)->time_ns +=
+                state->by_host ? each->sum.self_ns : wall_ns(&each->sum);
+        }
+    }
+    EACH(each, &samples) {
+        uint32_t step = map_find(&steps, &each->key.step);
+        if (step == NONE || !each->time_ns)
+            continue;
+        double time_ns = (double)each->time_ns / steps.at[step].devices;
+        steps.at[step].total_ns += time_ns;
+        vec_push(state->arena, &state->rows.at[each->key.row].sides[side].samples, time_ns);
+    }
+    double *totals_ns = NEW_ARRAY(state->arena, double, steps.count);
+    for (size_t at = 0; at < steps.count; at++)
+        totals_ns[at] = steps.at[at].total_ns;
+    state->steps[side] = steps.count;
+    state->whole[side] = summarise(totals_ns, steps.count, 0);
+}
+
+static double delta_of(const diff_row *row)
+{
+    return row->sides[NEW].summary.mean - row->sides[OLD].summary.mean;
+}
+
+static int compare_rows(const void *a, const void *b, const void *context)
+{
+    const diff_row *x = a, *y = b;
+    int order = COMPARE(fabs(delta_of(y)), fabs(delta_of(x)));
+    order = order ? order : COMPARE(y->sides[NEW].summary.mean, x->sides[NEW].summary.mean);
+    for (size_t offset = 0; !order && offset < sizeof(row_key); offset += sizeof(name_id))
+        order = names_compare(context, load_u32((const char *)x + offset), load_u32((const char *)y + offset));
+    return order;
+}
+
+/* Each row's rounding error is carried to the next, so that the rows add up to the step. */
+static void round_means(differ *state, int side)
+{
+    double carried = 0;
+    EACH(row, &state->rows) {
+        struct side *one = &row->sides[side];
+        bool is_whole = one->summary.mean == floor(one->summary.mean);
+        one->mean_ns = round_capped(one->summary.mean + (is_whole ? 0 : carried));
+        carried += one->summary.mean - (double)one->mean_ns;
+    }
+}
+
+static void put_row(table *out, const differ *state, const diff_row *row, double risk)
+{
+    const struct side *old = &row->sides[OLD], *new = &row->sides[NEW];
+    const name_id labels[] = {row->key.module, row->key.phase, row->key.op, row->key.kernel, row->key.work_class};
+    const unsigned dimensions[] = {BY_MODULE, BY_PHASE, BY_OP, BY_KERNEL, BY_CLASS};
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        if (state->by & dimensions[i])
+            put_text(out, name_text(state->names, labels[i]));
+    bool has_interval = state->steps[OLD] > 1 && state->steps[NEW] > 1;
+    double margin_ns = has_interval ? welch_margin(old->summary, new->summary, risk) : 0;
+    int64_t delta_ns = new->mean_ns - old->mean_ns;
+    put_integer(out, old->mean_ns);
+    put_integer(out, new->mean_ns);
+    put_integer(out, delta_ns);
+    put_integer_if(out, has_interval, MIN(round_capped(delta_of(row) - margin_ns), delta_ns));
+    put_integer_if(out, has_interval, MAX(round_capped(delta_of(row) + margin_ns), delta_ns));
+    put_text(out, !old->is_present                    ? "added"
+                  : !new->is_present                  ? "removed"
+                  : !has_interval                     ? "unsure"
+                  : delta_of(row) - margin_ns >= 0.5  ? "slower"
+                  : delta_of(row) + margin_ns <= -0.5 ? "faster"
+                                                      : "same");
+    put_integer(out, round_capped(fmin(old->summary.least, new->summary.least)));
+    put_integer(out, round_capped(fmax(old->summary.most, new->summary.most)));
+}
+
+static const char *device_of(const question *asked)
+{
+    const run *whole = question_run(asked, 0);
+    EACH(one, &whole->digests)
+        EACH(device, &(*one)->devices)
+            if (selects_digest(&asked->chosen, *one))
+                return device->name ? name_text(whole->names, device->name) : "an unnamed device";
+    return "the host alone";
+}
+
+/* Only for ops with shapes on both sides: one that a side lacks shows in the rows. */
+static void note_shapes(table *out, const step_basis sides[SIDES])
+{
+    arena *scratch = sides[OLD].in_steps.scratch;
+    names *pool = names_new(scratch);
+    MAP(struct {
+        struct call {
+            name_id op, shapes;
+        } key;
+        unsigned sides;
+    }) calls = {0};
+    for (int side = 0; side < SIDES; side++) {
+        rollup *rolled = question_rollup(&sides[side].in_steps, 0, BY_OP | BY_SHAPES, OF_ALL);
+        rollup_sort(rolled, ORDER_BY_DEVICE);
+        EACH(each, &rolled->groups) {
+            struct call key = {names_add(pool, slice_of(rollup_text(rolled, each->key.site.op))),
+                               names_add(pool, slice_of(rollup_text(rolled, each->key.site.shapes)))};
+            if (!key.shapes)
+                continue;
+            map_row(scratch, &calls, &key)->sides |= 1u << side;
+            map_row(scratch, &calls, &((struct call){key.op, 0}))->sides |= 1u << side;
+        }
+    }
+    EACH(each, &calls) {
+        if (each->sides == 3 || calls.at[map_find(&calls, &((struct call){each->key.op, 0}))].sides != 3)
+            continue;
+        table_note(out, "shapes differ: only the %s run calls %s with %s", each->sides == 1 << OLD ? "old" : "new",
+                   name_text(pool, each->key.op), name_text(pool, each->key.shapes));
+        return;
+    }
+}
+
+static void add_notes(table *out, const differ *state, const step_basis sides[SIDES])
+{
+    const char *old_device = device_of(&sides[OLD].in_steps), *new_device = device_of(&sides[NEW].in_steps);
+    if (strcmp(old_device, new_device) != 0)
+        table_note(out, "devices differ: the old run is on %s, the new on %s", old_device, new_device);
+    if (sides[OLD].devices != sides[NEW].devices)
+        table_note(out, "devices differ in number: %zu against %zu; a step is the mean over them", sides[OLD].devices,
+                   sides[NEW].devices);
+    note_shapes(out, sides);
+    if (sides[OLD].has_steps != sides[NEW].has_steps)
+        table_note(out, "only the %s run has steps, so a step is set against a whole trace; see --step-range",
+                   sides[OLD].has_steps ? "old" : "new");
+    if (sides[OLD].outside_ns || sides[NEW].outside_ns)
+        table_note(out, "work outside steps is left out: %s of the old run and %s of the new",
+                   as_duration((double)sides[OLD].outside_ns).text, as_duration((double)sides[NEW].outside_ns).text);
+    if (state->steps[OLD] > 1 && state->steps[NEW] > 1)
+        table_note(out, "intervals come from the steps of one run on each side, which do not measure run-to-run noise");
+    else
+        table_note(out, "too few steps for an interval: record at least two on each side; even those do not measure "
+                        "run-to-run noise");
+}
+
+comparison compare_runs(const question *old_run, const question *new_run)
+{
+    unsigned by = question_grouping(new_run, BY_MODULE | BY_PHASE | BY_OP | BY_KERNEL | BY_CLASS);
+    differ state = {
+        .arena = new_run->scratch, .names = names_new(new_run->scratch), .by = by ? by : BY_MODULE | BY_PHASE};
+    question_run(old_run, DIFF_NEEDS);
+    question_run(new_run, DIFF_NEEDS);
+    step_basis sides[SIDES] = {find_step_basis(old_run), find_step_basis(new_run)};
+    state.by_host = sides[OLD].by_host || sides[NEW].by_host;
+    for (int side = 0; side < SIDES; side++)
+        add_side(&state, &sides[side], side);
+    size_t compared = 0;
+    EACH(row, &state.rows) {
+        for (struct side *one = row->sides; one < row->sides + SIDES; one++)
+            one->summary =
+                summarise(one->samples.at, one->samples.count, state.steps[one - row->sides] - one->samples.count);
+        compared += row->sides[OLD].samples.count || row->sides[NEW].samples.count;
+    }
+    vec_sort(state.arena, &state.rows, compare_rows, state.names);
+    round_means(&state, OLD);
+    round_means(&state, NEW);
+
+    table *out = table_new(new_run->answer, "diff");
+    add_grouping_columns(out, state.by);
+    TABLE_COLUMNS(out, {"old_ns", COLUMN_NS}, {"new_ns", COLUMN_NS}, {"delta_ns", COLUMN_NS}, {"low_ns", COLUMN_NS},
+                  {"high_ns", COLUMN_NS}, {"verdict", COLUMN_TEXT}, {"min_ns", COLUMN_NS}, {"max_ns", COLUMN_NS});
+    EACH(row, &state.rows)
+        put_row(out, &state, row, RISK / (double)MAX(compared, 1));
+    add_notes(out, &state, sides);
+    bool has_interval = state.steps[OLD] > 1 && state.steps[NEW] > 1;
+    return (comparison){out,
+                        state.whole[OLD],
+                        state.whole[NEW],
+                        has_interval,
+                        sides[OLD].has_steps || sides[NEW].has_steps,
+                        state.by_host,
+                        has_interval ? welch_margin(state.whole[OLD], state.whole[NEW], RISK) : 0};
+}
