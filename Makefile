@@ -47,6 +47,7 @@ test-all: test test-heavy
 lint:
 	@scripts/need.sh build test lint
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	eslint --format unix web
 	venv=$$(scripts/venv.sh lint); "$$venv/bin/ruff" check .; "$$venv/bin/ruff" format --check .; "$$venv/bin/mypy"
 	@cmake -S . -B $(BUILD) -DCMAKE_BUILD_TYPE=Release -DOPL_TESTS=ON $(CMAKE_FLAGS) >/dev/null
 	find src -name '*.c' | xargs -n 2 -P $(JOBS) clang-tidy --quiet -p $(BUILD) 2>&1 | sed '/ generated\.$$/d'

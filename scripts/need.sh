@@ -5,11 +5,11 @@ set -eu
 
 packages_of() {
     case $1 in
-    build) echo build-essential cmake pkg-config libisal-dev zlib1g-dev libzstd-dev liblzma-dev libsqlite3-dev ;;
+    build) echo build-essential cmake pkg-config libisal-dev zlib1g-dev libzstd-dev liblzma-dev libsqlite3-dev libxlsxwriter-dev ;;
     test) echo libcmocka-dev python3 python3-pytest zstd ;;
-    lint) echo clang-format clang-tidy ;;
+    lint) echo clang-format clang-tidy eslint ;;
     bench) echo python3 time ;;
-    heavy) echo ocl-icd-opencl-dev pocl-opencl-icd libpapi-dev openssh-server openssh-client ;;
+    heavy) echo ocl-icd-opencl-dev pocl-opencl-icd libpapi-dev openssh-server openssh-client chromium ;;
     venv) echo python3 python3-venv ;;
     *) echo "need.sh: no group named '$1'" >&2 && return 2 ;;
     esac

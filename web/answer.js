@@ -1,0 +1,49 @@
+// The top of the page: the verdict, the split of a step, and the findings.
+/* global el, section, notes, stack, rowsOf, sum, duration, percent, timeParts, phaseParts */
+/* exported headline, answerSection, findingsSection */
+
+function headline(context, verdict, ...children) {
+  return el("section", { id: "answer" }, el("p", { class: "soft" }, context.filter(Boolean).join(" · ")), el("h1", {}, verdict), ...children);
+}
+
+function keyFigure(label, ns, remark, tone = null) {
+  return el("div", {},
+    el("dt", { class: tone && "key", "data-tone": tone }, label),
+    el("dd", { "data-ns": ns }, duration(ns), el("small", {}, remark)));
+}
+
+function hostPhases(data) {
+  const times = new Map();
+  for (const row of rowsOf(data.tree)) times.set(row.phase, (times.get(row.phase) || 0) + row.time_ns);
+  return phaseParts(times);
+}
+
+function answerSection(data) {
+  const ranks = new Set(rowsOf(data.tables.summary).map((row) => row.rank)).size;
+  const parts = (data.by_host ? hostPhases(data) : timeParts(data.split)).filter((part) => part.ns > 0);
+  const total = sum(parts, "ns");
+  // The tree also holds work outside steps, so the host's phases are totals and not per step.
+  const basis = data.by_host ? "Host time in ops by phase, over the whole capture."
+    : `${data.has_steps ? "The mean for a step and device" : "The whole window"}. Each instant is counted once, so the parts add up.`;
+  const bar = stack(parts);
+  bar.classList.add("split");
+  return headline([data.title, data.device, ranks > 1 && `${ranks} ranks`], data.verdict || "Where the time went",
+    el("dl", { class: "figures" },
+      data.has_steps ? keyFigure("Median step", data.median_ns, "") : keyFigure("In all", total, ""),
+      parts.map((part) => keyFigure(part.label, part.ns, percent(part.ns / total), part.tone))),
+    bar, el("p", { class: "note" }, basis), notes(data.tables.summary));
+}
+
+function findingsSection(data) {
+  const rows = rowsOf(data.tables.findings);
+  if (!rows.length) return null;
+  const saving = (row) => [el("b", {}, duration(row.saving_ns)), el("span", { class: "soft" }, `could save ${percent(row.share)}`)];
+  return section("findings", "Findings", rows.map((row) =>
+    el("article", { class: "finding" },
+      el("div", {}, row.saving_ns ? saving(row) : null),
+      el("div", {},
+        el("h3", {}, row.title, row.is_guess ? el("span", { class: "soft" }, " (a guess)") : null),
+        el("p", { class: "soft" }, row.evidence),
+        el("p", {}, row.remedy),
+        el("code", { class: "soft" }, row.command)))));
+}

@@ -1,0 +1,35 @@
+// Puts the page together. The scripts are joined in name order, so nothing runs until all are loaded.
+/* global el, answerSection, findingsSection, icicleSection, stepsSection, waitsSection, curvesSection */
+/* global tablesSection, qualitySection, diffSections */
+
+function reportSections(data) {
+  const curves = data.curves || [];
+  return [
+    answerSection(data),
+    findingsSection(data),
+    icicleSection(data),
+    stepsSection(data),
+    waitsSection(data),
+    curvesSection("metrics", "Metrics", curves.filter((curve) => curve.unit !== "bytes")),
+    curvesSection("memory", "Memory", curves.filter((curve) => curve.unit === "bytes")),
+    tablesSection(data),
+    qualitySection(data),
+  ].filter(Boolean);
+}
+
+function followTheme() {
+  const page = document.documentElement.dataset, system = matchMedia("(prefers-color-scheme: dark)");
+  const use = (isDark) => { page.theme = isDark ? "dark" : "light"; };
+  use(system.matches);
+  system.addEventListener("change", () => use(system.matches));
+  document.getElementById("theme").addEventListener("click", () => use(page.theme !== "dark"));
+}
+
+document.addEventListener("DOMContentLoaded", () => {
+  const data = JSON.parse(document.getElementById("data").textContent);
+  const sections = data.kind === "diff" ? diffSections(data) : reportSections(data);
+  followTheme();
+  document.title = `${data.title} · opledger`;
+  document.querySelector("main").replaceChildren(...sections);
+  document.querySelector("nav").append(...sections.slice(1).map((each) => el("a", { href: `#${each.id}` }, each.getAttribute("aria-label"))));
+});
