@@ -21,9 +21,10 @@ if(OPL_SANITIZE)
     add_link_options(-fsanitize=${OPL_SANITIZE})
 endif()
 
+include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-set(OPL_PACKAGES libzstd liblzma sqlite3)
+set(OPL_PACKAGES libzstd liblzma sqlite3 xlsxwriter)
 if(OPL_ISAL)
     pkg_check_modules(ISAL QUIET libisal)
 endif()
@@ -38,7 +39,12 @@ set(OPL_LIBRARIES PkgConfig::DEPENDENCIES Threads::Threads m)
 # The library's objects, with their internal symbols, for the two libraries and the tests.
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS
      src/base/*.c src/trace/*.c src/io/*.c src/read/*.c src/link/*.c src/ledger/*.c src/views/*.c src/write/*.c src/api/*.c)
-add_library(core OBJECT ${CORE_SOURCES})
+file(GLOB WEB_FILES CONFIGURE_DEPENDS web/*)
+add_custom_command(
+    OUTPUT web_files.c
+    COMMAND ${CMAKE_COMMAND} -DWEB=${PROJECT_SOURCE_DIR}/web -DOUTPUT=web_files.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    DEPENDS ${WEB_FILES} cmake/embed.cmake)
+add_library(core OBJECT ${CORE_SOURCES} web_files.c)
 target_include_directories(core PUBLIC include src)
 target_compile_definitions(core PUBLIC OPL_VERSION="${PROJECT_VERSION}" $<$<BOOL:${ISAL_FOUND}>:OPL_HAVE_ISAL>)
 target_link_libraries(core PUBLIC ${OPL_LIBRARIES})
@@ -61,6 +67,13 @@ file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(cli ${CLI_SOURCES})
 set_target_properties(cli PROPERTIES OUTPUT_NAME opledger)
 target_link_libraries(cli PRIVATE opledger_static opledger_record_static)
+
+include(cmake/Attach.cmake)
+if(SKBUILD)
+    include(cmake/Wheel.cmake)
+else()
+    include(cmake/Install.cmake)
+endif()
 
 if(OPL_TESTS)
     enable_testing()

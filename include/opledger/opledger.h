@@ -39,6 +39,7 @@ typedef struct {
     unsigned threads;        /* 0: one for each processor. Never changes a result */
     const char *scopes;      /* "recorder", "paths", "mstx", "modules", "ranges" or "python"; NULL: the best there is */
     const char *step_range;  /* a glob that picks the ranges that are steps */
+    const char *window;      /* such as "10ms:2s", from each process's beginning: only what starts in it is selected */
     int infer;               /* borrow labels for graph replays and for work queued before the capture */
     const char *labels_from; /* a trace to borrow from as well; implies `infer` */
     /* Called while files are read, from any thread but never two at once. `total` is 0 if unknown. Nonzero cancels. */
@@ -51,6 +52,12 @@ typedef struct {
 OPL_CHECKED opl_status opl_open(opl_run **out, const char *const *paths, size_t count, const opl_open_options *options,
                                 opl_error *error);
 OPL_API void opl_run_free(opl_run *run);
+
+/* Reads the files now, keeping what every aggregate view needs. For a run that will be asked many questions. */
+OPL_CHECKED opl_status opl_load(opl_run *run, opl_error *error);
+
+/* The files that the paths stand for, in the order that numbers their ranks. NULL after the last. */
+OPL_API const char *opl_run_input(const opl_run *run, size_t index);
 
 typedef struct {
     size_t size;
@@ -81,9 +88,13 @@ typedef struct {
     int has_interval;
 } opl_step_change;
 
-/* The table of `opledger diff`. `change` may be NULL. */
+/* The table of `opledger diff`. `change` may be NULL; so may `report_path`, where it is also written as HTML. */
 OPL_CHECKED opl_status opl_diff(opl_table **out, opl_step_change *change, opl_run *old_run, opl_run *new_run,
-                                const opl_query *query, opl_error *error);
+                                const char *report_path, const opl_query *query, opl_error *error);
+
+/* The rows of one SELECT over the tables that docs/exports.md describes. */
+OPL_CHECKED opl_status opl_sql(opl_table **out, opl_run *run, const char *statement, const opl_query *query,
+                               opl_error *error);
 
 /* Writes the run to `path`, whole or not at all, in a format of `opledger export`. The table has only notes. */
 OPL_CHECKED opl_status opl_export(opl_table **out, opl_run *run, const char *format, const char *path,

@@ -3,7 +3,7 @@
 #define OPL_API_ASKING_H
 
 #include "api/session.h"
-#include "io/output_file.h"
+#include "write/exports.h"
 #include "write/screens.h"
 
 typedef struct asking {
@@ -25,7 +25,12 @@ opl_status answer_with(opl_table **out, asking *call, opl_error *error);
 bool start_screen(asking *call, screen *out);
 void keep_screen(asking *call, const screen *painted);
 
-/* Refuses a path that is one of the session's inputs. */
-output_file *open_output(asking *call, const opl_run *session, const char *path);
+/* The answer's table must exist, to take notes. Finishing refuses to replace one of the session's inputs. */
+export_target start_export(asking *call, const char *path);
+void finish_export(const asking *call, export_target *target);
+void refuse_if_input(const opl_run *session, const char *path);
+
+/* The first input's name, without the folders that lead to it. */
+const char *session_title(arena *owner, const opl_run *session);
 
 #endif

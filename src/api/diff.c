@@ -4,6 +4,7 @@
 typedef struct {
     opl_run *old_run;
     opl_step_change *change;
+    const char *report_path;
 } diff_call;
 
 static void report_change(const comparison *found, opl_step_change *change)
@@ -28,6 +29,15 @@ static void compare(asking *call)
     add_run_notes(found.rows, &old_run);
     if (wanted->change)
         report_change(&found, wanted->change);
+    if (wanted->report_path) {
+        add_run_notes(found.rows, &call->question);
+        export_target target = start_export(call, wanted->report_path);
+        target.title =
+            arena_printf(&call->scratch, "%s against %s", session_title(&call->scratch, wanted->old_run), target.title);
+        export_diff_report(&target, &call->question, &found);
+        refuse_if_input(wanted->old_run, wanted->report_path);
+        finish_export(call, &target);
+    }
     screen painted;
     if (start_screen(call, &painted)) {
         screen_diff(&painted, &call->question, &found);
@@ -36,11 +46,14 @@ static void compare(asking *call)
 }
 
 opl_status opl_diff(opl_table **out, opl_step_change *change, opl_run *old_run, opl_run *new_run,
-                    const opl_query *query, opl_error *error)
+                    const char *report_path, const opl_query *query, opl_error *error)
 {
-    opl_status status = answer_with(
-        out, &(asking){.session = new_run, .given = query, .body = compare, .argument = &(diff_call){old_run, change}},
-        error);
+    opl_status status = answer_with(out,
+                                    &(asking){.session = new_run,
+                                              .given = query,
+                                              .body = compare,
+                                              .argument = &(diff_call){old_run, change, report_path}},
+                                    error);
     session_tidy(old_run);
     return status;
 }

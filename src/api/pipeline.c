@@ -164,7 +164,7 @@ static void run_file_job(pass *current, size_t index, void (*body)(void *))
 static void read_labels(opl_run *session)
 {
     arena *scratch = arena_child(&session->arena);
-    input_list files = find_inputs(&session->arena, &session->labels_from, 1);
+    input_list files = find_inputs(&session->arena, &session->labels_from, 1, &session->unread_forms);
     reading file = {.arena = scratch,
                     .path = files.count ? files.at[0].path : session->labels_from,
                     .threads = session->options.threads,
@@ -266,6 +266,20 @@ void session_visit(provider *self, unsigned needs, const number_set *ranks, ledg
         if (wanted)
             run_file_job(&current, i, read_and_show);
     }
+}
+
+bool session_can_visit(provider *self)
+{
+    EACH(file, &session_of(self)->inputs)
+        if (file->is_stream && session_of(self)->streams_are_spent)
+            return false;
+    return true;
+}
+
+bool session_uses_input(const opl_run *session, size_t index)
+{
+    const failure *refusal = session->loaded ? session->loaded->files[index].failure : NULL;
+    return session->inputs.at[index].was_named || !refusal || refusal->kind != FAIL_NOT_A_TRACE;
 }
 
 void session_tidy(opl_run *session)

@@ -22,7 +22,7 @@ struct opl_run {
     opl_open_options options;
     link_options link_options;
     const char *first_path, *labels_from;
-    input_list inputs;
+    input_list inputs, unread_forms;
     bool streams_are_spent;
     loaded_run *loaded;
 
@@ -33,6 +33,10 @@ struct opl_run {
 /* Frees what the last question no longer needs. */
 void session_tidy(opl_run *session);
 
+/* False only for a file that was found in a folder, has been looked at, and is no trace. */
+bool session_uses_input(const opl_run *session, size_t index);
+
+bool session_can_visit(provider *self);
 const run *session_digests(provider *self, unsigned needs);
 void session_visit(provider *self, unsigned needs, const number_set *ranks, ledger_visitor visitor, void *context);
 

@@ -28,7 +28,8 @@ int run_diff(const invocation *call)
     if (!status)
         status = open_run(&new_run, call, call->operands + 1, 1);
     if (!status)
-        status = exit_status_of(opl_diff(&table, &change, old_run, new_run, &query, &error), &error);
+        status = exit_status_of(
+            opl_diff(&table, &change, old_run, new_run, call->options[OPTION_OUTPUT], &query, &error), &error);
     if (!status)
         status = print_table(call, table);
     if (!status && call->options[OPTION_FAIL_ABOVE])

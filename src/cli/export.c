@@ -26,3 +26,13 @@ int run_export(const invocation *call)
         return complain(EXIT_USAGE, "export needs a format: add --to FORMAT; see `opledger export --help`");
     return export_as(call, call->options[OPTION_TO], call->options[OPTION_OUTPUT]);
 }
+
+int run_report(const invocation *call)
+{
+    return export_as(call, "html", call->options[OPTION_OUTPUT]);
+}
+
+int run_digest(const invocation *call)
+{
+    return export_as(call, "digest", call->options[OPTION_OUTPUT]);
+}

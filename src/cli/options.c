@@ -17,9 +17,11 @@ const option_info option_infos[OPTION_COUNT] = {
     [OPTION_ALL] = {"all", 'a', NULL, "every row on the screen, unfolded"},
     [OPTION_PEAK_TFLOPS] = {"peak-tflops", 0, "N", "the device's peak, for the share of it that ops reach"},
     [OPTION_FAIL_ABOVE] = {"fail-above", 0, "PERCENT", "exit 3 if the step is surely slower by more than this"},
+    [OPTION_PORT] = {"port", 0, "N", "the port on 127.0.0.1; the Perfetto UI accepts only 9001, the default"},
     [OPTION_TO] = {"to", 0, "FORMAT", "the format to write"},
     [OPTION_SCOPES] = {"scopes", 0, "SOURCE", "what modules are: recorder, paths, mstx, modules, ranges or python"},
     [OPTION_STEP_RANGE] = {"step-range", 0, "GLOB", "ranges with a matching name are the steps"},
+    [OPTION_WINDOW] = {"window", 0, "START:END", "only what starts in this time, as in 10ms:1.5s"},
     [OPTION_LABELS_FROM] = {"labels-from", 0, "TRACE", "as --infer, also borrowing from a run without graphs"},
     [OPTION_INFER] = {"infer", 0, NULL, "borrow labels for graph replays and kernels without a launch"},
     [OPTION_THREADS] = {"threads", 'j', "N", "threads to read with; never changes a result"},
@@ -29,7 +31,8 @@ const option_info option_infos[OPTION_COUNT] = {
     [OPTION_COUNTERS] = {"counters", 0, "LIST", "perf events to count for each op, as in task-clock,cycles"},
     [OPTION_VIA] = {"via", 0, "COMMAND", "reach another machine by this command, as in 'ssh HOST'"},
     [OPTION_VIA_PROGRAM] = {"via-program", 0, "PATH", "where opledger is on that machine"},
-    [OPTION_HELP] = {"help", 'h', NULL, "show help"},
+    [OPTION_SCHEDULER] = {"scheduler", 0, "ADDRESS", "read the files on a Dask cluster"},
+[OPTION_HELP] = {"help", 'h', NULL, "show help"},
     [OPTION_VERSION] = {"version", 'V', NULL, "show the version"},
 };
 

@@ -21,9 +21,12 @@ int open_run(opl_run **out, const invocation *call, const char *const *paths, si
                                 .threads = threads < MOST_THREADS ? (unsigned)threads : MOST_THREADS,
                                 .scopes = call->options[OPTION_SCOPES],
                                 .step_range = call->options[OPTION_STEP_RANGE],
+                                .window = call->options[OPTION_WINDOW],
                                 .infer = call->options[OPTION_INFER] != NULL,
                                 .labels_from = call->options[OPTION_LABELS_FROM],
                                 .progress = isatty(STDERR_FILENO) ? show_progress : NULL};
+    if (call->options[OPTION_SCHEDULER])
+        return open_on_scheduler(out, call, paths, count, &options);
     opl_error error;
     return exit_status_of(opl_open(out, paths, count, &options, &error), &error);
 }

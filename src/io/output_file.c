@@ -28,7 +28,7 @@ static void discard(void *context)
 /* Gives the open file a name beside its target or, if none is open yet, makes one. */
 static void take_temporary_name(output_file *file)
 {
-    const char *nameless = arena_printf(file->arena, "/proc/self/fd/%d", file->fd);
+    const char *nameless = output_file_name(file);
     for (int attempt_number = 0; attempt_number < MOST_NAME_TRIES; attempt_number++) {
         char *name = arena_printf(file->arena, "%s.%d-%d.partial", file->target, getpid(), attempt_number);
         bool named = file->fd >= 0
@@ -70,6 +70,13 @@ void output_file_write(void *file, slice bytes)
 {
     if (!write_fully(((output_file *)file)->fd, bytes.at, bytes.length))
         fail_writing(file);
+}
+
+const char *output_file_name(const output_file *file)
+{
+    return file->in_place    ? file->path
+           : file->temporary ? file->temporary
+                             : arena_printf(file->arena, "/proc/self/fd/%d", file->fd);
 }
 
 void output_file_commit(output_file *file)

@@ -17,6 +17,10 @@ output_file *output_file_open(arena *owner, const char *path);
 
 /* `file` is an output_file; the signature is that of a delivery in write/output.h. */
 void output_file_write(void *file, slice bytes);
+
+/* A path by which another library can write it. */
+const char *output_file_name(const output_file *file);
+
 void output_file_commit(output_file *file);
 
 #endif

@@ -83,3 +83,13 @@ curve_stretch curve_between(const curve *one, int64_t from_ns, int64_t to_ns)
                   first->value * (double)(from_ns - first->time_ns);
     return (curve_stretch){area, to_ns - from_ns, first_at, last_at + 1};
 }
+
+void curve_means(const curve *one, double *means, int bins)
+{
+    int64_t start_ns = one->points.at[0].time_ns, length_ns = vec_last(&one->points).time_ns - start_ns;
+    for (int bin = 0; bin < bins; bin++) {
+        curve_stretch part = curve_between(one, start_ns + (int64_t)((__int128_t)length_ns * bin / bins),
+                                           start_ns + (int64_t)((__int128_t)length_ns * (bin + 1) / bins));
+        means[bin] = part.covered_ns ? part.area / (double)part.covered_ns : 0;
+    }
+}

@@ -29,6 +29,9 @@ typedef struct {
 
 curve_stretch curve_between(const curve *one, int64_t from_ns, int64_t to_ns);
 
+/* The mean in each of so many equal stretches of the curve. */
+void curve_means(const curve *one, double *means, int bins);
+
 /* Where a metric comes in lists: the main ones in their order, then the rest. */
 int compare_metric_names(const char *a, const char *b);
 

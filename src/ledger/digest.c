@@ -100,7 +100,8 @@ static void reduce_events(reducer *state)
                       .evidence = found->owner.evidence,
                       .direction = event->direction,
                       .host_memory = event->host_memory,
-                      .is_unlinked = found->launch == NONE};
+                      .is_unlinked = found->launch == NONE,
+                      .is_outside = is_outside_window(state->links, event->start_ns)};
         if (whole->needs & NEED_OPS) {
             where.op = found->op;
             where.kernel = event->name;
@@ -167,7 +168,11 @@ static void reduce_ops(reducer *state)
         if (each->kind != SPAN_OP)
             continue;
         ownership owner = span_surroundings(linked, at)->owner;
-        site where = {.module = owner.module, .device = -1, .role = SITE_HOST, .phase = owner.phase};
+        site where = {.module = owner.module,
+                      .device = -1,
+                      .role = SITE_HOST,
+                      .is_outside = is_outside_window(linked, each->start_ns),
+                      .phase = owner.phase};
         if (state->trace->needs & NEED_OPS) {
             where.op = each->name;
             describe_call(state, at, &where);

@@ -23,7 +23,8 @@ typedef struct {
     uint8_t work_class;  /* a kernel_class */
     uint8_t is_short;    /* of a gap */
     uint8_t is_unlinked; /* it has no launch, whatever label it borrowed */
-    uint8_t unused[5];
+    uint8_t is_outside;  /* of --window; a gap goes by the event that ends it */
+    uint8_t unused[4];
 } site;
 
 typedef MAP(site) site_map;

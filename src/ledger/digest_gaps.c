@@ -32,6 +32,7 @@ static void reduce_gap(void *context, const gap *found)
     reducer *reducing = state->reducer;
     site where = {.device = reducing->trace->events.at[found->next_event].device,
                   .role = SITE_IDLE,
+                  .is_outside = is_outside_window(reducing->links, found->end_ns),
                   .cause = (uint8_t)found->cause,
                   .is_short = state->worst && found->end_ns - found->start_ns < SHORT_GAP_NS};
     EACH(piece, &found->pieces) {

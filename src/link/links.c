@@ -1,3 +1,4 @@
+#include "base/number.h"
 #include "link/infer.h"
 #include "link/passes.h"
 #include "trace/torch.h"
@@ -68,6 +69,12 @@ links *link_trace(trace *whole, const link_options *options)
     linked->parent = NEW_ARRAY(owner, uint32_t, 3 * count);
     linked->op = linked->parent + count;
     linked->around = linked->op + count;
+
+    if ((linked->has_window = options->has_window)) {
+        int64_t first_ns = trace_first_ns(whole);
+        linked->window_from_ns = add_capped(first_ns, options->window_from_ns);
+        linked->window_to_ns = add_capped(first_ns, options->window_to_ns);
+    }
 
     linker state = {.links = linked, .scratch = arena_child(owner), .options = options};
     classify_names(&state);

@@ -50,6 +50,8 @@ typedef struct label_source label_source;
 typedef struct {
     scope_source scopes;
     const char *step_range; /* a glob, or NULL */
+    bool has_window;
+    int64_t window_from_ns, window_to_ns; /* from the trace's beginning */
     bool infers;
     const label_source *labels; /* of another trace, or NULL */
 } link_options;
@@ -99,7 +101,8 @@ typedef struct {
 typedef struct {
     trace *trace;
     scope_source scopes;
-    bool has_scopes;
+    bool has_scopes, has_window;
+    int64_t window_from_ns, window_to_ns;
     span_order sorted;
     uint16_t *traits; /* of each name that a span has */
 
@@ -120,6 +123,11 @@ links *link_trace(trace *whole, const link_options *options);
 
 /* The row of `steps` that holds a span's start, or NONE. *hint, from 0, makes nearby times cheap. */
 uint32_t step_of(const links *linked, const span *one, size_t *hint);
+
+static inline bool is_outside_window(const links *linked, int64_t start_ns)
+{
+    return linked->has_window && (start_ns < linked->window_from_ns || start_ns >= linked->window_to_ns);
+}
 
 static inline const surroundings *span_surroundings(const links *linked, uint32_t span_at)
 {

@@ -60,7 +60,7 @@ static form form_of(const input_file *file)
     return richness || !file->was_named ? (form){capture, richness} : (form){{"", 0}, 0};
 }
 
-void drop_poorer_forms(arena *owner, input_list *files)
+void drop_poorer_forms(arena *owner, input_list *files, input_list *dropped)
 {
     names *captures = names_new(owner), *streams = names_new(owner);
     VEC(int) richest = {0};
@@ -81,6 +81,8 @@ void drop_poorer_forms(arena *owner, input_list *files)
                           (!found.capture.length && !found.richness);
         if (is_richest && !is_further_slice)
             files->at[kept++] = *file;
+        else if (found.richness)
+            vec_push(owner, dropped, *file);
     }
     files->count = kept;
 }

@@ -5,6 +5,6 @@
 #include "read/inputs.h"
 
 /* Keeps the richest form of each capture. */
-void drop_poorer_forms(arena *owner, input_list *files);
+void drop_poorer_forms(arena *owner, input_list *files, input_list *dropped);
 
 #endif

@@ -77,7 +77,7 @@ static int compare_files(const void *a, const void *b, const void *context)
     return order ? order : compare_naturally(x, y);
 }
 
-input_list find_inputs(arena *owner, const char *const *paths, size_t count)
+input_list find_inputs(arena *owner, const char *const *paths, size_t count, input_list *unread_forms)
 {
     finder *found = NEW(owner, finder);
     found->arena = owner;
@@ -97,6 +97,6 @@ input_list find_inputs(arena *owner, const char *const *paths, size_t count)
     while (found->folders.count)
         list_folder(found, found->folders.at[--found->folders.count]);
     vec_sort(owner, &found->files, compare_files, NULL);
-    drop_poorer_forms(owner, &found->files);
+    drop_poorer_forms(owner, &found->files, unread_forms);
     return found->files;
 }

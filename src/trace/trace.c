@@ -186,6 +186,16 @@ void trace_add_allocation(trace *to, allocation added)
         trace_note(to, ANOMALY_SKIPPED_EVENT);
 }
 
+int64_t trace_first_ns(const trace *whole)
+{
+    int64_t first_ns = INT64_MAX;
+    EACH(each, &whole->spans)
+        first_ns = each->kind == SPAN_FRAME ? first_ns : MIN(first_ns, each->start_ns);
+    EACH(each, &whole->events)
+        first_ns = MIN(first_ns, each->start_ns);
+    return first_ns == INT64_MAX ? 0 : first_ns;
+}
+
 static bool has_open_spans(const trace *whole)
 {
     return map_find(&whole->anomalies, &((anomaly_key){ANOMALY_OPEN_RANGE, 0})) != NONE ||

@@ -253,6 +253,9 @@ static inline bool time_in_range(int64_t time_ns)
     return time_ns > -TIME_LIMIT_NS && time_ns < TIME_LIMIT_NS;
 }
 
+/* The start of the first span or device event, Python frames aside; 0 without any. */
+int64_t trace_first_ns(const trace *whole);
+
 /* After the last row: closes open spans and gives kernels their kind. */
 void trace_finish(trace *whole);
 

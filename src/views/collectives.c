@@ -20,7 +20,7 @@ bool selects_collective(const selection *chosen, const run *whole, const digest 
     cell_key key = one->cells.at[each->cell].key;
     const site *where = &whole->sites.at[key.site];
     return selects_digest(chosen, one) && selects_step(chosen, digest_step_number(one, key.step)) &&
-           selects_owner(chosen, name_text(whole->names, where->module), where->phase);
+           selects_site(chosen, whole, where);
 }
 
 static void put_description(table *out, const run *whole, collective_key key)

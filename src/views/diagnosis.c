@@ -108,7 +108,7 @@ kept_gaps longest_gaps(const question *asked)
             const site *where = &whole->sites.at[key.site];
             if (selects_digest(&asked->chosen, *one) &&
                 selects_step(&asked->chosen, digest_step_number(*one, key.step)) &&
-                selects_owner(&asked->chosen, name_text(whole->names, where->module), where->phase))
+                selects_site(&asked->chosen, whole, where))
                 vec_push(asked->scratch, &gaps, (kept_gap){*one, each, where});
         }
     }

@@ -6,9 +6,9 @@
 #include "base/units.h"
 #include "trace/kernel_class.h"
 #include "views/basis.h"
+#include "views/views.h"
 
 #define RISK 0.05
-#define IDLE_ROW "(idle)"
 #define DIFF_NEEDS (NEED_OPS | NEED_SHAPES)
 enum { OLD, NEW, SIDES };
 

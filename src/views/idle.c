@@ -18,8 +18,7 @@ static void list_gap(void *context, const gap *found)
     const listing *list = context;
     const trace *whole = list->books->trace;
     int64_t step = linked_step_number(list->books->links, list->books->links->events[found->next_event].step);
-    if (!selects_step(&list->asked->chosen, step) ||
-        !selects_owner(&list->asked->chosen, name_text(whole->names, found->longest->module), found->longest->phase))
+    if (!selects_gap_piece(&list->asked->chosen, list->books, found, found->longest))
         return;
     put_integer(list->out, list->rank);
     put_integer(list->out, whole->events.at[found->next_event].device);

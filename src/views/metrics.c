@@ -42,14 +42,10 @@ static void put_series(table *out, const trace *whole, int64_t rank, const curve
 static const char *trend_of(arena *owner, const curve *one)
 {
     static const char *const levels[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    int64_t start_ns = one->points.at[0].time_ns, length_ns = vec_last(&one->points).time_ns - start_ns;
     double means[TREND_WIDTH], top = 0;
-    for (int bin = 0; bin < TREND_WIDTH; bin++) {
-        curve_stretch part = curve_between(one, start_ns + (int64_t)((__int128_t)length_ns * bin / TREND_WIDTH),
-                                           start_ns + (int64_t)((__int128_t)length_ns * (bin + 1) / TREND_WIDTH));
-        means[bin] = ratio(part.area, (double)part.covered_ns);
+    curve_means(one, means, TREND_WIDTH);
+    for (int bin = 0; bin < TREND_WIDTH; bin++)
         top = fmax(top, means[bin]);
-    }
     text line = {.arena = owner};
     for (int bin = 0; bin < TREND_WIDTH; bin++)
         text_add(&line, levels[lround(7 * fmin(fmax(ratio(means[bin], top), 0), 1))]);

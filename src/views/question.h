@@ -15,6 +15,8 @@ struct provider {
     const run *(*digests)(provider *self, unsigned needs);
     /* Shows the events of each chosen rank, one process at a time. */
     void (*visit)(provider *self, unsigned needs, const number_set *ranks, ledger_visitor visitor, void *context);
+    /* False once the events cannot be had again, as from a pipe. */
+    bool (*can_visit)(provider *self);
 };
 
 typedef struct {

@@ -125,8 +125,7 @@ rollup *roll_up(arena *owner, const run *whole, const selection *chosen, unsigne
                     {0}};
     for (size_t at = 0; at < whole->sites.count; at++) {
         const site *where = &whole->sites.at[at];
-        state.site_is_chosen[at] =
-            contents_of(where) & of && selects_owner(chosen, name_text(whole->names, where->module), where->phase);
+        state.site_is_chosen[at] = contents_of(where) & of && selects_site(chosen, whole, where);
     }
     EACH(one, &whole->digests)
         if (selects_digest(chosen, *one))

@@ -63,17 +63,31 @@ bool selects_owner(const selection *chosen, const char *module, phase in_phase)
            (!chosen->module || glob_matches(chosen->module, module));
 }
 
+bool selects_site(const selection *chosen, const run *whole, const site *where)
+{
+    return !where->is_outside && selects_owner(chosen, name_text(whole->names, where->module), where->phase);
+}
+
+bool selects_gap_piece(const selection *chosen, const ledger *books, const gap *found, const gap_piece *piece)
+{
+    return !is_outside_window(books->links, found->end_ns) &&
+           selects_step(chosen, linked_step_number(books->links, books->links->events[found->next_event].step)) &&
+           selects_owner(chosen, name_text(books->trace->names, piece->module), piece->phase);
+}
+
 bool selects_event(const selection *chosen, const ledger *books, uint32_t event)
 {
     const event_links *found = &books->links->events[event];
-    return selects_step(chosen, linked_step_number(books->links, found->step)) &&
+    return !is_outside_window(books->links, books->trace->events.at[event].start_ns) &&
+           selects_step(chosen, linked_step_number(books->links, found->step)) &&
            selects_owner(chosen, name_text(books->trace->names, found->owner.module), found->owner.phase);
 }
 
 bool selects_span(const selection *chosen, const links *linked, uint32_t span_at, size_t *step_hint)
 {
     ownership owner = span_surroundings(linked, span_at)->owner;
-    return selects_step(chosen,
+    return !is_outside_window(linked, linked->trace->spans.at[span_at].start_ns) &&
+           selects_step(chosen,
                         linked_step_number(linked, step_of(linked, &linked->trace->spans.at[span_at], step_hint))) &&
            selects_owner(chosen, name_text(linked->trace->names, owner.module), owner.phase);
 }

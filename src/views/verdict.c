@@ -20,7 +20,7 @@ static void decide(diagnosis *found, const char *code, const char *sentence)
 /* "The device idles 168 ms (76%) of a 220 ms step" ends so. */
 static const char *of_whole(const diagnosis *found)
 {
-    return arena_printf(found->arena, found->basis.has_steps ? "of a %s step" : "of %s",
+    return arena_printf(found->arena, found->basis.has_steps ? "of the %s step" : "of %s",
                         as_duration(found->wall_ns).text);
 }
 

@@ -21,6 +21,11 @@ table *view_calls(const question *asked);
 table *view_requests(const question *asked);
 table *view_check(const question *asked);
 
+#define IDLE_ROW "(idle)"
+
+/* Rows of module, phase, op, kernel and time_ns. */
+table *view_breakdown(const question *asked);
+
 /* Adds the repairs and losses that every command tells of, and says so if the selection matches nothing. */
 void add_run_notes(table *to, const question *asked);
 

@@ -111,8 +111,9 @@ static void write_calls(void *context, const ledger *books, int64_t rank)
     }
 }
 
-void export_tvm(output *to, const question *asked)
+void export_tvm(export_target *target, const question *asked)
 {
+    output *to = &target->out;
     const run *whole = question_run(asked, 0);
     report_writer writer = {to, asked, stated_total_ns(asked, NULL), false, names_new(asked->scratch)};
     totals sum = question_rollup(asked, 0, 0, OF_ALL)->sum;

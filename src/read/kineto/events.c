@@ -102,6 +102,7 @@ static const struct {
     CATEGORY("enqueue", NOT_WORK),
     CATEGORY("dequeue", NOT_WORK),
     CATEGORY("GC", NOT_WORK),
+    CATEGORY("request", NOT_WORK),
 };
 
 static category_role role_of(const json_record *record)
@@ -276,7 +277,7 @@ static void add_device_event(kineto_batch *batch, const json_record *record, cat
         added.direction = role == ROLE_FILL ? COPY_FILL : added.direction;
         added.bytes = json_integer_or(record_get(record, ARG_BYTES), UNKNOWN);
     }
-    if (rows->needs & NEED_COLLECTIVES && record_has(record, ARG_COLLECTIVE))
+    if (rows->needs & NEED_COLLECTIVES && (record_has(record, ARG_COLLECTIVE) || record_has(record, ARG_GROUP)))
         added.attributes = kineto_collective(batch, record, 0);
     trace_add_event(rows, added);
 }

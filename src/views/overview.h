@@ -1,0 +1,12 @@
+/* The views that together describe a run, for outputs that hold them all. */
+#ifndef OPL_VIEWS_OVERVIEW_H
+#define OPL_VIEWS_OVERVIEW_H
+
+#include "views/question.h"
+
+typedef VEC(table *) table_list;
+
+/* Every aggregate view that applies, from one reading of the files. `summary` is first, and has the run's notes. */
+table_list overview_tables(const question *asked);
+
+#endif
