@@ -30,6 +30,7 @@ static void ask(void *context)
                         .data = &call->session->provider,
                         .by = query->by,
                         .raw = query->raw,
+                        .infers = call->session->link_options.infers,
                         .peak_tflops = query->peak_tflops,
                         .limit = query->limit ? query->limit : SIZE_MAX};
     asked->chosen.ranks = parse_number_set(&call->scratch, "--rank", query->ranks);

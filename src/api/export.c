@@ -8,7 +8,7 @@ static const struct export_entry {
     void (*write)(export_target *to, const question *asked);
 } exports[] = {
     {"perfetto", export_perfetto}, {"chrome", export_chrome}, {"folded", export_folded}, {"sqlite", export_sqlite},
-    {"xlsx", export_xlsx},         {"tvm", export_tvm},       {"html", export_report},
+    {"xlsx", export_xlsx},         {"tvm", export_tvm},       {"html", export_report},   {"digest", export_digest},
 };
 
 typedef struct {

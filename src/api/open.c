@@ -1,5 +1,6 @@
 #include "api/session.h"
 #include "base/workers.h"
+#include "ledger/digest_file.h"
 
 typedef struct {
     opl_run *session;
@@ -70,6 +71,23 @@ opl_status opl_open(opl_run **out, const char *const *paths, size_t count, const
         handle_free(call.session);
     *out = status == OPL_OK ? call.session : NULL;
     return status;
+}
+
+static void load_session(void *context)
+{
+    session_digests(&((opl_run *)context)->provider, STORED_NEEDS);
+}
+
+opl_status opl_load(opl_run *run, opl_error *error)
+{
+    opl_status status = api_call(load_session, run, error);
+    session_tidy(run);
+    return status;
+}
+
+const char *opl_run_input(const opl_run *run, size_t index)
+{
+    return index < run->inputs.count ? run->inputs.at[index].path : NULL;
 }
 
 void opl_run_free(opl_run *run)

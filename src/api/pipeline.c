@@ -1,12 +1,14 @@
 /* Each file is read, linked, charged, reduced to digests and freed, alone. */
 #include "api/session.h"
 #include "base/workers.h"
+#include "ledger/digest_file.h"
 #include "link/infer.h"
 #include "read/read.h"
 
 typedef struct file_outcome {
     VEC(digest *) digests;
     failure *failure; /* or NULL */
+    bool is_digest;
 } file_outcome;
 
 typedef struct {
@@ -24,7 +26,7 @@ typedef struct {
     size_t index;
     arena arena;
     VEC(const ledger *) ledgers;
-    VEC(const lone_digest *) digests;
+    lone_digests digests;
     failure failure;
 } file_job;
 
@@ -45,6 +47,23 @@ static void advance(void *context, uint64_t bytes)
         fail(FAIL_CANCELLED, "cancelled");
 }
 
+static void read_digests(file_job *job, source *input)
+{
+    const link_options *options = &job->pass->session->link_options;
+    if (job->pass->visitor)
+        fail(FAIL_INPUT, "%s: a digest holds totals, and this needs single events; give the trace itself", input->path);
+    job->pass->loading->files[job->index].is_digest = true;
+    job->digests = digest_file_read(input, job->pass->needs);
+    if (!options->scopes && !options->step_range && !options->has_window && !options->infers)
+        return;
+    lone_digest *first = (lone_digest *)job->digests.at[0];
+    __typeof__(first->digest.anomalies) noted = {0};
+    vec_append(&job->arena, &noted, first->digest.anomalies.at, first->digest.anomalies.count);
+    vec_push(&job->arena, &noted, (anomaly){{ANOMALY_OPTIONS_IGNORED, 0}, 1, -1});
+    first->digest.anomalies = noted;
+}
+
+/* Fills the job's ledgers or, from a file of digests, those. Returns the file's name. */
 static const char *charge_file(file_job *job)
 {
     opl_run *session = job->pass->session;
@@ -53,7 +72,11 @@ static const char *charge_file(file_job *job)
                     .needs = job->pass->needs,
                     .threads = job->pass->threads_per_file,
                     .progress = {session->options.progress ? advance : NULL, session}};
-    read_file(&file);
+    reading_open(&file);
+    if (digest_file_recognise(file.input))
+        read_digests(job, file.input);
+    else
+        read_file(&file);
     EACH(each, &file.traces) {
         const ledger *books = charge_trace(link_trace(*each, &session->link_options));
         vec_push(&job->arena, &job->ledgers, books);
@@ -270,8 +293,10 @@ void session_visit(provider *self, unsigned needs, const number_set *ranks, ledg
 
 bool session_can_visit(provider *self)
 {
-    EACH(file, &session_of(self)->inputs)
-        if (file->is_stream && session_of(self)->streams_are_spent)
+    const opl_run *session = session_of(self);
+    for (size_t at = 0; at < session->inputs.count; at++)
+        if ((session->inputs.at[at].is_stream && session->streams_are_spent) ||
+            (session->loaded && session->loaded->files[at].is_digest))
             return false;
     return true;
 }

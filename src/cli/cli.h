@@ -26,7 +26,8 @@ typedef enum {
     OPTION_WINDOW,
     OPTION_LABELS_FROM,
     OPTION_INFER,
-    OPTION_THREADS, OPTION_SCHEDULER,
+    OPTION_THREADS,
+    OPTION_SCHEDULER,
     OPTION_OUTPUT,
     OPTION_SECONDS,
     OPTION_RUNS,
@@ -40,7 +41,8 @@ typedef enum {
 
 #define TAKES(option) ((uint64_t)1 << OPTION_##option)
 #define TAKES_READING                                                                                                  \
-    (TAKES(SCOPES) | TAKES(STEP_RANGE) | TAKES(SCHEDULER) | TAKES(WINDOW) | TAKES(LABELS_FROM) | TAKES(INFER) | TAKES(THREADS))
+    (TAKES(SCOPES) | TAKES(STEP_RANGE) | TAKES(SCHEDULER) | TAKES(WINDOW) | TAKES(LABELS_FROM) | TAKES(INFER) |        \
+     TAKES(THREADS))
 #define TAKES_SELECTION (TAKES(RANK) | TAKES(STEPS) | TAKES(PHASE) | TAKES(MODULE))
 #define TAKES_TABLE (TAKES(FORMAT) | TAKES(LIMIT) | TAKES(ALL))
 #define TAKES_USUAL (TAKES_READING | TAKES_SELECTION | TAKES_TABLE)
@@ -94,7 +96,8 @@ int exit_status_of(opl_status status, const opl_error *error);
 
 /* Each returns an exit status. */
 int open_run(opl_run **out, const invocation *call, const char *const *paths, size_t count);
-int open_on_scheduler(opl_run **out, const invocation *call, const char *const *paths, size_t count, const opl_open_options *options);
+int open_on_scheduler(opl_run **out, const invocation *call, const char *const *paths, size_t count,
+                      const opl_open_options *options);
 int build_query(opl_query *out, const invocation *call);
 int print_table(const invocation *call, const opl_table *table);
 int finish_output(void);
@@ -109,6 +112,7 @@ int run_diff(const invocation *call);
 int run_open(const invocation *call);
 int run_report(const invocation *call);
 int run_sql(const invocation *call);
+int run_describe(const invocation *call);
 int run_digest(const invocation *call);
 int run_record(const invocation *call);
 int run_export(const invocation *call);

@@ -198,6 +198,7 @@ static void describe_process(reducer *state, const char *file)
                                   .epoch_ns = whole->epoch_ns,
                                   .scopes = state->links->scopes,
                                   .is_untimed = whole->is_untimed,
+                                  .states_rank = whole->rank != UNKNOWN,
                                   .step_hint = state->links->step_hint,
                                   .has_scopes = state->links->has_scopes,
                                   .has_events = whole->events.count > 0};

@@ -108,7 +108,7 @@ typedef struct {
     int64_t world_size, pid, epoch_ns;
     name_id file, module_hint, op_hint, step_hint;
     uint32_t scopes;
-    uint8_t has_scopes, has_events, is_untimed, unused;
+    uint8_t has_scopes, has_events, is_untimed, states_rank;
 } digest_header;
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "read/read.h"
 
+#include "base/sort.h"
 #include "read/ascend/ascend.h"
 #include "read/kineto/kineto.h"
 #include "read/nsys/nsys.h"
@@ -60,6 +61,17 @@ trace *reading_add_trace(reading *job)
     return added;
 }
 
+static int compare_pids(const void *a, const void *b, const void *context)
+{
+    (void)context;
+    return COMPARE((*(trace *const *)a)->pid, (*(trace *const *)b)->pid);
+}
+
+void reading_sort_by_pid(reading *job)
+{
+    vec_sort(job->arena, &job->traces, compare_pids, NULL);
+}
+
 void reading_not_a_trace(const reading *job)
 {
     fail(FAIL_NOT_A_TRACE,
@@ -69,10 +81,16 @@ void reading_not_a_trace(const reading *job)
          job->name);
 }
 
-void read_file(reading *job)
+void reading_open(reading *job)
 {
     job->input = source_open(job->arena, job->path, job->progress);
     job->name = job->input->path;
+}
+
+void read_file(reading *job)
+{
+    if (!job->input)
+        reading_open(job);
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         if (!formats[i].recognise(job->input))
             continue;

@@ -16,11 +16,16 @@ typedef struct {
     trace_list traces; /* by rising pid */
 } reading;
 
-/* Fills job->traces. Fails with FAIL_NOT_A_TRACE if no reader knows the file. */
+/* Sets job->input and job->name. */
+void reading_open(reading *job);
+
+/* Opens the file unless that is done, and fills job->traces. Fails with FAIL_NOT_A_TRACE if no reader knows the file.
+ */
 void read_file(reading *job);
 
 /* For readers: a new trace, added to the job's. */
 trace *reading_add_trace(reading *job);
+void reading_sort_by_pid(reading *job);
 _Noreturn void reading_not_a_trace(const reading *job);
 
 #endif

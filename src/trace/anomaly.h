@@ -1,4 +1,5 @@
-/* Everything that can be odd about an input. One list gives the enum, the code that `check` prints and its text. */
+/* Everything that can be odd about an input. One list gives the enum, the code that `check` prints and its text.
+ * Digests store positions in it, so it grows only at the end. */
 #ifndef OPL_TRACE_ANOMALY_H
 #define OPL_TRACE_ANOMALY_H
 
@@ -65,7 +66,8 @@ typedef enum {
     X(FORWARD_NOT_RECORDED, forward_not_recorded, NOTICE, "a backward node's forward op is not in the trace; see the row (forward not recorded)") \
     X(STARTS_BEFORE_LAUNCH, starts_before_launch, NOTICE, "a device event starts before its launch call, so the two clocks disagree; the link was kept") \
     X(SKIPPED_FILE, skipped_file, NOTICE, "a file is not a trace; it was ignored") \
-    X(UNREADABLE_FILE, unreadable_file, LOSS, "a file could not be read; the others are reported")
+    X(UNREADABLE_FILE, unreadable_file, LOSS, "a file could not be read; the others are reported") \
+    X(OPTIONS_IGNORED, options_ignored, WARNING, "this is a digest, so --scopes, --step-range, --window and --infer are as they were when it was made")
 // clang-format on
 
 typedef enum {

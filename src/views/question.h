@@ -25,6 +25,7 @@ typedef struct {
     selection chosen;
     const char *by; /* a list of dimensions, or NULL */
     bool raw;
+    bool infers;        /* labels are being borrowed */
     double peak_tflops; /* 0 if not given */
     size_t limit;       /* of rows; SIZE_MAX for all */
 } question;

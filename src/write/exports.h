@@ -19,6 +19,7 @@ void export_folded(export_target *to, const question *asked);
 void export_sqlite(export_target *to, const question *asked);
 void export_xlsx(export_target *to, const question *asked);
 void export_tvm(export_target *target, const question *asked);
+void export_digest(export_target *to, const question *asked);
 void export_report(export_target *to, const question *asked);
 void export_diff_report(export_target *to, const question *asked, const comparison *found);
 

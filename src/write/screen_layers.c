@@ -157,7 +157,7 @@ void screen_layers(screen *to, const question *asked, const table *rows)
         draw_tree(to, &basis);
         draw_efficiency(to, &basis);
         draw_outside_steps(to, &basis);
-        if (question_run(asked, 0)->needs & NEED_REPLAYS)
+        if (asked->infers)
             draw_replay_block(to, view_replays(asked));
     }
     screen_next(to, "ops --module '*NAME*'", "for a module's ops");

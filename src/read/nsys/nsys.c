@@ -1,5 +1,4 @@
 /* The processes and GPUs of an export. */
-#include "base/sort.h"
 #include "read/nsys/export.h"
 
 enum { THREAD_BITS = 24, ID_MASK = (1 << THREAD_BITS) - 1, MOST_PROCESSES = 65536 };
@@ -68,12 +67,6 @@ static void take_session_start(void *context, database_row row)
         process->trace->epoch_ns = time_in_range(epoch_ns) ? epoch_ns : 0;
 }
 
-static int compare_pids(const void *a, const void *b, const void *context)
-{
-    (void)context;
-    return COMPARE((*(trace *const *)a)->pid, (*(trace *const *)b)->pid);
-}
-
 void nsys_read_tables(reading *job, database *tables)
 {
     nsys_export file = {.job = job,
@@ -87,7 +80,7 @@ void nsys_read_tables(reading *job, database *tables)
     nsys_read_ranges(&file);
     nsys_process_of(&file, UNKNOWN); /* an export with none of those tables is one empty process */
     database_scan(tables, "TARGET_INFO_SESSION_START_TIME", "utcEpochNs", take_session_start, &file);
-    vec_sort(job->arena, &job->traces, compare_pids, NULL);
+    reading_sort_by_pid(job);
     if (job->needs & NEED_METRICS)
         nsys_read_metrics(&file);
 }

@@ -1,62 +1,11 @@
-/* A recording's chunks. The last status tells how to read the rest, so they are walked twice. */
-#include <inttypes.h>
-
+/* A recording's chunks to a trace. The last status tells how to read the rest. */
 #include "base/number.h"
+#include "read/opl/chunks.h"
 #include "read/opl/player.h"
-
-typedef struct {
-    chunk_header header;
-    slice payload;
-    bool follows_damage;
-} chunk;
-
-typedef VEC(chunk) chunk_list;
 
 bool recording_recognise(source *input)
 {
     return slice_starts(source_head(input), RECORDING_MAGIC);
-}
-
-/* Every sound chunk. After damage it searches for the next one, byte by byte. */
-static chunk_list read_chunks(reading *job, arena *owner, trace *whole)
-{
-    chunk_list chunks = {0};
-    text window = {.arena = owner};
-    vec_reserve(owner, &window, 4 * LONGEST_CHUNK);
-    int64_t offset = sizeof(recording_header);
-    bool in_damage = false;
-    for (size_t at = 0;;) {
-        chunk_header header = {0};
-        window.count -= at;
-        memmove(window.at, window.at + at, window.count);
-        window.count += source_read(job->input, window.at + window.count, 4 * LONGEST_CHUNK - window.count);
-        if (!window.count)
-            return chunks;
-        at = 0;
-        /* A chunk that starts before this is all in the window, unless the file ends in it. */
-        size_t safe_end =
-            window.count < 4 * LONGEST_CHUNK ? window.count : window.count - sizeof header - LONGEST_CHUNK + 1;
-        while (at < safe_end) {
-            size_t left = window.count - at, step = 1;
-            memcpy(&header, window.at + at, MIN(left, sizeof header));
-            bool is_plausible = left >= sizeof header && header.magic == CHUNK_MAGIC && header.length <= LONGEST_CHUNK;
-            bool is_whole = is_plausible && header.length <= left - sizeof header;
-            if (is_whole && chunk_checksum(&header, window.at + at + sizeof header) == header.checksum) {
-                slice payload = {arena_copy(owner, window.at + at + sizeof header, header.length), header.length};
-                vec_push(owner, &chunks, (chunk){header, payload, in_damage});
-                in_damage = false;
-                step = sizeof header + header.length;
-            } else if (!in_damage) {
-                in_damage = true;
-                if (left >= sizeof header && (is_whole || !is_plausible ||
-                                              memmem(window.at + at + 1, left - 1, &header.magic, sizeof header.magic)))
-                    trace_note_at(whole, ANOMALY_BAD_CHUNK, 0, 1, offset);
-            }
-            step = is_whole && in_damage ? sizeof header + header.length : step;
-            at += step;
-            offset += (int64_t)step;
-        }
-    }
 }
 
 static void add_names(player *state, uint32_t first, slice texts)
@@ -135,40 +84,47 @@ static void adopt_status(player *state)
                       trace_name(whole, slice_of(errno_text((int)(status->write_error & 0xFFF)))), 1, -1);
 }
 
-void recording_read(reading *job)
+/* False if there is no status to read the chunks by. */
+static bool play_recording(reading *job, const recording *one)
 {
-    recording_header header = {0};
-    source_read(job->input, (char *)&header, sizeof header);
-    if (header.version > RECORDING_VERSION)
-        fail(FAIL_INPUT, "%s: a recording of format version %" PRIu32 ", and this opledger reads up to %d; upgrade it",
-             job->name, header.version, RECORDING_VERSION);
-    player state = {.trace = reading_add_trace(job), .scratch = {.arena = job->arena}};
+    player state = {.scratch = {.arena = job->arena}};
+    EACH(each, &one->chunks) {
+        if (each->header.type != CHUNK_STATUS || each->payload.length < sizeof state.status)
+            continue;
+        memcpy(&state.status, each->payload.at, sizeof state.status);
+        state.trace = state.trace ? state.trace : reading_add_trace(job);
+    }
     trace *whole = state.trace;
+    if (!whole)
+        return false;
     whole->module_hint = "put opl_begin(OPL_MODULE, name) around each layer";
     whole->op_hint = "put opl_begin(OPL_OP, name) around each operator";
-
-    arena *file_bytes = arena_child(job->arena);
-    chunk_list chunks = read_chunks(job, file_bytes, whole);
-    bool has_status = false;
-    EACH(one, &chunks) {
-        if (one->header.type == CHUNK_STATUS && one->payload.length >= sizeof state.status) {
-            memcpy(&state.status, one->payload.at, sizeof state.status);
-            has_status = true;
-        }
-    }
-    if (!has_status)
-        fail(FAIL_INPUT, "%s: the recording ends, or is damaged, before its first status; record it again", job->name);
+    trace_note_at(whole, ANOMALY_BAD_CHUNK, 0, one->bad_chunks, one->first_bad_byte);
     adopt_status(&state);
-    EACH(one, &chunks) {
-        if (one->follows_damage)
+    EACH(each, &one->chunks) {
+        if (each->follows_damage)
             close_open_spans_at(&state, UNKNOWN);
-        play_chunk(&state, one);
+        play_chunk(&state, each);
     }
-    arena_clear(file_bytes);
     close_open_spans_at(&state, time_in_range(state.status.last_ns) ? state.status.last_ns : UNKNOWN);
     play_device_work(&state);
     for (size_t at = 0; at < state.requests.count; at++) {
         whole->requests.at[at].is_done = map_find(&state.done_requests, &state.requests.at[at]) != NONE;
         note_count(whole, ANOMALY_CUT_REQUEST, !whole->requests.at[at].is_done);
     }
+    return true;
+}
+
+void recording_read(reading *job)
+{
+    arena *file_bytes = arena_child(job->arena);
+    recording_list recordings = read_recordings(job, file_bytes);
+    int64_t unusable = 0;
+    EACH(one, &recordings)
+        unusable += !play_recording(job, one);
+    arena_clear(file_bytes);
+    if (!job->traces.count)
+        fail(FAIL_INPUT, "%s: the recording ends, or is damaged, before its first status; record it again", job->name);
+    trace_note_at(job->traces.at[0], ANOMALY_CUT_OFF, 0, unusable, -1);
+    reading_sort_by_pid(job);
 }
