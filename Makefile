@@ -8,6 +8,8 @@ export OPLEDGER = $(abspath $(BUILD))/opledger
 MAKEFLAGS += --no-print-directory
 
 C_FILES = $(shell find include src tests examples bench -name '*.[ch]')
+# A node that is not Debian's own does not look where Debian keeps eslint's modules.
+ESLINT ?= NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint
 
 # $(call compile,FLAGS). The inner make picks its own parallelism, so it does not inherit ours.
 define compile
@@ -47,7 +49,7 @@ test-all: test test-heavy
 lint:
 	@scripts/need.sh build test lint
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
-	eslint --format unix web
+	$(ESLINT) --format unix web
 	venv=$$(scripts/venv.sh lint); "$$venv/bin/ruff" check .; "$$venv/bin/ruff" format --check .; "$$venv/bin/mypy"
 	@cmake -S . -B $(BUILD) -DCMAKE_BUILD_TYPE=Release -DOPL_TESTS=ON $(CMAKE_FLAGS) >/dev/null
 	find src -name '*.c' | xargs -n 2 -P $(JOBS) clang-tidy --quiet -p $(BUILD) 2>&1 | sed '/ generated\.$$/d'

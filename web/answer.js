@@ -3,7 +3,10 @@
 /* exported headline, answerSection, findingsSection */
 
 function headline(context, verdict, ...children) {
-  return el("section", { id: "answer" }, el("p", { class: "soft" }, context.filter(Boolean).join(" · ")), el("h1", {}, verdict), ...children);
+  const leadEnd = verdict.indexOf(": ") + 1 || verdict.length;
+  return el("section", { id: "answer" },
+    el("p", { class: "soft" }, context.filter(Boolean).join(" · ")),
+    el("h1", {}, verdict.slice(0, leadEnd), el("span", {}, verdict.slice(leadEnd))), ...children);
 }
 
 function keyFigure(label, ns, remark, tone = null) {
@@ -22,14 +25,15 @@ function answerSection(data) {
   const ranks = new Set(rowsOf(data.tables.summary).map((row) => row.rank)).size;
   const parts = (data.by_host ? hostPhases(data) : timeParts(data.split)).filter((part) => part.ns > 0);
   const total = sum(parts, "ns");
+  const median = data.has_steps ? ` The median step takes ${duration(data.median_ns)}.` : "";
   // The tree also holds work outside steps, so the host's phases are totals and not per step.
-  const basis = data.by_host ? "Host time in ops by phase, over the whole capture."
-    : `${data.has_steps ? "The mean for a step and device" : "The whole window"}. Each instant is counted once, so the parts add up.`;
+  const basis = data.by_host ? `Host time in ops by phase, over the whole capture.${median}`
+    : `${data.has_steps ? "The mean for a step and device" : "The whole window"}. Each instant is counted once, so the parts add up.${median}`;
   const bar = stack(parts);
   bar.classList.add("split");
   return headline([data.title, data.device, ranks > 1 && `${ranks} ranks`], data.verdict || "Where the time went",
     el("dl", { class: "figures" },
-      data.has_steps ? keyFigure("Median step", data.median_ns, "") : keyFigure("In all", total, ""),
+      keyFigure(data.has_steps && !data.by_host ? "A step" : "In all", total, ""),
       parts.map((part) => keyFigure(part.label, part.ns, percent(part.ns / total), part.tone))),
     bar, el("p", { class: "note" }, basis), notes(data.tables.summary));
 }

@@ -13,7 +13,7 @@ function scaled(value, base, units) {
 }
 
 function duration(ns) {
-  return ns ? scaled(ns, 1000, ["ns", "µs", "ms", "s"]) : "0";
+  return ns ? scaled(ns, 1000, ["ns", "us", "ms", "s"]) : "0";
 }
 
 function signed(ns) {

@@ -82,7 +82,7 @@ class Icicle {
       click: () => this.activate(node),
       pointerenter: () => { this.readout.textContent = this.describe(node); },
       keydown: (event) => this.press(event, node),
-    }, isLabelled ? [node.name, el("span", {}, duration(node.ns))] : null, parts.length > 1 ? stack(parts) : null);
+    }, isLabelled ? [node.name, el("span", {}, duration(node.ns))] : null, parts.length > 1 && !this.options.byPhase ? stack(parts) : null);
   }
 
   // The selected cell is the chart's one tab stop.

@@ -10,13 +10,17 @@ function plainColumn(rows, key) {
 }
 
 function filledColumns(rows) {
-  return Object.keys(rows[0]).filter((key) => rows.some((row) => row[key] !== null)).map((key) => plainColumn(rows, key));
+  const tells = (key, value) => value !== null && (value !== 0 || ["rank", "device", "step"].includes(key));
+  return Object.keys(rows[0]).filter((key) => rows.some((row) => tells(key, row[key]))).map((key) => plainColumn(rows, key));
 }
 
 function tableCell(column, row) {
   if (column.draw) return el("td", {}, column.draw(row));
   const text = column.text(row), value = row[column.key];
   if (column.isNumber) return el("td", { class: "number", title: value }, text);
+  if (column.key === "module" && text.length > 40) {
+    return el("td", { class: "long" }, text.split(/(?<=[/.])/).flatMap((part) => [part, el("wbr")]));
+  }
   const isCut = column.key === "name" && text.length > 160; // C++ kernel names run to pages
   return el("td", { class: text.length > 40 ? "long" : null, title: isCut ? text : null }, isCut ? `${text.slice(0, 160)}…` : text);
 }
@@ -51,7 +55,7 @@ function dataTable(table, columns = filledColumns(table.rows)) {
     draw();
   }
 
-  const heads = columns.map((column) => el("th", { scope: "col", class: column.isNumber && !column.draw ? "number" : null },
+  const heads = columns.map((column) => el("th", { scope: "col", class: column.draw ? "picture" : column.isNumber ? "number" : null },
     el("button", { type: "button", click: (event) => sort(column, event.currentTarget.parentNode) }, column.title)));
   draw();
   return el("div", {},
@@ -61,7 +65,7 @@ function dataTable(table, columns = filledColumns(table.rows)) {
 
 function tablesSection(data) {
   const order = ["layers", "ops", "kernels", "steps", "idle", "copies", "collectives", "ranks", "memory", "metrics", "summary"];
-  const names = order.filter((name) => rowsOf(data.tables[name]).length);
+  const names = order.filter((name) => rowsOf(data.tables[name]).length > (name === "ranks" ? 1 : 0));
   if (!names.length) return null;
   const holder = el("div");
   const buttons = names.map((name) => el("button", { type: "button", click: () => show(name) }, name));

@@ -12,7 +12,7 @@ function pathParts(module, separator) {
 }
 
 function childNamed(parent, kind, name, fold) {
-  const shown = fold && kind === "module" ? name.replace(/(^|[_.])\d+$/, "$1*") : name;
+  const shown = fold && kind === "module" ? name.replace(/(^|[_. ])\d+$/, "$1*") : name;
   const key = `${kind} ${shown}`;
   if (!parent.byName.has(key)) {
     parent.byName.set(key, treeNode(name, kind, parent));

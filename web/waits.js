@@ -26,7 +26,7 @@ function waitsSection(data) {
   const explained = rowsOf(data.tables.ranks).filter((row) => row.explanation).slice(0, 3);
   return section("waits", "Waits",
     el("div", { class: "controls soft" },
-      "Each rank's wait in collectives, first to last. The rank that waits least holds the others up.",
+      "Each rank's wait in collectives, first to last. In a column, the rank with no wait came last.",
       el("label", {}, "0", el("span", { class: "ramp" }), duration(most))),
     explorable(grid, "Wait of each rank in each collective", marks, columns.length),
     explained.map((row) => el("p", { class: "note" }, `Rank ${row.rank}: ${row.explanation}`)),
