@@ -1,0 +1,93 @@
+"""From keyword arguments to the library's option structs."""
+
+import ctypes
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from typing import Literal, TypedDict
+
+from . import _native
+from ._errors import UsageError
+from ._native import encode
+
+PathName = str | os.PathLike[str]
+USUAL_SCREEN = (110, 24)
+
+
+class Reading(TypedDict, total=False):
+    """How files are read; as the command's options of the same names."""
+
+    threads: int | None
+    scopes: str | None
+    step_range: str | None
+    window: str | None
+    infer: bool
+    labels_from: PathName | None
+
+
+class Question(TypedDict, total=False):
+    """What is selected and how it is grouped; as the command's options of the same names."""
+
+    rank: int | str | Iterable[int] | None
+    steps: int | str | Iterable[int] | None
+    phase: str | Iterable[str] | None
+    module: str | None
+    by: str | Iterable[str] | None
+    raw: bool
+    peak_tflops: float | None
+    limit: int | Literal["all"] | None
+
+
+def _refuse_unknown(given: Mapping[str, object], known: Iterable[str]) -> None:
+    if unknown := sorted(set(given) - set(known)):
+        raise TypeError(f"there is no option {unknown[0]!r}; the options are {', '.join(known)}")
+
+
+def _listed(name: str, value: object) -> bytes | None:
+    if value is None:
+        return None
+    text = ",".join(map(str, value)) if isinstance(value, Iterable) and not isinstance(value, str) else str(value)
+    if not text:
+        raise UsageError(f"{name} is empty; leave it out to select everything")
+    return encode(text)
+
+
+def _count(name: str, value: object, most: int) -> int:
+    if value is None:
+        return 0
+    if not isinstance(value, int) or value < 1:
+        raise UsageError(f"{name} takes a whole number from 1; not {value!r}")
+    return min(value, most)
+
+
+def open_options(reading: Reading) -> _native.OpenOptions:
+    _refuse_unknown(reading, Reading.__annotations__)
+    return _native.OpenOptions(
+        size=ctypes.sizeof(_native.OpenOptions),
+        threads=_count("threads", reading.get("threads"), 1024),
+        scopes=encode(reading.get("scopes")),
+        step_range=encode(reading.get("step_range")),
+        window=encode(reading.get("window")),
+        infer=bool(reading.get("infer")),
+        labels_from=encode(reading.get("labels_from")),
+    )
+
+
+def query(question: Question, screen_arguments: str | None) -> _native.Query:
+    _refuse_unknown(question, Question.__annotations__)
+    limit, peak = question.get("limit"), question.get("peak_tflops")
+    if peak is not None and not 0 < peak < float("inf"):
+        raise UsageError(f"peak_tflops takes a positive number; not {peak!r}")
+    return _native.Query(
+        size=ctypes.sizeof(_native.Query),
+        ranks=_listed("rank", question.get("rank")),
+        steps=_listed("steps", question.get("steps")),
+        phases=_listed("phase", question.get("phase")),
+        module=encode(question.get("module")),
+        by=_listed("by", question.get("by")),
+        raw=bool(question.get("raw")),
+        peak_tflops=peak or 0,
+        limit=_native.SIZE_MAX if limit == "all" else _count("limit", limit, _native.SIZE_MAX),
+        screen_width=shutil.get_terminal_size(USUAL_SCREEN).columns,
+        screen_arguments=encode(screen_arguments),
+    )

@@ -1,0 +1,116 @@
+"""An answer: its rows, its notes and its screen."""
+
+from __future__ import annotations
+
+import ctypes
+import html
+import weakref
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._interrupt import interruptibly
+from ._native import library
+
+if TYPE_CHECKING:
+    import pandas
+
+Value = int | float | str | bool | None
+Row = dict[str, Any]
+
+
+class Table:
+    """The rows of `--format json`. `str()` gives the command's screen. It outlives its run."""
+
+    def __init__(self, handle: ctypes.c_void_p) -> None:
+        self._handle = handle
+        weakref.finalize(self, library.opl_table_free, handle).atexit = False
+        self.columns = [name.decode() for name in _native.strings(library.opl_table_column_name, handle)]
+        self.notes = [note.decode(errors="replace") for note in _native.strings(library.opl_table_note, handle)]
+
+    def _cell(self, row: int, column: int) -> Value:
+        place = self._handle, row, column
+        match library.opl_table_type(*place):
+            case _native.INTEGER:
+                return int(library.opl_table_integer(*place))
+            case _native.REAL:
+                return float(library.opl_table_real(*place))
+            case _native.TEXT:
+                return str(library.opl_table_text(*place), "utf-8")
+            case _native.BOOLEAN:
+                return bool(library.opl_table_integer(*place))
+        return None
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """A dict for each row. Unknown values are None."""
+        return [{name: self._cell(row, at) for at, name in enumerate(self.columns)} for row in range(len(self))]
+
+    def __len__(self) -> int:
+        return int(library.opl_table_rows(self._handle))
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    def __getitem__(self, row: int) -> Row:
+        return self.rows[row]
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """Integer columns with unknown values become Int64, since a float would lose nanoseconds."""
+        try:
+            import pandas
+        except ImportError as error:
+            raise ImportError("to_pandas() needs pandas: pip install 'opledger[pandas]'") from error
+        series = {}
+        for column in range(len(self.columns)):
+            values = [self._cell(row, column) for row in range(len(self))]
+            has_holes = set(map(type, values)) == {int, type(None)}
+            series[column] = pandas.Series(values, dtype="Int64" if has_holes else None)
+        return pandas.DataFrame(series).set_axis(self.columns, axis="columns")  # SQL may repeat a name
+
+    def _write(self, format: bytes) -> str:
+        pieces: list[bytes] = []
+
+        def keep(_payload: int, start: int, length: int) -> int:
+            pieces.append(ctypes.string_at(start, length))
+            return 0
+
+        # On the main thread, Ctrl-C would be swallowed inside `keep`, and a piece lost.
+        interruptibly(lambda _: _native.call(library.opl_table_write, self._handle, format, _native.Sink(keep), None))
+        return b"".join(pieces).decode(errors="replace")
+
+    def to_csv(self) -> str:
+        return self._write(b"csv")
+
+    def to_json(self) -> str:
+        return self._write(b"json")
+
+    def __str__(self) -> str:
+        return self._write(b"table").rstrip("\n")
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        # Names come from the trace, and so from anyone.
+        return f'<pre style="line-height:1.25;white-space:pre;overflow-x:auto">{html.escape(str(self))}</pre>'
+
+
+@dataclass(frozen=True)
+class StepChange:
+    """Mean wall time a step. The bounds hold `new_ns - old_ns` at 95%, and are None with too few steps."""
+
+    old_ns: float
+    new_ns: float
+    low_ns: float | None
+    high_ns: float | None
+
+
+class Diff(Table):
+    """The table of `opledger diff`, and the `change` of the whole step."""
+
+    def __init__(self, handle: ctypes.c_void_p, change: _native.Change) -> None:
+        super().__init__(handle)
+        low, high = (change.low_ns, change.high_ns) if change.has_interval else (None, None)
+        self.change = StepChange(change.old_ns, change.new_ns, low, high)

@@ -1,0 +1,146 @@
+"""Profile a PyTorch model under its real attribute paths.
+
+with opledger.torch.profile(model) as p:
+    for batch in loader:
+        train(batch)
+        p.step()
+print(p.layers())
+"""
+
+from __future__ import annotations
+
+import contextlib
+import gzip
+import mmap
+import shutil
+import tempfile
+import weakref
+from pathlib import Path
+from typing import Any
+
+try:
+    import torch
+except ImportError as error:
+    raise ImportError("opledger.torch needs PyTorch: pip install 'opledger[torch]'") from error
+
+from ._errors import UsageError
+from ._labels import Backend, Labels
+from ._query import PathName
+from ._questions import Questions
+from ._run import load
+from ._session import Session
+
+__all__ = ["Labels", "Profile", "label", "profile"]
+
+
+def label(model: torch.nn.Module, *, to: Backend | None = None) -> Labels:
+    """Emit `module:PATH` ranges for another profiler: by default MSTX on Ascend, NVTX with CUDA, else PyTorch's."""
+    return Labels(model, to)
+
+
+def profile(
+    model: torch.nn.Module, path: PathName | None = None, *, skip: int = 0, steps: int | None = None, **options: Any
+) -> Profile:
+    """Record a `with` block: `steps` steps (or all) after the first `skip`.
+
+    The trace is kept at `path`, if one is given. `options` go to torch.profiler.profile.
+    """
+    return Profile(model, path, skip, steps, options)
+
+
+class Profile(Questions):
+    """A recording, which answers the questions of `opledger.Run` once it has ended."""
+
+    def __init__(
+        self, model: torch.nn.Module, path: PathName | None, skip: int, steps: int | None, options: dict[str, Any]
+    ) -> None:
+        if skip < 0 or (steps is not None and steps < 1):
+            raise UsageError("skip takes a number from 0, and steps one from 1")
+        if taken := sorted({"schedule", "on_trace_ready"} & set(options)):
+            raise UsageError(f"{taken[0]} is set here; use skip, steps and path, or label() with your own profiler")
+        self.path = None if path is None else Path(path).absolute()
+        if self.path and not self.path.parent.is_dir():  # better told now than after the training
+            raise UsageError(f"{self.path.parent}: there is no such folder for the trace; make it first")
+        self._model, self._skip, self._steps = model, skip, steps
+        self._options = {"record_shapes": True, **options}
+        self._profiler: Any = None
+        self._labels: Labels | None = None
+        self._step = 0
+        self._is_open = False
+        self._trace: Path | None = None
+        self._opened: Session | None = None
+
+    def _action(self, step: int) -> Any:
+        actions = torch.profiler.ProfilerAction
+        if step < self._skip:
+            return actions.WARMUP if step == self._skip - 1 else actions.NONE
+        if self._steps is None or step < self._skip + self._steps - 1:
+            return actions.RECORD
+        return actions.RECORD_AND_SAVE if step == self._skip + self._steps - 1 else actions.NONE
+
+    def __enter__(self) -> Profile:
+        if self._profiler is not None:
+            raise UsageError("a profile records once; call profile() again")
+        with contextlib.ExitStack() as undo:
+            self._labels = undo.enter_context(Labels(self._model, "profiler"))
+            self._profiler = torch.profiler.profile(schedule=self._action, on_trace_ready=self._save, **self._options)
+            self._profiler.start()
+            undo.pop_all()
+        self._is_open = True
+        return self
+
+    def step(self) -> None:
+        """Call at the end of each step."""
+        if not self._is_open:
+            raise UsageError("step() belongs inside the `with` block")
+        self._step += 1
+        self._profiler.step()
+
+    def __exit__(self, *_: object) -> None:
+        self._is_open = False
+        self._stop_labels()
+        self._profiler.stop()
+
+    def _stop_labels(self) -> None:
+        if self._labels:
+            self._labels.remove()
+
+    def _save(self, profiler: Any) -> None:
+        self._stop_labels()
+        folder = tempfile.mkdtemp(prefix="opledger-")
+        remove = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        trace = Path(folder, "trace.json")
+        profiler.export_chrome_trace(str(trace))
+        if self._step > self._skip:
+            _unmark_step(trace, self._step)
+        if self.path:
+            with trace.open("rb") as source, _create(self.path) as target:
+                shutil.copyfileobj(source, target)
+            remove()
+        self._trace = self.path or trace
+
+    def _session(self) -> Session:
+        if self._trace is None:
+            raise UsageError(
+                "the recording has not ended; ask after the `with` block"
+                if self._is_open or self._profiler is None
+                else f"nothing was recorded: skip is {self._skip}, and step() was called {self._step} times"
+            )
+        if self._opened is None:
+            self._opened = load(self._trace)._session()
+            if not self.path:
+                self._opened.screen_arguments = None
+        return self._opened
+
+
+def _create(path: Path) -> Any:
+    return gzip.open(path, "wb", compresslevel=1) if path.suffix == ".gz" else path.open("wb")
+
+
+def _unmark_step(trace: Path, number: int) -> None:
+    """PyTorch opens a step after the last step(). It is none, and would lower every figure for a step."""
+    old, new = (b'"%s#%d"' % (name, number) for name in (b"ProfilerStep", b"AfterTheStep"))
+    with trace.open("r+b") as file, mmap.mmap(file.fileno(), 0) as text:
+        at = 0
+        while (at := text.find(old, at)) >= 0:
+            text[at : at + len(new)] = new
