@@ -20,7 +20,7 @@ endef
 SHELL = bash
 .SHELLFLAGS = -eo pipefail -c
 .NOTPARALLEL:
-.PHONY: all demo test test-heavy test-all lint format bench clean
+.PHONY: all demo test test-heavy test-arm test-all fuzz install lint format bench clean
 
 all:
 	@scripts/need.sh build
@@ -37,18 +37,41 @@ test:
 	@scripts/need.sh build test
 	$(call compile,-DOPL_TESTS=ON)
 	cd $(BUILD) && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
-	scripts/pytest.sh tests/cli
+	scripts/pytest.sh tests/cli --basetemp=$(BUILD)/test-files
 
 # The suites that need PyTorch and the like: gigabytes to download, the first time.
 test-heavy: all
 	@scripts/need.sh heavy
 	venv=$$(scripts/venv.sh torch); "$$venv/bin/python" -m pytest tests/heavy
 
-test-all: test test-heavy
+# The C tests on aarch64, under qemu.
+test-arm: export ARM_ROOT = $(abspath $(BUILD))/arm-root
+test-arm:
+	@scripts/need.sh build arm
+	@scripts/arm-root.sh $(ARM_ROOT)
+	@cmake -S . -B $(BUILD)/arm -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake -DOPL_TESTS=ON -DOPL_WERROR=ON >/dev/null
+	@cmake --build $(BUILD)/arm --parallel $(JOBS) --target unit_tests | { grep -v 'Built target\|Building' || true; }
+	cd $(BUILD)/arm && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
+
+test-all: test test-heavy test-arm
+
+# Each parser for FUZZ_SECONDS, seeded with the files that `make test` wrote; 0 is a short, seeded run.
+FUZZ_SECONDS ?= 600
+fuzz:
+	@[ -d $(BUILD)/test-files ] || $(MAKE) test
+	@scripts/need.sh build test fuzz
+	@cmake -S . -B $(BUILD)/fuzz -DCMAKE_C_COMPILER=clang -DOPL_FUZZ=ON -DOPL_SANITIZE=fuzzer-no-link,address,undefined >/dev/null
+	@cmake --build $(BUILD)/fuzz --parallel $(JOBS) --target fuzz | { grep -v 'Built target\|Building' || true; }
+	JOBS=$(JOBS) python3 tests/fuzz/run.py $(BUILD)/fuzz/fuzz $(BUILD)/test-files $(BUILD)/fuzz/work $(FUZZ_SECONDS) $(FUZZ)
+
+PREFIX ?= /usr/local
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
 
 lint:
 	@scripts/need.sh build test lint
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	scripts/check-includes.sh
 	$(ESLINT) --format unix web
 	venv=$$(scripts/venv.sh lint); "$$venv/bin/ruff" check .; "$$venv/bin/ruff" format --check .; "$$venv/bin/mypy"
 	@cmake -S . -B $(BUILD) -DCMAKE_BUILD_TYPE=Release -DOPL_TESTS=ON $(CMAKE_FLAGS) >/dev/null

@@ -22,9 +22,9 @@ def large_trace() -> Path:
     return cached("large-generated.json", generate)
 
 
-def tile(path: Path) -> None:
-    source = SHARED / "traces/kineto/a100_ddp_train.json.gz"
-    subprocess.run([sys.executable, SHARED / "tools/tile_trace.py", source, str(COPIES), path], check=True)
+def tile(path: Path, name: str = "a100_ddp_train", copies: int = COPIES) -> None:
+    source = SHARED / f"traces/kineto/{name}.json.gz"
+    subprocess.run([sys.executable, SHARED / "tools/tile_trace.py", source, str(copies), path], check=True)
 
 
 def generate(path: Path) -> None:

@@ -6,10 +6,12 @@ set -eu
 packages_of() {
     case $1 in
     build) echo build-essential cmake pkg-config libisal-dev zlib1g-dev libzstd-dev liblzma-dev libsqlite3-dev libxlsxwriter-dev ;;
-    test) echo libcmocka-dev python3 python3-pytest zstd ;;
+    test) echo libcmocka-dev python3 python3-pytest zstd zsh ;;
     lint) echo clang-format clang-tidy eslint ;;
-    bench) echo python3 time ;;
+    bench) echo python3 time isal ;;
     heavy) echo ocl-icd-opencl-dev pocl-opencl-icd libpapi-dev openssh-server openssh-client chromium ;;
+    fuzz) echo clang libclang-rt-dev ;;
+    arm) echo gcc-aarch64-linux-gnu qemu-user ;;
     venv) echo python3 python3-venv ;;
     *) echo "need.sh: no group named '$1'" >&2 && return 2 ;;
     esac

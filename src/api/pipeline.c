@@ -63,8 +63,8 @@ static void read_digests(file_job *job, source *input)
     first->digest.anomalies = noted;
 }
 
-/* Fills the job's ledgers or, from a file of digests, those. Returns the file's name. */
-static const char *charge_file(file_job *job)
+/* Fills the job's ledgers or, from a file of digests, those. */
+static void charge_file(file_job *job)
 {
     opl_run *session = job->pass->session;
     reading file = {.arena = &job->arena,
@@ -81,7 +81,6 @@ static const char *charge_file(file_job *job)
         const ledger *books = charge_trace(link_trace(*each, &session->link_options));
         vec_push(&job->arena, &job->ledgers, books);
     }
-    return file.name;
 }
 
 static void adopt_digests(void *context)
@@ -97,9 +96,9 @@ static void adopt_digests(void *context)
 static void digest_file(void *context)
 {
     file_job *job = context;
-    const char *name = charge_file(job);
+    charge_file(job);
     EACH(books, &job->ledgers) {
-        const lone_digest *reduced = digest_ledger(*books, name);
+        const lone_digest *reduced = digest_ledger(*books);
         vec_push(&job->arena, &job->digests, reduced);
     }
     with_lock(&job->pass->lock, adopt_digests, job);

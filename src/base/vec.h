@@ -53,7 +53,6 @@ void *vec_grow(arena *owner, void *rows, size_t *capacity, size_t needed, size_t
 #define vec_free(owner, v) (arena_release(owner, (v)->at), (v)->at = NULL, (void)((v)->count = (v)->capacity = 0))
 
 /* Loops over pointers to the rows of a vector that does not grow meanwhile. */
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `row` is a declarator
 #define EACH(row, v)                                                                                                   \
     for (__typeof__(*(v)->at) *row = (v)->at, *row##_end = row ? row + (v)->count : row; row != row##_end; row++)
 

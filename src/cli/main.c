@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <stdio.h>
 
 #include "cli.h"
@@ -13,5 +14,8 @@ int main(int argc, char **argv)
         printf("opledger %s\n", opl_version());
         return finish_output();
     }
+    /* A file size limit is then an error like a full disk. A recorded program must inherit the signal as it was. */
+    if (call.command->run != run_record)
+        signal(SIGXFSZ, SIG_IGN);
     return call.command->run(&call);
 }

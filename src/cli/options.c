@@ -17,7 +17,8 @@ const option_info option_infos[OPTION_COUNT] = {
     [OPTION_ALL] = {"all", 'a', NULL, "every row on the screen, unfolded"},
     [OPTION_PEAK_TFLOPS] = {"peak-tflops", 0, "N", "the device's peak, for the share of it that ops reach"},
     [OPTION_FAIL_ABOVE] = {"fail-above", 0, "PERCENT", "exit 3 if the step is surely slower by more than this"},
-    [OPTION_PORT] = {"port", 0, "N", "the port on 127.0.0.1; the Perfetto UI accepts only 9001, the default"},
+    [OPTION_PORT] = {"port", 0, "N",
+                     "the port on 127.0.0.1; the Perfetto UI accepts only 9001, the default; 0 takes any"},
     [OPTION_TO] = {"to", 0, "FORMAT", "the format to write"},
     [OPTION_SCOPES] = {"scopes", 0, "SOURCE", "what modules are: recorder, paths, mstx, modules, ranges or python"},
     [OPTION_STEP_RANGE] = {"step-range", 0, "GLOB", "ranges with a matching name are the steps"},
@@ -32,7 +33,7 @@ const option_info option_infos[OPTION_COUNT] = {
     [OPTION_VIA] = {"via", 0, "COMMAND", "reach another machine by this command, as in 'ssh HOST'"},
     [OPTION_VIA_PROGRAM] = {"via-program", 0, "PATH", "where opledger is on that machine"},
     [OPTION_SCHEDULER] = {"scheduler", 0, "ADDRESS", "read the files on a Dask cluster"},
-[OPTION_HELP] = {"help", 'h', NULL, "show help"},
+    [OPTION_HELP] = {"help", 'h', NULL, "show help"},
     [OPTION_VERSION] = {"version", 'V', NULL, "show the version"},
 };
 

@@ -13,7 +13,11 @@ static plain_scan best_scan(void)
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"))
         return json_scan_avx2;
 #endif
+#if defined(__aarch64__)
+    return json_scan_neon;
+#else
     return json_scan_portable;
+#endif
 }
 
 static slice with_depth(json_scanner *scanner, unsigned depth, slice bytes)

@@ -83,6 +83,8 @@ lead *json_learn_lead(json_scanner *scanner, lead *previous, const char *at, con
 const char *json_scan_portable(json_scanner *scanner, const char *at, const char *end);
 #if defined(__x86_64__)
 const char *json_scan_avx2(json_scanner *scanner, const char *at, const char *end);
+#elif defined(__aarch64__)
+const char *json_scan_neon(json_scanner *scanner, const char *at, const char *end);
 #endif
 
 #endif

@@ -188,7 +188,7 @@ static void reduce_ops(reducer *state)
     }
 }
 
-static void describe_process(reducer *state, const char *file)
+static void describe_process(reducer *state)
 {
     trace *whole = state->trace;
     digest *out = &state->out->digest;
@@ -202,7 +202,7 @@ static void describe_process(reducer *state, const char *file)
                                   .step_hint = state->links->step_hint,
                                   .has_scopes = state->links->has_scopes,
                                   .has_events = whole->events.count > 0};
-    out->header.file = names_add(whole->names, slice_of(file));
+    out->header.file = names_add(whole->names, slice_of(whole->file));
     out->header.module_hint = names_add(whole->names, slice_of(whole->module_hint));
     out->header.op_hint = names_add(whole->names, slice_of(whole->op_hint));
     vec_append(state->arena, &out->configuration, whole->configuration.at, whole->configuration.count);
@@ -214,7 +214,7 @@ static void describe_process(reducer *state, const char *file)
     }
 }
 
-lone_digest *digest_ledger(const ledger *books, const char *file)
+lone_digest *digest_ledger(const ledger *books)
 {
     trace *whole = books->trace;
     reducer state = {.books = books,
@@ -223,7 +223,7 @@ lone_digest *digest_ledger(const ledger *books, const char *file)
                      .arena = whole->arena,
                      .out = NEW(whole->arena, lone_digest)};
     state.out->names = whole->names;
-    describe_process(&state, file);
+    describe_process(&state);
     if (whole->needs & NEED_KERNEL_LISTS)
         list_kernels(&state);
     reduce_events(&state);

@@ -47,6 +47,7 @@ typedef struct {
 #define MEASURE_TENSOR_BYTES "tensor_bytes"
 #define MEASURE_ESTIMATED "estimated_ns" /* the time that those FLOPs took */
 extern const char *const measure_timed_flops[PRECISION_COUNT];
+#define MEASURE_STATED_FLOPS MEASURE_COUNT MEASURE_FLOPS
 #define MEASURE_COUNT "count:" /* and a collector's name for it */
 #define MEASURE_RATIO "ratio:"
 
@@ -135,7 +136,7 @@ typedef struct {
 } lone_digest;
 
 /* Lives in the trace's arena. */
-lone_digest *digest_ledger(const ledger *books, const char *file);
+lone_digest *digest_ledger(const ledger *books);
 
 /* Describes one of a digest's vectors, so that copying and storing need not know its fields. */
 typedef struct {

@@ -2,6 +2,9 @@
 
 #include "base/sort.h"
 
+/* Each device walks the host's spans once more. */
+enum { MOST_DEVICES = 1024 };
+
 typedef struct {
     int64_t start_ns, end_ns;
 } interval;
@@ -70,7 +73,11 @@ ledger *charge_trace(const links *linked)
     sort_rows(books->order, count, spare, event_before, whole);
     arena_release(whole->arena, spare);
 
-    for (size_t first = 0, end; first < count; first = end) {
+    for (size_t first = 0, end, devices = 0; first < count; first = end) {
+        if (++devices > MOST_DEVICES)
+            fail(FAIL_INPUT,
+                 "%s: more than %d devices in one process; the file is probably damaged, so record it again",
+                 whole->file, MOST_DEVICES);
         unsigned kinds = 0;
         int32_t device = whole->events.at[books->order[first]].device;
         for (end = first; end < count && whole->events.at[books->order[end]].device == device; end++)

@@ -2,6 +2,7 @@
 
 #include "base/sort.h"
 #include "read/ascend/ascend.h"
+#include "read/inputs.h"
 #include "read/kineto/kineto.h"
 #include "read/nsys/nsys.h"
 #include "read/opl/opl.h"
@@ -57,6 +58,7 @@ static const struct {
 trace *reading_add_trace(reading *job)
 {
     trace *added = trace_new(job->arena, job->traces.count ? job->traces.at[0]->names : NULL, job->needs);
+    added->file = job->name;
     vec_push(job->arena, &job->traces, added);
     return added;
 }
@@ -99,7 +101,13 @@ void read_file(reading *job)
             trace_finish(*each);
         return;
     }
+    if (source_was_cut_off(job->input))
+        fail(FAIL_INPUT, "%s: the file is cut off before anything in it can be read; copy or record it again",
+             job->name);
+    /* In a folder, an empty file that is named like a trace is a rank that failed, and not a stray file. */
+    bool is_named_like_trace = holds_any(slice_of(file_name_of(job->name)), ".json|.sqlite|.db|.opl|.nsys-rep");
     if (!source_head(job->input).length)
-        fail(FAIL_NOT_A_TRACE, "%s: the file is empty; check that the profiler finished writing it", job->input->path);
+        fail(is_named_like_trace ? FAIL_INPUT : FAIL_NOT_A_TRACE,
+             "%s: the file is empty; check that the profiler finished writing it", job->input->path);
     reading_not_a_trace(job);
 }

@@ -74,7 +74,8 @@ uint32_t trace_thread(trace *to, int64_t pid, int64_t tid)
     thread_key key = {pid, tid};
     uint32_t thread = map_intern(to->arena, &to->threads, &key);
     if (thread >= MOST_THREADS)
-        fail(FAIL_INPUT, "more than %u threads in one process; the file is probably damaged", MOST_THREADS);
+        fail(FAIL_INPUT, "%s: more than %u threads in one process; the file is probably damaged, so record it again",
+             to->file ? to->file : "a trace", MOST_THREADS);
     return thread;
 }
 

@@ -166,7 +166,8 @@ typedef struct {
 
 typedef struct {
     arena *arena;
-    names *names; /* shared by the traces of one file */
+    names *names;     /* shared by the traces of one file */
+    const char *file; /* as messages name it */
     unsigned needs;
 
     int64_t rank, world_size, pid; /* UNKNOWN unless the file states them */

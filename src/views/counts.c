@@ -23,9 +23,14 @@ static bool is_ratio(const rollup *rolled, name_id measure_name)
 count_columns add_count_columns(table *to, const rollup *rolled)
 {
     MAP(name_id) seen = {0};
-    EACH(each, &rolled->measures)
-        if (starts_with(rollup_text(rolled, each->key.name), MEASURE_COUNT) || is_ratio(rolled, each->key.name))
+    bool has_flops = table_column(to, MEASURE_FLOPS) != NONE;
+    EACH(each, &rolled->measures) {
+        const char *name = rollup_text(rolled, each->key.name);
+        if (has_flops && strcmp(name, MEASURE_STATED_FLOPS) == 0)
+            continue;
+        if (starts_with(name, MEASURE_COUNT) || is_ratio(rolled, each->key.name))
             map_intern(rolled->arena, &seen, &each->key.name);
+    }
     count_columns columns = {seen.at, seen.count, seen.capacity};
     vec_sort(rolled->arena, &columns, compare_labels, rolled->run->names);
     EACH(name, &columns) {

@@ -24,7 +24,10 @@ peak_rates find_peak_rates(const question *asked)
 efficiency group_efficiency(const rollup *rolled, const group *one, const peak_rates *peak)
 {
     efficiency found = {group_measure(rolled, one, MEASURE_FLOPS), UNKNOWN, UNKNOWN, NAN, NAN};
-    if (found.flops == UNKNOWN)
+    int64_t stated = group_measure(rolled, one, MEASURE_STATED_FLOPS);
+    if (stated != UNKNOWN) /* the program's own count; no time is kept with it */
+        found.flops = stated;
+    if (stated != UNKNOWN || found.flops == UNKNOWN)
         return found;
     found.bytes = group_measure(rolled, one, MEASURE_TENSOR_BYTES);
     found.estimated_ns = group_measure(rolled, one, MEASURE_ESTIMATED);

@@ -27,7 +27,7 @@ static const struct dimension {
 };
 
 #define EACH_DIMENSION(each, wanted)                                                                                   \
-    for (const struct dimension *each = dimensions; each < dimensions + COUNT_OF(dimensions); each++) /* NOLINT */     \
+    for (const struct dimension *each = dimensions; each < dimensions + COUNT_OF(dimensions); each++)                  \
         if ((each)->by & (wanted))
 
 unsigned question_grouping(const question *asked, unsigned allowed)

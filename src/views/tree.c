@@ -123,7 +123,8 @@ static void find_outlier(const step_basis *basis, const module_tree *plain, cons
     }
     int64_t typical_ns = median(times, count), time_ns = times[count - 1];
     /* Sizes that spread widely, like the stages of a ResNet, are a design and not a fault. */
-    bool others_agree = (double)times[count - 1 - MAX(count / 4, 1)] <= OUTLIER_RATIO * (double)times[count / 4];
+    size_t quarter = count / 4;
+    bool others_agree = (double)times[count - 1 - MAX(quarter, 1)] <= OUTLIER_RATIO * (double)times[quarter];
     if (others_agree && typical_ns && (double)time_ns >= OUTLIER_RATIO * (double)typical_ns &&
         (double)(time_ns - typical_ns) >= OUTLIER_SHARE * (double)work_ns(basis, &plain->nodes.at[0]))
         vec_push(owner, &folded->outliers,

@@ -200,6 +200,11 @@ static void add_curves_and_their_tables(text *out, const question *asked, table_
     if (few.chosen.ranks.count && asked->data->can_visit(asked->data))
         question_visit(&few, NEED_METRICS | NEED_MEMORY, add_curves, &writer);
     text_add_char(out, ']');
+    if (writer.curves > MOST_CURVES || (writer.curves && few.chosen.ranks.count < table_rows(summary)))
+        table_note(
+            tables->at[0],
+            "metrics and memory are shown for the first %d devices' ranks, and at most %d curves; --rank picks others",
+            CURVE_RANKS, MOST_CURVES);
     if (writer.has_metrics)
         vec_push(asked->scratch, tables, view_metrics(&few));
     if (writer.has_memory)

@@ -13,11 +13,10 @@ static void draw_spread(screen *to, const table *rows, const char *kind, bool by
             vec_push(to->text.arena, &times, table_integer(rows, row, by_host ? "host_ns" : "wall_ns"));
     if (!times.count)
         return;
-    int64_t median_ns = median(times.at, times.count);
+    int64_t median_ns = median(times.at, times.count), p99_ns = times.at[(times.count * 99 + 99) / 100 - 1];
     screen_line(to, kind ? STYLE_PLAIN : STYLE_STRONG, "%s%zu %s%sstep%s: median %s, p99 %s, from %s to %s",
                 kind ? "  " : "", times.count, kind ? kind : "", kind ? " " : "", plural((double)times.count),
-                as_duration((double)median_ns).text,
-                as_duration((double)times.at[(times.count * 99 + 99) / 100 - 1]).text,
+                as_duration((double)median_ns).text, as_duration((double)p99_ns).text,
                 as_duration((double)times.at[0]).text, as_duration((double)vec_last(&times)).text);
 }
 

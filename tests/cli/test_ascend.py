@@ -184,7 +184,8 @@ def test_a_stand_alone_database_is_linked_through_cann_calls(tmp_path):
     database.kernel("MatMul", 100, 200, database.launch(10, 20, tid=MAIN))
     database.kernel("Add", 300, 340, database.launch(250, 260, tid=MAIN))
     assert layers("device_ns", database) == {("decode", "forward"): 100, ("(no module)", "forward"): 40}
-    assert select("cause idle_ns", "idle", database) == [("host", 100)]
+    idle = select("cause idle_ns", "idle", database)
+    assert ({cause for cause, _ in idle}, sum(ns for _, ns in idle)) == ({"host"}, 100)
 
 
 @pytest.mark.parametrize(

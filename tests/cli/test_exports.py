@@ -3,7 +3,6 @@
 import json
 import os
 import resource
-import signal
 import subprocess
 from collections import Counter
 from decimal import Decimal
@@ -182,7 +181,6 @@ def test_hostile_names_stay_text(trace, tmp_path):
 
 
 def limit_file_size():
-    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
 

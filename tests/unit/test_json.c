@@ -138,13 +138,16 @@ static void the_portable_scan_agrees_with_the_careful_one(arena *scratch)
     compare_with_careful_scan(scratch, json_scan_portable);
 }
 
-static void the_avx2_scan_agrees_with_both(arena *scratch)
+static void the_vector_scan_agrees_with_both(arena *scratch)
 {
 #if defined(__x86_64__)
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi")) {
         compare_with_careful_scan(scratch, json_scan_avx2);
         return;
     }
+#elif defined(__aarch64__)
+    compare_with_careful_scan(scratch, json_scan_neon);
+    return;
 #endif
     (void)scratch;
     skip();
@@ -238,7 +241,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(the_portable_scan_agrees_with_the_careful_one),
-        TEST(the_avx2_scan_agrees_with_both),
+        TEST(the_vector_scan_agrees_with_both),
         TEST(blocks_and_threads_do_not_change_a_sound_document),
         TEST(blocks_and_threads_do_not_change_a_damaged_document),
     };

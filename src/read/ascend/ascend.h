@@ -10,7 +10,7 @@
 #define ASCEND_DEVICE "Ascend NPU" /* where the file does not name it */
 
 bool ascend_recognise_tables(const database *file);
-void ascend_read_tables(reading *job, database *file);
+void ascend_read_tables(reading *job, database *tables);
 
 bool ascend_recognise_csv(source *input);
 void ascend_read_csv(reading *job);

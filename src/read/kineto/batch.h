@@ -65,7 +65,7 @@ typedef struct {
 
 extern const json_schema kineto_schema;
 
-void kineto_add_record(void *batch, const json_record *record);
+void kineto_add_record(void *context, const json_record *record);
 
 /* The shapes and values of an op's arguments, as attributes. */
 uint32_t kineto_arguments(kineto_batch *batch, const json_record *record);

@@ -85,8 +85,7 @@ void kineto_read(reading *job)
                               keep_batch,    drop_batch,    on_member};
     json_outcome outcome = json_stream(job->arena, job->input, job->threads, &consumer, &file);
     if (!outcome.found_array && outcome.repairs.kinds[ANOMALY_CUT_OFF].count)
-        fail(FAIL_NOT_A_TRACE, "%s: the JSON ends before any trace event; copy or record the file again",
-             job->input->path);
+        fail(FAIL_INPUT, "%s: the JSON ends before any trace event; copy or record the file again", job->input->path);
     if (!outcome.found_array || (outcome.is_bare_array && !file.trace_events))
         reading_not_a_trace(job);
     if (!ascend_read_view(job, file.whole, &file.ascend_rows)) {

@@ -1,6 +1,7 @@
 /* Runtime calls, and NVTX ranges with the labels of PyTorch's emit_nvtx. */
 #include "read/json_shapes.h"
 #include "read/nsys/export.h"
+#include "read/nvtx_label.h"
 #include "trace/cost.h"
 #include "trace/torch.h"
 
@@ -32,39 +33,6 @@ void nsys_read_calls(nsys_export *file)
                   file);
 }
 
-/* NAME[, seq = N][, op_id = N][, sizes = [[..], ..]][, input_op_ids = [..]] */
-typedef struct {
-    slice name, sizes;
-    int64_t sequence;
-} torch_label;
-
-static torch_label parse_label(slice whole)
-{
-    torch_label label = {whole, {0}, UNKNOWN};
-    for (slice rest = whole, item; slice_split(&rest, ',', &item);) {
-        bool is_sequence = slice_starts(item, " seq = "), is_sizes = slice_starts(item, " sizes = ");
-        if (item.at == whole.at ||
-            !(is_sequence || is_sizes || slice_starts(item, " op_id = ") || slice_starts(item, " input_op_ids = ")))
-            continue;
-        label.name.length = MIN(label.name.length, (size_t)(item.at - 1 - whole.at));
-        if (is_sequence && !parse_integer(slice_from(item, strlen(" seq = ")), &label.sequence))
-            label.sequence = UNKNOWN;
-        if (is_sizes)
-            label.sizes = slice_between(item.at + strlen(" sizes = "), whole.at + whole.length);
-    }
-    return label;
-}
-
-static bool is_named_like_op(slice name)
-{
-    size_t length = 0;
-    while (length < name.length && ((name.at[length] >= 'a' && name.at[length] <= 'z') || name.at[length] == '_' ||
-                                    (length && (is_digit(name.at[length]) || name.at[length] == '.'))))
-        length++;
-    return (length && slice_starts(slice_from(name, length), "::")) || slice_starts(name, "triton_") ||
-           slice_is(name, "record_param_comms");
-}
-
 static uint32_t shapes_of(nsys_export *file, trace *process, slice sizes)
 {
     file->scratch.count = 0;
@@ -78,8 +46,8 @@ static const label_meaning *meaning_of(nsys_export *file, const trace *process, 
     label_meaning *meaning = &file->labels.at[name];
     slice label = name_slice(process->names, name);
     if (!meaning->is_known)
-        *meaning =
-            (label_meaning){true, is_named_like_op(label), torch_traits(label) & TRAITS_OF_RANGES, op_has_cost(label)};
+        *meaning = (label_meaning){true, nvtx_is_named_like_op(label), torch_traits(label) & TRAITS_OF_RANGES,
+                                   op_has_cost(label)};
     return meaning;
 }
 
@@ -92,7 +60,7 @@ static void take_range(void *context, database_row row)
     trace *process = nsys_process_of(file, global_tid);
     slice whole = row_text(row, 4);
     whole = whole.length ? whole : string_at(file->strings, row, 5);
-    torch_label label = parse_label(whole);
+    nvtx_label label = nvtx_parse_label(whole);
     span range = {.name = whole.at ? trace_name(process, label.name) : string_name_at(file->strings, process, row, 5)};
     const label_meaning *meaning = meaning_of(file, process, range.name);
     range.kind = !meaning->is_range && (meaning->is_op || label.sequence != UNKNOWN) ? SPAN_OP : SPAN_RANGE;

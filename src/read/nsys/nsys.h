@@ -6,7 +6,7 @@
 #include "read/read.h"
 
 bool nsys_recognise_tables(const database *file);
-void nsys_read_tables(reading *job, database *file);
+void nsys_read_tables(reading *job, database *tables);
 
 bool nsys_recognise_report(source *input);
 

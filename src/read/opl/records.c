@@ -2,7 +2,10 @@
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "read/json_shapes.h"
+#include "read/nvtx_label.h"
 #include "read/opl/player.h"
+#include "trace/torch.h"
 
 /* Beyond this a span's shapes or attributes stop growing, which keeps many small additions linear. */
 enum { LONGEST_DETAIL = 16 << 10 };
@@ -136,6 +139,26 @@ static uint32_t request_of(player *state, uint64_t id)
     return at;
 }
 
+/* A range that carries PyTorch's NVTX label is the op that it names. Any other keeps the kind that it was given. */
+static void take_text_name(player *state, open_span *open, slice whole)
+{
+    span *named = &state->trace->spans.at[open->span];
+    nvtx_label label = named->kind == SPAN_RANGE ? nvtx_parse_label(whole) : (nvtx_label){whole, {0}, UNKNOWN};
+    named->name = trace_name(state->trace, label.name);
+    bool is_from_torch = label.name.length < whole.length || slice_starts(whole, "aten::");
+    if (named->kind != SPAN_RANGE || !is_from_torch || torch_traits(label.name) & TRAITS_OF_RANGES ||
+        (label.sequence == UNKNOWN && !nvtx_is_named_like_op(label.name)))
+        return;
+    named->kind = SPAN_OP;
+    if (label.sequence >= 0)
+        named->link = trace_link(state->trace, label.sequence);
+    if (label.sizes.at && state->trace->needs & (NEED_SHAPES | NEED_COSTS)) {
+        state->scratch.count = 0;
+        shapes_add_json(&state->scratch, json_document(label.sizes), (json_token){0});
+        open->set.shapes = trace_name(state->trace, text_slice(&state->scratch));
+    }
+}
+
 static void take_detail(player *state, played_thread *thread, record_type type, slice payload)
 {
     trace *whole = state->trace;
@@ -143,7 +166,7 @@ static void take_detail(player *state, played_thread *thread, record_type type, 
     span *about = &whole->spans.at[open->span];
     uint64_t id = payload.length >= sizeof id ? load_u64(payload.at) : 0;
     if (type == RECORD_TEXT_NAME) {
-        about->name = trace_name(whole, first_text(payload));
+        take_text_name(state, open, first_text(payload));
     } else if (type == RECORD_TENSOR) {
         take_tensor(state, open, payload);
     } else if (type == RECORD_ATTRIBUTE) {

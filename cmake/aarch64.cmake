@@ -1,0 +1,10 @@
+# Cross-compiles for aarch64 against the libraries that scripts/arm-root.sh unpacked in $ARM_ROOT, and tests under qemu.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+set(CMAKE_SYSROOT $ENV{ARM_ROOT})
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-Wl,-rpath-link,$ENV{ARM_ROOT}/usr/lib/aarch64-linux-gnu:$ENV{ARM_ROOT}/lib/aarch64-linux-gnu")
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L $ENV{ARM_ROOT})
+set(ENV{PKG_CONFIG_LIBDIR} $ENV{ARM_ROOT}/usr/lib/aarch64-linux-gnu/pkgconfig:$ENV{ARM_ROOT}/usr/share/pkgconfig)
+set(ENV{PKG_CONFIG_SYSROOT_DIR} $ENV{ARM_ROOT})

@@ -1,0 +1,73 @@
+"""Usage: run.py FUZZER TEST_FILES WORK_FOLDER SECONDS [TARGET...]
+
+Fuzzes each parser, seeded with the files that the command-line tests wrote. SECONDS of 0 is CI's short, seeded run.
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+TARGETS = ("json", "csv", "raw", "recording", "digest", "tvm", "database", "remote")
+MOST_SEEDS = 150
+SHORT_RUNS = 1500
+
+
+def target_of(path, content):
+    head = content[:4096]
+    if path.name.startswith("ts_track"):
+        return "raw"
+    for target, sign in (("recording", b"OPLREC"), ("digest", b"OPLDIG"), ("database", b"SQLite format")):
+        if head.startswith(sign):
+            return target
+    for target, sign in (("tvm", b"Duration (us)"), ("csv", b"Start Time(us)"), ("json", b'"ph"')):
+        if sign in head:
+            return target
+    return None
+
+
+def gather_seeds(test_files, work):
+    counts = dict.fromkeys(TARGETS, 0)
+    for path in sorted(test_files.rglob("*"), key=lambda path: hashlib.sha1(path.parent.name.encode()).digest()):
+        if not path.is_file() or not 0 < path.stat().st_size < 200_000:
+            continue
+        content = path.read_bytes()
+        if path.suffix == ".opld":
+            content = subprocess.run(["zstd", "-dc", path], capture_output=True).stdout
+        target = target_of(path, content)
+        if target and counts[target] < MOST_SEEDS and (target == "database" or len(content) < 20_000):
+            folder = work / target / ("databases" if target == "database" else "corpus")
+            seed = folder / hashlib.sha1(content).hexdigest()
+            counts[target] += not seed.exists()
+            folder.mkdir(parents=True, exist_ok=True)
+            seed.write_bytes(content)
+
+
+def fuzz(fuzzer, folder, seconds):
+    (folder / "corpus").mkdir(parents=True, exist_ok=True)
+    length = f"-max_total_time={seconds}" if seconds else f"-runs={SHORT_RUNS}"
+    command = [fuzzer, length, f"-seed={0 if seconds else 1}", "-timeout=60", "-print_final_stats=1", "corpus"]
+    if folder.name == "database":
+        command.append("-max_len=65")
+    environment = os.environ | {"FUZZ_TARGET": folder.name, "OPLEDGER_BLOCK_BYTES": "1024"}
+    with (folder / "log").open("w") as log:
+        status = subprocess.run(command, cwd=folder, env=environment, stderr=log).returncode
+    lines = (folder / "log").read_text(errors="replace").splitlines()
+    runs = next((line.split()[-1] for line in lines if "number_of_executed_units" in line), "?")
+    print(f"{folder.name}: {'FAILED' if status else 'clean'} after {runs} inputs", flush=True)
+    if status:
+        print("\n".join(line[:200] for line in lines[-70:]), flush=True)
+    return status
+
+
+def main():
+    fuzzer, test_files, work = (Path(argument).resolve() for argument in sys.argv[1:4])
+    gather_seeds(test_files, work)
+    with ThreadPoolExecutor(int(os.environ.get("JOBS", os.cpu_count()))) as pool:
+        return any(list(pool.map(lambda name: fuzz(fuzzer, work / name, int(sys.argv[4])), sys.argv[5:] or TARGETS)))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
