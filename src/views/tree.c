@@ -147,9 +147,15 @@ static module_tree *fold(const step_basis *basis, const module_tree *plain)
     uint32_t *folded_at = NEW_ARRAY(owner, uint32_t, plain->nodes.count);
     MAP(family) families = {0};
     text scratch = {.arena = owner};
+    bool *has_children = NEW_ARRAY(owner, bool, plain->nodes.count);
+    for (uint32_t at = 1; at < plain->nodes.count; at++)
+        has_children[plain->nodes.at[at].key.parent] = true;
     for (uint32_t at = 1; at < plain->nodes.count; at++) {
         const tree_node *node = &plain->nodes.at[at];
         tree_key key = {folded_at[node->key.parent], folded_name(plain->names, node->key.name, &scratch)};
+        /* Leaves named by position alone are the unlike members of an nn.Sequential. */
+        if (!has_children[at] && slice_is(name_slice(plain->names, key.name), "*"))
+            key.name = node->key.name;
         folded_at[at] = map_intern(owner, &folded->nodes, &key);
         tree_node *into = &folded->nodes.at[folded_at[at]];
         totals_add(&into->sum, &node->sum);

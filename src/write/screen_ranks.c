@@ -29,9 +29,10 @@ void screen_ranks(screen *to, const question *asked, const table *rows)
             told++;
             long long count = is_skew ? one->skew_count : one->last_count - one->skew_count;
             screen_paragraph(to, is_skew ? STYLE_PLAIN : STYLE_STRONG, 2,
-                             "Rank %lld comes last to %s%lld collective%s%s: %s.", (long long)one->rank, is_skew ? "the first " : "", count,
-                             plural((double)count),
-                             is_skew ? "" : arena_printf(asked->scratch, ", and the others wait %s for it",
+                             "Rank %lld comes last to %s%lld collective%s%s: %s.", (long long)one->rank,
+                             is_skew ? "the first " : "", count, plural((double)count),
+                             is_skew ? ""
+                                     : arena_printf(asked->scratch, ", and the others wait %s for it",
                                                     as_duration(one->caused_ns).text),
                              table_text(rows, row, "explanation"));
         }

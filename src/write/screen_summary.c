@@ -155,7 +155,7 @@ static bool draw_coverage(screen *to, const question *asked, const step_basis *b
                     as_percent(replayed / all).text);
     else if (no_launch > 0.1 * all)
         text_printf(&line, "; %s was queued before the capture: try --infer", as_percent(no_launch / all).text);
-    else if (no_op > 0.5 * all && *op_hint)
+    else if (no_op > 0.5 * all && no_op + no_launch + replayed >= all && *op_hint)
         text_printf(&line, "; no ops: %s", op_hint);
     else if (module_hint)
         text_printf(&line, "; %s", module_hint);

@@ -4,6 +4,7 @@ import random
 import subprocess
 
 import pytest
+
 from support.cli import EXAMPLE, ROOT, anomalies, answer, rows, run, select, shared
 from support.kineto import Trace
 from support.packing import pack

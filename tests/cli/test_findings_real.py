@@ -58,7 +58,7 @@ def test_the_host_caps_what_overlap_can_save():
     code, first = next(iter(findings("resnet").items()))
     assert code == "exposed_communication" and 2 * MS < first["saving_ns"] < 4 * MS
     text = screen("resnet")
-    assert re.search(r"\(62%\) of an? 18\.[89] ms step", text) and "28.9 ms" not in text
+    assert re.search(r"\(62%\) of the 18\.[89] ms step", text) and "28.9 ms" not in text
 
 
 def test_missing_kernels_are_not_called_idle():

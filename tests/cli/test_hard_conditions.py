@@ -6,6 +6,7 @@ import signal
 import subprocess
 
 import pytest
+
 from support.cli import BINARY, EXAMPLE, anomalies, rows, run, select
 from support.kineto import Trace
 

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+
 from support.cli import BINARY, EXAMPLE, run
 
 PROGRAM = """
@@ -17,7 +18,8 @@ int main(int argc, char **argv)
     opl_table *table;
     opl_begin(OPL_OP, opl_intern("linked"));
     opl_end();
-    if (argc < 2 || opl_open(&run, (const char *const *)argv + 1, 1, NULL, NULL) || opl_ask(&table, run, "steps", NULL, NULL))
+    if (argc < 2 || opl_open(&run, (const char *const *)argv + 1, 1, NULL, NULL) ||
+        opl_ask(&table, run, "steps", NULL, NULL))
         return 1;
     printf("%zu steps", opl_table_rows(table));
     return 0;

@@ -157,6 +157,11 @@ def test_every_command_reads_a_recording(tmp_path, scenario):
         run(command, path)
 
 
+def test_ranges_with_pytorch_nvtx_labels_are_ops(tmp_path):
+    found = select("op flops", "ops", recording("nvtx_labels", tmp_path))
+    assert dict(found) == {"aten::mm": 2 * 2 * 3 * 4, "aten::fill_": None}
+
+
 def test_ops_split_by_shapes_device_and_hash(tmp_path):
     path = recording("details", tmp_path)
     assert sorted(select("shapes device hash calls flops", "ops", "--by", "shapes,device,hash", path)) == [

@@ -1,6 +1,7 @@
 """A million of everything. Anything quadratic or recursive would not come back."""
 
 import pytest
+
 from support.cli import anomalies, rows, run, select, totals
 
 MILLION = 1_000_000

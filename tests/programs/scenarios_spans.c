@@ -17,6 +17,19 @@ static void convolve(int64_t batch, const char *device, const char *hash)
     opl_end();
 }
 
+static void nvtx_labels(void)
+{
+    opl_capture *capture = start("a");
+    const char *labels[] = {"aten::mm, seq = 3, op_id = 7, sizes = [[2, 3], [3, 4]]", "aten::fill_, op_id = 8",
+                            "loader::wait"};
+    for (size_t at = 0; at < sizeof labels / sizeof *labels; at++) {
+        opl_begin_text(OPL_RANGE, labels[at]);
+        let_time_pass();
+        opl_end();
+    }
+    stop(capture);
+}
+
 static void details(void)
 {
     opl_set_configuration("Executor", "toy");
@@ -234,6 +247,7 @@ static void empty(void)
 
 const scenario span_scenarios[] = {
     {"details", details},
+    {"nvtx_labels", nvtx_labels},
     {"modules", modules},
     {"runtime_ops", runtime_ops},
     {"links", links},
