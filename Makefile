@@ -8,6 +8,8 @@ export OPLEDGER = $(abspath $(BUILD))/opledger
 MAKEFLAGS += --no-print-directory
 
 C_FILES = $(shell find include src tests examples bench -name '*.[ch]')
+# Those that CMake does not build, less the ones whose headers only the heavy suites fetch.
+PROGRAMS = $(shell grep -L '<nvtx3/\|<ggml' tests/programs/*.c tests/fuzz/*.c examples/*.c bench/*.c)
 # A node that is not Debian's own does not look where Debian keeps eslint's modules.
 ESLINT ?= NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint
 
@@ -75,7 +77,9 @@ lint:
 	$(ESLINT) --format unix web
 	venv=$$(scripts/venv.sh lint); "$$venv/bin/ruff" check .; "$$venv/bin/ruff" format --check .; "$$venv/bin/mypy"
 	@cmake -S . -B $(BUILD) -DCMAKE_BUILD_TYPE=Release -DOPL_TESTS=ON $(CMAKE_FLAGS) >/dev/null
-	find src -name '*.c' | xargs -n 2 -P $(JOBS) clang-tidy --quiet -p $(BUILD) 2>&1 | sed '/ generated\.$$/d'
+	find src tests/unit -name '*.c' | xargs -n 2 -P $(JOBS) clang-tidy --quiet -p $(BUILD) 2>&1 | sed '/ generated\.$$/d'
+	printf '%s\n' $(PROGRAMS) | xargs -I @ -P $(JOBS) clang-tidy --quiet @ -- -std=gnu17 -D_GNU_SOURCE -Iinclude -Isrc 2>&1 \
+		| sed '/ generated\.$$/d'
 
 format:
 	@scripts/need.sh lint

@@ -7,7 +7,7 @@ packages_of() {
     case $1 in
     build) echo build-essential cmake pkg-config libisal-dev zlib1g-dev libzstd-dev liblzma-dev libsqlite3-dev libxlsxwriter-dev ;;
     test) echo libcmocka-dev python3 python3-pytest zstd zsh ;;
-    lint) echo clang-format clang-tidy eslint ;;
+    lint) echo clang-format clang-tidy eslint opencl-c-headers ;;
     bench) echo python3 time isal ;;
     heavy) echo git ocl-icd-opencl-dev pocl-opencl-icd libpapi-dev openssh-server openssh-client chromium ;;
     fuzz) echo clang libclang-rt-dev ;;

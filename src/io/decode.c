@@ -122,7 +122,8 @@ static void zstd_start(decoder *self)
 static step_result zstd_step(decoder *self, char *buffer, size_t capacity, size_t *produced)
 {
     ZSTD_inBuffer in = {self->input.at, self->input.length, 0};
-    ZSTD_outBuffer out = {buffer, capacity, 0};
+    ZSTD_outBuffer out = {.size = capacity};
+    out.dst = buffer;
     size_t status = ZSTD_decompressStream(self->zstd, &out, &in);
     if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
         fail_out_of_memory();

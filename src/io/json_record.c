@@ -133,7 +133,7 @@ lead *json_learn_lead(json_scanner *scanner, lead *previous, const char *at, con
         return NULL;
     forget_followers(scanner, &parsed);
     name_id id = NONE;
-    if (reusable && parsed.length <= LEAD_BYTES) {
+    if (reusable && parsed.length > 0 && parsed.length <= LEAD_BYTES) {
         slice key = with_depth(scanner, previous->depth, (slice){at, parsed.length});
         id = scanner->leads.count < MOST_LEADS ? names_add(scanner->lead_ids, key) : names_find(scanner->lead_ids, key);
     }

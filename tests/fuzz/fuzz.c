@@ -136,7 +136,7 @@ static void damage_database(const uint8_t *bytes, size_t size)
 }
 
 /* It runs in a folder of its own. */
-int LLVMFuzzerInitialize(int *argc, char ***argv)
+int LLVMFuzzerInitialize(const int *argc, char ***argv)
 {
     (void)argc, (void)argv;
     static const char clock_file[] = "{\"DeviceInfo\": [{\"hwts_frequency\": \"99.5\"}]}";

@@ -30,6 +30,9 @@ def target_of(path, content):
 
 def gather_seeds(test_files, work):
     counts = dict.fromkeys(TARGETS, 0)
+    (work / "remote/corpus").mkdir(parents=True, exist_ok=True)
+    for request in ("describe", "capture task-clock,page-faults", "run decode 10 cycles"):
+        (work / "remote/corpus" / request.split()[0]).write_text(f"opledger 1 {request}")
     for path in sorted(test_files.rglob("*"), key=lambda path: hashlib.sha1(path.parent.name.encode()).digest()):
         if not path.is_file() or not 0 < path.stat().st_size < 200_000:
             continue
