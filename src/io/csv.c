@@ -145,12 +145,24 @@ static char evident_mark(slice number)
     return (char)(could_group ? 0 : *last);
 }
 
+static char decimal_mark_of(csv_reader *reader, uint32_t at, slice cell)
+{
+    if (!cell.length)
+        return '.';
+    vec_extend(reader->number.arena, &reader->column_marks, (size_t)at + 1);
+    if (evident_mark(cell))
+        reader->decimal_mark = reader->column_marks.at[at] = evident_mark(cell);
+    if (reader->column_marks.at[at])
+        return reader->column_marks.at[at];
+    if (reader->separator == ';' && (!reader->decimal_mark || memchr(cell.at, ',', cell.length)))
+        return ',';
+    return (char)(reader->decimal_mark ? reader->decimal_mark : '.');
+}
+
 slice csv_number(csv_reader *reader, uint32_t at)
 {
     slice cell = csv_cell(reader, at);
-    if (evident_mark(cell))
-        reader->decimal_mark = evident_mark(cell);
-    char mark = (char)(reader->decimal_mark ? reader->decimal_mark : reader->separator == ';' ? ',' : '.');
+    char mark = decimal_mark_of(reader, at, cell);
     reader->number.count = 0;
     for (size_t i = 0; i < cell.length; i++) {
         bool groups = (unsigned char)cell.at[i] >= 0x80 || (cell.at[i] && strchr(".,' ", cell.at[i]));

@@ -10,10 +10,11 @@
 typedef struct {
     source *input;
     char separator;
-    size_t line;       /* where the current row began, from 1 */
-    bool is_cut_off;   /* the current row ended with the file, and not with a line break */
-    VEC(slice) cells;  /* unquoted and trimmed */
-    char decimal_mark; /* 0 until a number has shown it */
+    size_t line;            /* where the current row began, from 1 */
+    bool is_cut_off;        /* the current row ended with the file, and not with a line break */
+    VEC(slice) cells;       /* unquoted and trimmed */
+    char decimal_mark;      /* 0 until a number has shown it */
+    VEC(char) column_marks; /* a spreadsheet leaves the points in a column that it took for text */
 
     size_t next_line;
     slice unread;

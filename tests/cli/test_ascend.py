@@ -297,6 +297,15 @@ def test_kernel_details_as_spreadsheets_save_it(tmp_path, way):
     assert not {"rounded_times"} & set(anomalies(path))
 
 
+def test_decimal_commas_beside_start_times_that_stayed_text(tmp_path):
+    table = kernel_table(*KERNELS)
+    duration = table[0].index("Duration(us)")
+    for row in table[1:]:
+        row[duration] = f"{float(row[duration]):.3f}".replace(".", ",")
+    found = totals(rows("kernels", write_csv(tmp_path / CSV, table, delimiter=";")), "name", "device_ns")
+    assert found == {"hcom_allReduce_": 1900, "MatMul": 1500, "Add; fused, twice": 250}
+
+
 @pytest.mark.parametrize("start", ["1.75E+15", "1750000000000000"])
 def test_rounded_start_times_are_reported_and_durations_kept(tmp_path, start):
     table = kernel_table(*KERNELS)

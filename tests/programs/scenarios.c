@@ -104,9 +104,8 @@ void actor_finish(actor *who)
 
 int main(int argc, char **argv)
 {
-    const scenario *groups[] = {span_scenarios, request_scenarios, device_scenarios, failure_scenarios};
-    for (size_t group = 0; argc == 2 && group < sizeof groups / sizeof *groups;
-         group++) { /* NOLINT(bugprone-sizeof-expression) */
+    const scenario *groups[] = {span_scenarios, request_scenarios, device_scenarios, failure_scenarios, NULL};
+    for (size_t group = 0; argc == 2 && groups[group]; group++) {
         for (const scenario *each = groups[group]; each->name; each++) {
             if (strcmp(each->name, argv[1]) == 0) {
                 each->play();
