@@ -77,6 +77,7 @@ else()
 endif()
 
 if(OPL_FUZZ)
+    target_compile_definitions(core PRIVATE FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
     add_executable(fuzz tests/fuzz/fuzz.c src/record/remote_request.c)
     target_link_libraries(fuzz PRIVATE core -fsanitize=fuzzer)
 endif()

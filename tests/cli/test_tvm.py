@@ -159,3 +159,10 @@ def test_exported_names_are_escaped(tmp_path):
     exported = export(path)
     assert {entry["Name"]["string"] for entry in json.loads(exported.read_text())["calls"]} == set(calls(path))
     assert calls(exported) == calls(path)
+
+
+def test_a_count_past_the_limit_is_skipped_and_told(tmp_path):
+    path = tmp_path / "report.csv"
+    path.write_text("Count,Device,Duration (us),Name,Percent\n1e12,cpu0,5,endless,50\n3,cpu0,6,dense,50\n")
+    assert select("op calls host_ns", "ops", path) == [("dense", 3, 6000)]
+    assert anomalies(path) == {"skipped_event": 1}

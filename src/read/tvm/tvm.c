@@ -6,7 +6,13 @@
 
 #define CSV_HEADINGS "name|duration (us)"
 #define DURATION "Duration (us)"
-enum { LARGEST_REPORT = 1 << 30, MOST_CALLS = 1 << 24 };
+enum { LARGEST_REPORT = 1 << 30 };
+/* A row's Count becomes that many calls, so a fuzzer would spend its time on a few bytes that ask for millions. */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+enum { MOST_CALLS = 1 << 12 };
+#else
+enum { MOST_CALLS = 1 << 24 };
+#endif
 
 typedef enum { METRIC_TEXT, METRIC_COUNT, METRIC_RATIO } metric_type;
 
