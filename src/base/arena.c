@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { SLAB_BYTES = 32 << 10, ALIGNMENT = 16, HUGE_PAGE = 2 << 20 };
 
@@ -66,6 +67,11 @@ static arena_block *map_block(arena_block *old, size_t bytes, bool dense)
         return NULL;
     if (dense && mapped > HUGE_PAGE)
         madvise(block, mapped, MADV_HUGEPAGE);
+    if (!old) { /* whole huge pages were asked for only to be aligned; the last would be mostly unused */
+        size_t page = (size_t)sysconf(_SC_PAGESIZE), needed = (sizeof *old + bytes + page - 1) / page * page;
+        if (needed < mapped && !munmap((char *)block + needed, mapped - needed))
+            mapped = needed;
+    }
     if (old && !grows) {
         memcpy(block + 1, old + 1, old->bytes);
         free(old);
