@@ -98,7 +98,7 @@ static void digest_file(void *context)
     file_job *job = context;
     charge_file(job);
     EACH(books, &job->ledgers) {
-        const lone_digest *reduced = digest_ledger(*books);
+        const lone_digest *reduced = digest_ledger(*books, job->pass->threads_per_file);
         vec_push(&job->arena, &job->digests, reduced);
     }
     with_lock(&job->pass->lock, adopt_digests, job);

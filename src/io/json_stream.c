@@ -8,7 +8,7 @@
 enum {
     BLOCK_BYTES = 256 << 10,
     SMALLEST_BLOCK = 16,
-    BLOCKS_PER_THREAD = 3,
+    BLOCKS_PER_THREAD = 5, /* scanning goes on while the settling thread waits for a fresh huge page */
     MOST_BLOCKS = MAX_THREADS * BLOCKS_PER_THREAD
 };
 

@@ -1,5 +1,6 @@
 /* Reduces a ledger to its digest. */
 #include "base/number.h"
+#include "base/workers.h"
 #include "ledger/reducer.h"
 #include "trace/kernel_class.h"
 
@@ -150,7 +151,6 @@ static void reduce_counts(reducer *state)
 
 static void reduce_ops(reducer *state)
 {
-
     const links *linked = state->links;
     const span *spans = state->trace->spans.at;
     VEC(struct open_op { uint32_t span, cell; }) open = {0};
@@ -188,6 +188,33 @@ static void reduce_ops(reducer *state)
     }
 }
 
+static void reduce_gaps_or_ops(void *reducers, size_t index)
+{
+    (index ? reduce_ops : reduce_gaps)(((reducer **)reducers)[index]);
+}
+
+/* The two longest passes share nothing if the ops get cells of their own, which are then taken over in order. */
+static void reduce_gaps_and_ops(reducer *state, unsigned threads)
+{
+    arena *own = arena_child(state->arena);
+    reducer ops = {.links = state->links,
+                   .trace = state->trace,
+                   .arena = own,
+                   .out = NEW(own, lone_digest),
+                   .kernel_lists = state->kernel_lists,
+                   .op_cells = state->op_cells};
+    run_jobs(MIN(threads, 2), 2, reduce_gaps_or_ops, (reducer *[]){state, &ops});
+    uint32_t first_cell = (uint32_t)state->cells.count;
+    EACH(each, &ops.cells) {
+        uint32_t at = reducer_cell(state, &ops.out->sites.at[each->key.site], each->key.step);
+        each->key = state->cells.at[at].key;
+        state->cells.at[at] = *each;
+    }
+    for (size_t at = 0; state->op_cells && at < state->trace->spans.count; at++)
+        state->op_cells[at] += first_cell;
+    arena_clear(own);
+}
+
 static void describe_process(reducer *state)
 {
     trace *whole = state->trace;
@@ -214,7 +241,7 @@ static void describe_process(reducer *state)
     }
 }
 
-lone_digest *digest_ledger(const ledger *books)
+lone_digest *digest_ledger(const ledger *books, unsigned threads)
 {
     trace *whole = books->trace;
     reducer state = {.books = books,
@@ -233,11 +260,10 @@ lone_digest *digest_ledger(const ledger *books)
         reduce_collectives(&state);
     if (whole->needs & NEED_REPLAYS)
         reduce_replays(&state);
-    reduce_gaps(&state);
     bool has_costs = whole->needs & NEED_COSTS && whole->attributes.count > 1;
     if (has_costs || whole->counts.count)
         state.op_cells = NEW_ARRAY(state.arena, uint32_t, whole->spans.count);
-    reduce_ops(&state);
+    reduce_gaps_and_ops(&state, threads);
     if (whole->counts.count)
         reduce_counts(&state);
     if (has_costs)
