@@ -42,7 +42,8 @@ typedef struct {
     const char *window;      /* such as "10ms:2s", from each process's beginning: only what starts in it is selected */
     int infer;               /* borrow labels for graph replays and for work queued before the capture */
     const char *labels_from; /* a trace to borrow from as well; implies `infer` */
-    /* Called while files are read, from any thread but never two at once. `total` is 0 if unknown. Nonzero cancels. */
+    /* Called while files are read or an SQL statement runs, from any thread but never two at once. `total` is 0 if
+     * unknown. Nonzero cancels. */
     int (*progress)(void *payload, uint64_t done_bytes, uint64_t total_bytes);
     void *payload;
 } opl_open_options;

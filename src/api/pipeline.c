@@ -35,16 +35,26 @@ static opl_run *session_of(provider *self)
     return (opl_run *)((char *)self - offsetof(opl_run, provider));
 }
 
-static void advance(void *context, uint64_t bytes)
+/* False if the caller asks to stop. */
+static bool report_progress(opl_run *session, uint64_t bytes)
 {
-    opl_run *session = context;
     pthread_mutex_lock(&session->progress_lock);
     session->done_bytes += bytes;
     uint64_t done = session->total_bytes ? MIN(session->done_bytes, session->total_bytes) : session->done_bytes;
     int cancelled = session->options.progress(session->options.payload, done, session->total_bytes);
     pthread_mutex_unlock(&session->progress_lock);
-    if (cancelled)
+    return !cancelled;
+}
+
+static void advance(void *session, uint64_t bytes)
+{
+    if (!report_progress(session, bytes))
         fail(FAIL_CANCELLED, "cancelled");
+}
+
+bool session_is_cancelled(provider *self)
+{
+    return session_of(self)->options.progress && !report_progress(session_of(self), 0);
 }
 
 static void read_digests(file_job *job, source *input)

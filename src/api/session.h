@@ -37,6 +37,7 @@ void session_tidy(opl_run *session);
 bool session_uses_input(const opl_run *session, size_t index);
 
 bool session_can_visit(provider *self);
+bool session_is_cancelled(provider *self);
 const run *session_digests(provider *self, unsigned needs);
 void session_visit(provider *self, unsigned needs, const number_set *ranks, ledger_visitor visitor, void *context);
 

@@ -17,7 +17,7 @@ int show_progress(void *payload, uint64_t done_bytes, uint64_t total_bytes)
     int64_t now_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
     if (!due_ms)
         due_ms = now_ms + FIRST_SHOWN_MS;
-    if (now_ms < due_ms)
+    if (now_ms < due_ms || (total_bytes && done_bytes == total_bytes && !is_shown))
         return 0;
     due_ms = now_ms + REDRAWN_MS;
     is_shown = true;

@@ -17,6 +17,8 @@ struct provider {
     void (*visit)(provider *self, unsigned needs, const number_set *ranks, ledger_visitor visitor, void *context);
     /* False once the events cannot be had again, as from a pipe. */
     bool (*can_visit)(provider *self);
+    /* For long work that reads no file, and so reports no progress. It never fails. */
+    bool (*is_cancelled)(provider *self);
 };
 
 typedef struct {

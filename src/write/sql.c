@@ -2,6 +2,8 @@
 #include "write/exports.h"
 #include "write/ledger_tables.h"
 
+enum { STEPS_BETWEEN_CHECKS = 1 << 20 }; /* of SQLite's machine: some milliseconds */
+
 static void free_image(void *holder)
 {
     sqlite3_free(*(void **)holder);
@@ -36,6 +38,8 @@ static _Noreturn void refuse(const ledger_database *database, int status)
 {
     if (status == SQLITE_NOMEM)
         fail_out_of_memory();
+    if (status == SQLITE_INTERRUPT)
+        fail(FAIL_CANCELLED, "cancelled");
     fail(FAIL_USAGE, "the query failed: %s; give one SELECT over events, gaps, spans, steps, ledger or meta",
          sqlite3_errmsg(database->handle));
 }
@@ -70,10 +74,17 @@ static void put_result(table *out, sqlite3_stmt *query, int at)
         put_text(out, (const char *)sqlite3_column_text(query, at));
 }
 
+static int is_cancelled(void *context)
+{
+    provider *data = context;
+    return data->is_cancelled(data);
+}
+
 table *answer_sql(const question *asked, const char *statement)
 {
     ledger_database *database = ledger_database_new(asked->scratch);
     ledger_database_fill(database, asked, prepare_query(database, statement));
+    sqlite3_progress_handler(database->handle, STEPS_BETWEEN_CHECKS, is_cancelled, asked->data);
     table *out = table_new(asked->answer, "sql");
     int columns = sqlite3_column_count(database->query), status = SQLITE_DONE;
     for (int at = 0; at < columns; at++) {

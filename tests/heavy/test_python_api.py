@@ -106,3 +106,14 @@ def test_ctrl_c_stops_the_reading_of_an_endless_trace(tmp_path):
             for _ in range(1000):
                 feed.write(events)
         assert child.communicate(timeout=60)[0] == b"interrupted\n"
+
+
+def test_ctrl_c_stops_an_endless_query_and_frees_the_run():
+    script = (
+        "import opledger, signal, sys\nsignal.signal(signal.SIGALRM, signal.default_int_handler)\n"
+        "run = opledger.load(sys.argv[1])\nsignal.alarm(1)\n"
+        "try: run.sql('WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n')\n"
+        "except KeyboardInterrupt: print(run.sql('SELECT 7 AS answer').rows)"
+    )
+    command = [sys.executable, "-c", script, EXAMPLE]
+    assert subprocess.check_output(command, env=os.environ | ENVIRONMENT, timeout=60) == b"[{'answer': 7}]\n"
