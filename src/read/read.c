@@ -4,6 +4,7 @@
 #include "read/ascend/ascend.h"
 #include "read/inputs.h"
 #include "read/kineto/kineto.h"
+#include "read/near_miss.h"
 #include "read/nsys/nsys.h"
 #include "read/opl/opl.h"
 #include "read/tvm/tvm.h"
@@ -16,7 +17,8 @@ static void read_database(reading *job)
     else if (ascend_recognise_tables(file))
         ascend_read_tables(job, file);
     else
-        reading_not_a_trace(job);
+        reading_not_a_trace(job, "the database has none of the tables of an Nsight Systems export or an Ascend "
+                                 "profile; give one of those");
     if (database_has_pending_log(file))
         trace_note(job->traces.at[0], ANOMALY_PENDING_LOG);
 }
@@ -74,13 +76,9 @@ void reading_sort_by_pid(reading *job)
     vec_sort(job->arena, &job->traces, compare_pids, NULL);
 }
 
-void reading_not_a_trace(const reading *job)
+void reading_not_a_trace(const reading *job, const char *why)
 {
-    fail(FAIL_NOT_A_TRACE,
-         "%s: not a trace that opledger reads; give it PyTorch's trace JSON, an Nsight Systems export, a TVM report, a "
-         "recording or an Ascend "
-         "profile",
-         job->name);
+    fail(FAIL_NOT_A_TRACE, "%s: not a trace that opledger reads: %s", job->name, why);
 }
 
 void reading_open(reading *job)
@@ -109,5 +107,8 @@ void read_file(reading *job)
     if (!source_head(job->input).length)
         fail(is_named_like_trace ? FAIL_INPUT : FAIL_NOT_A_TRACE,
              "%s: the file is empty; check that the profiler finished writing it", job->input->path);
-    reading_not_a_trace(job);
+    const char *why = explain_near_miss(job->input);
+    reading_not_a_trace(job, why ? why
+                                 : "give it PyTorch's trace JSON, an Nsight Systems export, an Ascend profile, a TVM "
+                                   "report or a recording");
 }

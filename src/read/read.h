@@ -26,6 +26,8 @@ void read_file(reading *job);
 /* For readers: a new trace, added to the job's. */
 trace *reading_add_trace(reading *job);
 void reading_sort_by_pid(reading *job);
-_Noreturn void reading_not_a_trace(const reading *job);
+
+/* `why` ends with the remedy. */
+_Noreturn void reading_not_a_trace(const reading *job, const char *why);
 
 #endif

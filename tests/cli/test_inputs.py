@@ -120,6 +120,27 @@ def test_a_file_that_is_no_trace_gets_one_line_and_status_1(tmp_path, content):
     assert "input.json" in line
 
 
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"PK\x03\x04\x14\x00", "zip archive"),
+        (pack(b"traces/".ljust(257, b"\0") + b"ustar\0", ".gz"), "tar archive"),
+        (b"BZh91AY&SY", "bunzip2"),
+        (b"version https://git-lfs.github.com/spec/v1\nsize 12\n", "git lfs pull"),
+        (b"\n\n<!DOCTYPE html>\n<html>", "web page"),
+        (b'# From rank 0\n```json\n{"traceEvents": []}\n```\n', "before the JSON on line 3"),
+        (b"Name,Type,Accelerator Core,Duration(us)\nAdd,Add,AI_CORE,1.5\n", 'no column "Start Time(us)"'),
+        (b"Name;Accelerator Core;Start Time(us)\nAdd;AI_CORE;1,5\n", 'no column "Duration(us)"'),
+        (b"Name,Percent,Count,Argument Shapes\nadd,100,1,\n", 'no column "Duration (us)"'),
+        (b'{"schema": "1.1.1-chakra", "nodes": []}', "no trace events"),
+    ],
+)
+def test_a_near_miss_is_explained_and_stays_a_stray_file_in_a_folder(ranks, content, words):
+    (ranks / "other").write_bytes(content)
+    assert words in run(ranks / "other", status=1).stderr
+    assert anomalies(ranks).keys() & {"skipped_file", "unreadable_file"} == {"skipped_file"}
+
+
 def test_a_folder_without_traces_is_status_1(tmp_path):
     (line,) = run(tmp_path, status=1).stderr.splitlines()
     assert str(tmp_path) in line

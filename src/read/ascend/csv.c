@@ -66,7 +66,8 @@ void ascend_read_csv(reading *job)
         .task = csv_find(reader, "Task ID"),
     };
     if (columns.name == NONE || columns.start == NONE || columns.duration == NONE)
-        reading_not_a_trace(job);
+        reading_not_a_trace(job, "the table lacks the column Name, Start Time(us) or Duration(us); give "
+                                 "kernel_details.csv as the profiler wrote it");
     trace *whole = reading_add_trace(job);
     ascend_describe(job, whole);
     whole->module_hint = whole->op_hint;

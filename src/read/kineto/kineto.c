@@ -87,7 +87,7 @@ void kineto_read(reading *job)
     if (!outcome.found_array && outcome.repairs.kinds[ANOMALY_CUT_OFF].count)
         fail(FAIL_INPUT, "%s: the JSON ends before any trace event; copy or record the file again", job->input->path);
     if (!outcome.found_array || (outcome.is_bare_array && !file.trace_events))
-        reading_not_a_trace(job);
+        reading_not_a_trace(job, "the JSON has no trace events; give the file that export_chrome_trace() wrote");
     if (!ascend_read_view(job, file.whole, &file.ascend_rows)) {
         EACH(row, &file.ascend_rows)
             if (row->kind == VIEW_SLICE)

@@ -200,7 +200,7 @@ void tvm_read_json(reading *job)
         }
     }
     if (!has_calls || (!reader.trace->spans.count && reader.trace->anomalies.count))
-        reading_not_a_trace(job);
+        reading_not_a_trace(job, "the report has no calls with a duration; give what TVM's Report.json() returns");
     if (members.status != JSON_OK)
         trace_note_at(reader.trace, members.status == JSON_SHORT ? ANOMALY_CUT_OFF : ANOMALY_SKIPPED_DATA, 0, 1,
                       members.at - document.at);
@@ -212,7 +212,7 @@ void tvm_read_csv(reading *job)
 {
     csv_reader *csv = csv_open(job->input, CSV_HEADINGS);
     if (csv_find(csv, "Name") == NONE || csv_find(csv, DURATION) == NONE)
-        reading_not_a_trace(job);
+        reading_not_a_trace(job, "the table lacks the column Name or " DURATION "; give it as the profiler wrote it");
     report_reader reader = start_report(job);
     VEC(slice) headings = {0};
     EACH(heading, &csv->cells)
