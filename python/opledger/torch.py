@@ -114,8 +114,7 @@ class Profile(Questions):
         if self._step > self._skip:
             _unmark_step(trace, self._step)
         if self.path:
-            with trace.open("rb") as source, _create(self.path) as target:
-                shutil.copyfileobj(source, target)
+            _keep(trace, self.path)
             remove()
         self._trace = self.path or trace
 
@@ -131,6 +130,15 @@ class Profile(Questions):
             if not self.path:
                 self._opened.screen_arguments = None
         return self._opened
+
+
+def _keep(trace: Path, path: Path) -> None:
+    """Copy the trace to `path`, whole or not at all."""
+    with tempfile.TemporaryDirectory(prefix=".opledger-", dir=path.parent) as folder:
+        partial = Path(folder, path.name)
+        with trace.open("rb") as source, _create(partial) as target:
+            shutil.copyfileobj(source, target)
+        partial.replace(path)
 
 
 def _create(path: Path) -> Any:

@@ -1,6 +1,8 @@
 """opledger.torch on real models, on the CPU."""
 
 import copy
+import errno
+import shutil
 import sys
 from types import SimpleNamespace
 
@@ -68,6 +70,32 @@ def test_skip_steps_and_a_kept_trace(tmp_path):
         train(model, 6, p.step)
     assert [row["step"] for row in p.steps() if row["step"] is not None] == [2, 3]
     assert p.layers().rows == rows("layers", tmp_path / "run.json.gz")
+
+
+def test_a_failed_save_keeps_the_older_trace(tmp_path, monkeypatch):
+    def fill_the_disk(source, target):
+        target.write(source.read(10))
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    model, path = Model(), tmp_path / "run.json"
+    path.write_text("older")
+    monkeypatch.setattr(shutil, "copyfileobj", fill_the_disk)
+    with pytest.raises(OSError, match="No space"), opledger.torch.profile(model, path) as p:
+        train(model, 1, p.step)
+    assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {"run.json": "older"}
+
+
+def test_data_parallel_adds_nothing_to_a_path():
+    torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+    try:
+        model = nn.parallel.DistributedDataParallel(Model())
+        with opledger.torch.profile(model) as p:
+            train(model, 2, p.step)
+    finally:
+        torch.distributed.destroy_process_group()
+    found = timed(p.layers())
+    assert found >= {("encoder.layers.0.linear1", "backward"), ("head", "forward"), ("(gradient sync)", "backward")}
+    assert not any(path.startswith(("module", "DistributedDataParallel")) for path, _ in found)
 
 
 def test_asking_too_early_says_why():
