@@ -21,20 +21,23 @@ if TYPE_CHECKING:
 log = logging.getLogger("opledger")
 
 
+def answer_quietly(session: Session, function: Callable[..., int], question: Question, *words: PathName) -> Table:
+    asked, encoded = query(question, session.screen_arguments), [encode(word) for word in words]
+
+    def work() -> Table:
+        handle = ctypes.c_void_p()
+        _native.call(function, handle, session.handle, *encoded, asked)
+        return Table(handle)
+
+    return hold(work, session)
+
+
 class Questions(abc.ABC):
     @abc.abstractmethod
     def _session(self) -> Session: ...
 
     def _answer(self, function: Callable[..., int], question: Question, *words: PathName) -> Table:
-        session = self._session()
-        asked, encoded = query(question, session.screen_arguments), [encode(word) for word in words]
-
-        def work() -> Table:
-            handle = ctypes.c_void_p()
-            _native.call(function, handle, session.handle, *encoded, asked)
-            return Table(handle)
-
-        table = hold(work, session)
+        table = answer_quietly(self._session(), function, question, *words)
         _tell(table)
         return table
 

@@ -16,7 +16,9 @@ except ImportError as error:
     raise ImportError("reading on a cluster needs Dask: pip install 'opledger[dask]'") from error
 
 from ._errors import Error, InputError, UsageError
+from ._native import library
 from ._query import Reading
+from ._questions import answer_quietly
 from ._run import Run
 from ._session import Session
 
@@ -65,6 +67,25 @@ def _outcome(future: distributed.Future[bytes | InputError], file: str, reading:
     return here
 
 
+def _is_stray(folder: Path, known_digest: Path) -> bool:
+    """Whether the library passes over the folder's file as no trace, and not as a rank that it cannot read."""
+    with contextlib.closing(Session([str(known_digest), str(folder)], {})) as session:
+        return all(row["code"] != "unreadable_file" for row in answer_quietly(session, library.opl_ask, {}, "check"))
+
+
+def _leave_strays(unread: dict[Path, str], named: set[str], known_digest: Path) -> list[str]:
+    """Link each stray file of a folder into its place, so that it stays one. Return the other files."""
+    others = []
+    for place, file in sorted(unread.items()):
+        place.mkdir()
+        link = place / os.path.basename(file)
+        link.symlink_to(file)
+        if file in named or not _is_stray(place, known_digest):
+            link.unlink()
+            others.append(file)
+    return others
+
+
 def fetch_digests(client: distributed.Client, paths: Sequence[str], folder: str, reading: Reading) -> Fetched:
     """Fill `folder` with a digest of each file behind `paths`, which are absolute."""
     files = _list_files(paths, reading)
@@ -78,7 +99,8 @@ def fetch_digests(client: distributed.Client, paths: Sequence[str], folder: str,
     on_worker: Reading = {**reading, "threads": reading.get("threads") or 1}
     futures = client.map(digest, files, reading=on_worker, pure=False)
     waiting = {future.key: index for index, future in enumerate(futures)}
-    named, sources, unread = set(paths), [], {}
+    made: dict[Path, str] = {}
+    unread: dict[Path, str] = {}
     try:
         for future in distributed.as_completed(futures, loop=client.loop):
             index = waiting.pop(future.key)
@@ -87,18 +109,17 @@ def fetch_digests(client: distributed.Client, paths: Sequence[str], folder: str,
             future.release()
             if isinstance(outcome, bytes):
                 place.with_suffix(".opld").write_bytes(outcome)
-            elif file in named or "not a trace" not in str(outcome):
-                unread[index] = file  # the library fails on it again, and names it as on one machine
+                made[place.with_suffix(".opld")] = file
             else:
-                place.mkdir()  # a stray file in a folder stays one
-                (place / os.path.basename(file)).symlink_to(file)
-                continue
-            sources.append(file)
+                unread[place] = file
     finally:
         for index in waiting.values():
             futures[index].release()
-    if not sources:
+    if not made:
         return Fetched(list(paths), [])
+    # The library fails on these again, and names them as on one machine.
+    unreadable = _leave_strays(unread, set(paths), min(made))
+    sources = [*made.values(), *unreadable]
     if labels := reading.get("labels_from"):
         sources.append(os.fspath(labels))
-    return Fetched([str(digests), *(unread[index] for index in sorted(unread))], sources)
+    return Fetched([str(digests), *unreadable], sources)

@@ -11,7 +11,7 @@ import time
 import distributed
 import pytest
 
-from support.cli import BINARY, answer, run
+from support.cli import BINARY, answer, run, totals
 from support.kineto import Trace
 from support.package import ENVIRONMENT, opledger
 
@@ -101,10 +101,12 @@ def assert_same(remote, local):
 def test_same_rows_and_an_unreadable_rank_is_named(client, traces, caplog):
     (traces / "host5.json").write_bytes(b"\x1f\x8b\x08 this is no gzip stream")
     (traces / "README").write_text("not a profile")
+    (traces / "done").touch()
     remote = opledger.load(traces, client=client, step_range="batch")
     assert_same(remote, opledger.load(traces, step_range="batch"))
     assert len(remote.summary()) == 11
-    assert {(row["code"], row["count"]) for row in remote.check()} >= {("skipped_file", 1), ("unreadable_file", 1)}
+    assert totals(remote.check(), "code", "count") == {"skipped_file": 2, "unreadable_file": 1}
+    assert "opledger-" not in caplog.text
     assert any(str(traces / "host5.json") in note for note in remote.summary().notes)
     assert "was read here" not in caplog.text
     with pytest.raises(opledger.InputError, match="digest"):
