@@ -40,12 +40,14 @@ typedef enum {
 } option_id;
 
 #define TAKES(option) ((uint64_t)1 << OPTION_##option)
-#define TAKES_READING                                                                                                  \
-    (TAKES(SCOPES) | TAKES(STEP_RANGE) | TAKES(SCHEDULER) | TAKES(WINDOW) | TAKES(LABELS_FROM) | TAKES(INFER) |        \
-     TAKES(THREADS))
+/* A cluster sends back digests, so it is of no use to a command that needs single events. */
+#define TAKES_EVENTS                                                                                                   \
+    (TAKES(SCOPES) | TAKES(STEP_RANGE) | TAKES(WINDOW) | TAKES(LABELS_FROM) | TAKES(INFER) | TAKES(THREADS))
+#define TAKES_READING (TAKES_EVENTS | TAKES(SCHEDULER))
 #define TAKES_SELECTION (TAKES(RANK) | TAKES(STEPS) | TAKES(PHASE) | TAKES(MODULE))
 #define TAKES_TABLE (TAKES(FORMAT) | TAKES(LIMIT) | TAKES(ALL))
 #define TAKES_USUAL (TAKES_READING | TAKES_SELECTION | TAKES_TABLE)
+#define TAKES_USUAL_OF_EVENTS (TAKES_EVENTS | TAKES_SELECTION | TAKES_TABLE)
 
 typedef struct {
     const char *name;

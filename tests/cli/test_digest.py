@@ -114,3 +114,9 @@ def test_a_stored_digest_of_version_1_still_opens():
     assert select("type calls", "collectives", sample) == [("all_reduce", 3)]
     assert select("flops", "ops", "--module", "Linear_0", sample) == [3 * 2 * 4 * 8 * 2]
     assert select("code", "check", sample) == ["unknown_category"]
+
+
+@pytest.mark.parametrize("command", ["metrics", "memory", "requests", "sql", "open"])
+def test_commands_that_need_events_offer_no_cluster(command):
+    assert "--scheduler" not in run(command, "--help").stdout
+    assert "has no --scheduler" in run(command, "--scheduler", "nowhere", "trace.json", status=2).stderr
