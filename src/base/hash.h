@@ -2,6 +2,7 @@
 #ifndef OPL_BASE_HASH_H
 #define OPL_BASE_HASH_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -20,6 +21,16 @@ static inline uint32_t load_u32(const void *bytes)
     uint32_t word;
     memcpy(&word, bytes, sizeof word);
     return word;
+}
+
+/* Most names are too short to be worth a call of memcmp(). */
+static inline bool same_bytes(const char *a, const char *b, size_t length)
+{
+    if (length < 4 || length > 16)
+        return !memcmp(a, b, length);
+    if (length < 8)
+        return load_u32(a) == load_u32(b) && load_u32(a + length - 4) == load_u32(b + length - 4);
+    return load_u64(a) == load_u64(b) && load_u64(a + length - 8) == load_u64(b + length - 8);
 }
 
 static inline uint64_t hash_mix(uint64_t a, uint64_t b)

@@ -1,6 +1,6 @@
 #include "base/names.h"
 
-static hash_slot *probe(const names *pool, slice bytes, uint32_t hash)
+ALWAYS_INLINE hash_slot *probe(const names *pool, slice bytes, uint32_t hash)
 {
     const hash_index *index = &pool->texts.index;
     for (size_t at = hash;; at++) {
@@ -10,7 +10,7 @@ static hash_slot *probe(const names *pool, slice bytes, uint32_t hash)
         if (slot->hash != hash)
             continue;
         slice held = pool->texts.at[slot->row_plus_one - 1];
-        if (held.length == bytes.length && !memcmp(held.at, bytes.at, bytes.length))
+        if (held.length == bytes.length && same_bytes(held.at, bytes.at, bytes.length))
             return slot;
     }
 }

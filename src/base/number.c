@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/hash.h"
 #include "base/vec.h"
 
 enum { MAX_DIGITS = 19, MAX_EXPONENT = 100000 };
@@ -93,25 +92,13 @@ static number_status parse_any_scaled(slice digits, int decimals, int64_t *out)
     return value > INT64_MAX ? NUMBER_TOO_LARGE : NUMBER_OK;
 }
 
-/* Adds eight ASCII digits to *value with three multiplications, if that is what the word holds. */
-static inline bool take_eight_digits(uint64_t word, uint64_t *value)
-{
-    word ^= 0x3030303030303030u;
-    if ((word | (word + 0x7676767676767676u)) & 0x8080808080808080u)
-        return false;
-    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FFu;
-    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFFu;
-    *value = *value * 100000000 + ((word * 10000 + (word >> 32)) & 0xFFFFFFFFu);
-    return true;
-}
-
 number_status parse_scaled(slice digits, int decimals, int64_t *out)
 {
     /* Nearly every number of a trace is digits and a short fraction, and fits. */
     const char *at = digits.at, *end = at + digits.length;
     uint64_t value = 0;
-    while (end - at >= 8 && take_eight_digits(load_u64(at), &value))
-        at += 8;
+    for (uint64_t eight; end - at >= 8 && parse_digit_word(load_u64(at), 8, &eight); at += 8)
+        value = value * 100000000 + eight;
     for (; at < end && is_digit(*at); at++)
         value = value * 10 + (uint64_t)(*at - '0');
     int missing = decimals;

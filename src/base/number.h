@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "base/hash.h"
 #include "base/slice.h"
 
 typedef enum { NUMBER_OK, NUMBER_INVALID, NUMBER_TOO_LARGE } number_status;
@@ -14,6 +15,49 @@ number_status parse_scaled(slice digits, int decimals, int64_t *out);
 static inline bool parse_integer(slice digits, int64_t *out)
 {
     return parse_scaled(digits, 0, out) == NUMBER_OK;
+}
+
+/* The value of the first 1 to 8 bytes of a word, in three multiplications. False if one is no digit. */
+static inline bool parse_digit_word(uint64_t word, size_t count, uint64_t *out)
+{
+    word = (word ^ 0x3030303030303030u) << (64 - 8 * count);
+    if ((word | (word + 0x7676767676767676u)) & 0x8080808080808080u)
+        return false;
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FFu;
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFFu;
+    *out = (word * 10000 + (word >> 32)) & 0xFFFFFFFFu;
+    return true;
+}
+
+/* The same for 1 to 16 digits, after which 7 more bytes may be read. */
+ALWAYS_INLINE bool parse_padded_digits(slice digits, uint64_t *out)
+{
+    if (digits.length - 1 < 8)
+        return parse_digit_word(load_u64(digits.at), digits.length, out);
+    uint64_t high, low;
+    if (digits.length - 1 >= 16 || !parse_digit_word(load_u64(digits.at), digits.length - 8, &high) ||
+        !parse_digit_word(load_u64(digits.at + digits.length - 8), 8, &low))
+        return false;
+    *out = high * 100000000 + low;
+    return true;
+}
+
+/* parse_integer() and parse_scaled() to 3 decimals for such text, with no loop for the forms that profilers write. */
+ALWAYS_INLINE bool parse_padded_integer(slice digits, int64_t *out)
+{
+    return parse_padded_digits(digits, (uint64_t *)out) || parse_integer(digits, out);
+}
+
+ALWAYS_INLINE number_status parse_padded_thousandths(slice digits, int64_t *out)
+{
+    bool has_fraction = digits.length > 4 && digits.at[digits.length - 4] == '.';
+    uint64_t whole, fraction = 0;
+    if (!parse_padded_digits((slice){digits.at, digits.length - (has_fraction ? 4 : 0)}, &whole) ||
+        (has_fraction && !parse_digit_word(load_u32(digits.at + digits.length - 3), 3, &fraction)) ||
+        whole >= INT64_MAX / 1000)
+        return parse_scaled(digits, 3, out);
+    *out = (int64_t)(whole * 1000 + fraction);
+    return NUMBER_OK;
 }
 
 /* False unless the whole text is a finite number. */

@@ -40,6 +40,18 @@ static inline json_token record_get(const json_record *record, unsigned field)
     return record_has(record, field) ? record->fields[field] : (json_token){"", 0, JSON_NULL};
 }
 
+/* As json_integer(), and faster, since a record's text has padding after it. */
+ALWAYS_INLINE bool record_integer(const json_record *record, unsigned field, int64_t *out)
+{
+    return record_has(record, field) && parse_padded_integer(json_slice(record->fields[field]), out);
+}
+
+ALWAYS_INLINE int64_t record_integer_or(const json_record *record, unsigned field, int64_t otherwise)
+{
+    int64_t number;
+    return record_integer(record, field, &number) ? number : otherwise;
+}
+
 typedef void (*record_handler)(void *context, const json_record *record);
 
 typedef struct lead {

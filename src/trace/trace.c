@@ -139,7 +139,7 @@ static inline times_status mend_times(trace *to, int64_t start_ns, int64_t *end_
         trace_note(to, ANOMALY_TIME_OUT_OF_RANGE);
         return TIMES_REFUSED;
     }
-    if (*end_ns >= start_ns && *end_ns <= start_ns + LONGEST_EVENT_NS && time_in_range(*end_ns))
+    if (times_are_usable(start_ns, *end_ns))
         return TIMES_USABLE;
     bool endless = *end_ns == UNKNOWN || *end_ns > start_ns;
     trace_note(to, *end_ns == UNKNOWN ? ANOMALY_OPEN_RANGE
@@ -149,7 +149,7 @@ static inline times_status mend_times(trace *to, int64_t start_ns, int64_t *end_
     return endless ? TIMES_ENDLESS : TIMES_USABLE;
 }
 
-uint32_t trace_add_span(trace *to, span added)
+uint32_t trace_add_any_span(trace *to, span added)
 {
     times_status status = mend_times(to, added.start_ns, &added.end_ns);
     if (status == TIMES_REFUSED)

@@ -242,17 +242,32 @@ device_event event_between(int64_t start_ns, int64_t end_ns);
  */
 device_event copy_event(trace *to, copy_direction direction, int64_t bytes);
 
-/* These check the times, and count what they mend or refuse. They return the row, or NONE. A span that ends at
- * UNKNOWN was left open. */
-uint32_t trace_add_span(trace *to, span added);
-uint32_t trace_add_event(trace *to, device_event added);
-
-void trace_add_allocation(trace *to, allocation added);
-
 static inline bool time_in_range(int64_t time_ns)
 {
     return time_ns > -TIME_LIMIT_NS && time_ns < TIME_LIMIT_NS;
 }
+
+static inline bool times_are_usable(int64_t start_ns, int64_t end_ns)
+{
+    return time_in_range(start_ns) && time_in_range(end_ns) && end_ns >= start_ns &&
+           end_ns <= start_ns + LONGEST_EVENT_NS;
+}
+
+/* These check the times, and count what they mend or refuse. They return the row, or NONE. A span that ends at
+ * UNKNOWN was left open. */
+uint32_t trace_add_any_span(trace *to, span added);
+uint32_t trace_add_event(trace *to, device_event added);
+
+ALWAYS_INLINE uint32_t trace_add_span(trace *to, span added)
+{
+    if (added.kind == SPAN_FRAME || !times_are_usable(added.start_ns, added.end_ns) ||
+        to->spans.count == to->spans.capacity)
+        return trace_add_any_span(to, added);
+    to->spans.at[to->spans.count] = added;
+    return (uint32_t)to->spans.count++;
+}
+
+void trace_add_allocation(trace *to, allocation added);
 
 /* The start of the first span or device event, Python frames aside; 0 without any. */
 int64_t trace_first_ns(const trace *whole);

@@ -109,7 +109,7 @@ static category_role role_of(const json_record *record)
 {
     slice category = json_slice(record_get(record, FIELD_CATEGORY));
     for (size_t i = 0; i < COUNT_OF(categories); i++)
-        if (categories[i].length == category.length && !memcmp(categories[i].name, category.at, category.length))
+        if (categories[i].length == category.length && same_bytes(categories[i].name, category.at, category.length))
             return categories[i].role;
     /* The exporter before Kineto wrote no category. */
     return slice_is(json_slice(record_get(record, FIELD_PID)), "CPU functions") ? ROLE_OP : ROLE_UNKNOWN;
@@ -127,17 +127,18 @@ static inline name_meaning *meaning_of(kineto_batch *batch, name_id name)
 }
 
 /* Digits are a number, also in quotes. Other text gets a negative id that only its bytes decide. */
-static inline int64_t identifier(json_token token)
+static inline int64_t identifier(const json_record *record, kineto_field field)
 {
     int64_t number;
-    if (json_integer(token, &number))
+    if (record_integer(record, field, &number))
         return number;
+    json_token token = record_get(record, field);
     return token.length ? INT64_MIN + 1 + hash_bytes(token.at, token.length) : 0;
 }
 
 static inline uint32_t thread_of(kineto_batch *batch, const json_record *record)
 {
-    thread_key key = {identifier(record_get(record, FIELD_PID)), identifier(record_get(record, FIELD_TID))};
+    thread_key key = {identifier(record, FIELD_PID), identifier(record, FIELD_TID)};
     if (batch->last_thread == NONE || key.pid != batch->last_thread_key.pid || key.tid != batch->last_thread_key.tid) {
         batch->last_thread = trace_thread(batch->part.rows, key.pid, key.tid);
         batch->last_thread_key = key;
@@ -147,13 +148,13 @@ static inline uint32_t thread_of(kineto_batch *batch, const json_record *record)
 
 static inline bool microseconds(const json_record *record, kineto_field field, int64_t *ns)
 {
-    return parse_scaled(json_slice(record_get(record, field)), 3, ns) != NUMBER_INVALID;
+    return parse_padded_thousandths(json_slice(record_get(record, field)), ns) != NUMBER_INVALID;
 }
 
 /* ROCm once wrote no correlation, and launch and kernel shared the external id. Those are kept apart, below zero. */
 static link_id correlation_of(trace *rows, const json_record *record)
 {
-    int64_t id = json_integer_or(record_get(record, ARG_CORRELATION), 0);
+    int64_t id = record_integer_or(record, ARG_CORRELATION, 0);
     if (!id && !record_has(record, ARG_CORRELATION)) {
         id = json_integer_or(record_get(record, ARG_EXTERNAL_ID), 0);
         id = id > 0 ? -id : 0;
@@ -173,7 +174,7 @@ static void describe_op(kineto_batch *batch, const json_record *record, span *op
     }
     op->kind = meaning->is_range ? SPAN_RANGE : SPAN_OP;
     int64_t sequence;
-    if (record_has(record, ARG_SEQUENCE) && json_integer(record->fields[ARG_SEQUENCE], &sequence) && sequence >= 0)
+    if (record_integer(record, ARG_SEQUENCE, &sequence) && sequence >= 0)
         op->link = trace_link(rows, sequence);
     if (rows->needs &
             (NEED_SHAPES | (meaning->has_cost ? NEED_COSTS : 0) | (meaning->is_collective ? NEED_COLLECTIVES : 0)) &&
@@ -249,7 +250,7 @@ static void describe_copy(kineto_batch *batch, device_event *copy)
 static int64_t place_of(const json_record *record, kineto_field argument, kineto_field fallback)
 {
     int64_t number;
-    if (json_integer(record_get(record, argument), &number))
+    if (record_integer(record, argument, &number))
         return number;
     json_token token = record_get(record, fallback);
     if (slice_starts(json_slice(token), "stream "))
@@ -291,8 +292,8 @@ static void note_unknown(kineto_batch *batch, json_token category)
 
 static void add_ascend_row(kineto_batch *batch, const json_record *record, view_row_kind kind)
 {
-    view_row row = {.pid = identifier(record_get(record, FIELD_PID)),
-                    .tid = identifier(record_get(record, FIELD_TID)),
+    view_row row = {.pid = identifier(record, FIELD_PID),
+                    .tid = identifier(record, FIELD_TID),
                     .id = json_integer_or(record_get(record, kind == VIEW_SLICE ? ARG_CONNECTION : FIELD_ID), UNKNOWN),
                     .name = interned(batch, record_get(record, kind == VIEW_PROCESS_NAME ? ARG_NAME : FIELD_NAME)),
                     .task = (uint32_t)json_integer_or(record_get(record, ARG_TASK), NONE),
@@ -346,7 +347,7 @@ static void add_arrow(kineto_batch *batch, const json_record *record, bool is_en
     if (!slice_is(category, "fwdbwd") && !slice_is(category, "forward_backward"))
         return;
     trace *rows = batch->part.rows;
-    arrow_end added = {.id = trace_link(rows, identifier(record_get(record, FIELD_ID))),
+    arrow_end added = {.id = trace_link(rows, identifier(record, FIELD_ID)),
                        .thread = thread_of(batch, record),
                        .is_backward_end = is_end};
     if (microseconds(record, FIELD_TS, &added.time_ns))
@@ -398,7 +399,7 @@ void kineto_add_record(void *context, const json_record *record)
     case 'C':
         if (batch->part.rows->needs & NEED_METRICS) {
             int64_t time_ns;
-            kineto_add_counters(batch, record, identifier(record_get(record, FIELD_PID)),
+            kineto_add_counters(batch, record, identifier(record, FIELD_PID),
                                 microseconds(record, FIELD_TS, &time_ns) ? time_ns : UNKNOWN);
         }
         break;
