@@ -1,4 +1,5 @@
 /* Each file is read, linked, charged, reduced to digests and freed, alone. */
+#include "api/books.h"
 #include "api/session.h"
 #include "base/workers.h"
 #include "ledger/digest_file.h"
@@ -88,7 +89,7 @@ static void charge_file(file_job *job)
     else
         read_file(&file);
     EACH(each, &file.traces) {
-        const ledger *books = charge_trace(link_trace(*each, &session->link_options));
+        const ledger *books = make_books(*each, &session->link_options, file.threads);
         vec_push(&job->arena, &job->ledgers, books);
     }
 }
@@ -203,9 +204,9 @@ static void read_labels(opl_run *session)
                     .needs = session->link_options.scopes == SCOPES_PYTHON ? NEED_FRAMES : 0};
     read_file(&file);
     label_source *labels = label_source_new(&session->arena);
+    link_options plain = {.scopes = session->link_options.scopes, .step_range = session->link_options.step_range};
     EACH(each, &file.traces)
-        label_source_add(labels, link_trace(*each, &(link_options){.scopes = session->link_options.scopes,
-                                                                   .step_range = session->link_options.step_range}));
+        label_source_add(labels, link_trace(*each, &plain, file.threads));
     session->link_options.labels = labels;
     arena_clear(scratch);
 }

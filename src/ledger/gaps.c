@@ -12,6 +12,7 @@ typedef struct {
     const ledger *books;
     arena *scratch;
     span_cursor cursor, special, sources;
+    uint32_t last_blocked; /* a position near the next that find_sync() seeks */
     uint32_t last_event; /* whose end began the gap */
     int64_t sync_until_ns, longest_ns, longest_at_ns;
     gap found;
@@ -34,7 +35,7 @@ static void find_sync(gap_finder *finder, uint32_t thread)
 {
     const span_order *blocked = &finder->books->activities->blocked;
     int64_t start_ns = finder->found.start_ns;
-    uint32_t after = order_seek(blocked, thread, start_ns);
+    uint32_t after = finder->last_blocked = order_seek(blocked, thread, start_ns, finder->last_blocked);
     const span *call = after > blocked->thread_start[thread] ? &blocked->spans[blocked->order[after - 1]] : NULL;
     if (call && call->end_ns >= start_ns - CLOCK_SKEW_NS)
         finder->sync_until_ns = start_ns + MIN(start_ns - call->start_ns, finder->found.end_ns - start_ns);

@@ -60,18 +60,17 @@ static void charge_kind(ledger *books, arena *scratch, const uint32_t *order, si
     vec_free(scratch, &better);
 }
 
-ledger *charge_trace(const links *linked)
+void charge_events(ledger *books, arena *owner)
 {
-    trace *whole = linked->trace;
+    const trace *whole = books->trace;
     size_t count = whole->events.count;
-    ledger *books = NEW(whole->arena, ledger);
-    *books = (ledger){whole, linked, NEW_ARRAY(whole->arena, uint32_t, count), NEW_ARRAY(whole->arena, int64_t, count),
-                      whole->needs & NEED_ACTIVITIES ? find_activities(linked) : NULL};
+    books->order = NEW_ARRAY(owner, uint32_t, count);
+    books->exposed_ns = NEW_ARRAY(owner, int64_t, count);
     for (uint32_t at = 0; at < count; at++)
         books->order[at] = at;
-    uint32_t *spare = arena_alloc_sparse(whole->arena, count * sizeof *spare);
+    uint32_t *spare = arena_alloc_sparse(owner, count * sizeof *spare);
     sort_rows(books->order, count, spare, event_before, whole);
-    arena_release(whole->arena, spare);
+    arena_release(owner, spare);
 
     for (size_t first = 0, end, devices = 0; first < count; first = end) {
         if (++devices > MOST_DEVICES)
@@ -84,9 +83,14 @@ ledger *charge_trace(const links *linked)
             kinds |= 1u << whole->events.at[books->order[end]].kind;
         for (event_kind kind = 0; kind < KIND_COUNT; kind++)
             if (kinds >> kind & 1)
-                charge_kind(books, whole->arena, books->order + first, end - first, kind);
+                charge_kind(books, owner, books->order + first, end - first, kind);
     }
-    return books;
+}
+
+void ledger_add_links(ledger *books, const links *linked)
+{
+    books->links = linked;
+    books->activities = books->trace->needs & NEED_ACTIVITIES ? find_activities(linked) : NULL;
 }
 
 int64_t event_received_ns(const ledger *books, uint32_t event)

@@ -12,7 +12,10 @@ typedef struct {
     const host_activities *activities; /* NULL unless needed */
 } ledger;
 
-ledger *charge_trace(const links *linked);
+/* Fills `order` and `exposed_ns`. It only reads the trace's events, so linking can run beside it. */
+void charge_events(ledger *books, arena *owner);
+
+void ledger_add_links(ledger *books, const links *linked);
 
 /* From a copy's being asked for to its start; UNKNOWN if that was not recorded. */
 int64_t event_wait_ns(const ledger *books, uint32_t event);

@@ -26,10 +26,10 @@ static backward_node *node_of(const links *linked, uint32_t at)
 
 /* Of the ops that start at an arrow's end: the node, for a backward end; else the innermost, or better one that has
  * the node's sequence number. */
-static uint32_t op_at(const links *linked, const arrow_end *end, link_id sequence)
+static uint32_t op_at(const links *linked, const arrow_end *end, link_id sequence, uint32_t *hint)
 {
     const span_order *sorted = &linked->sorted;
-    uint32_t first = order_seek(sorted, end->thread, end->time_ns), found = NONE;
+    uint32_t first = *hint = order_seek(sorted, end->thread, end->time_ns, *hint), found = NONE;
     for (uint32_t position = first; position < MIN(sorted->thread_start[end->thread + 1], first + MOST_TIES);
          position++) {
         uint32_t at = sorted->order[position];
@@ -58,16 +58,17 @@ static void follow_arrows(linker *state)
     const links *linked = state->links;
     vec_sort(state->scratch, &linked->trace->arrows, compare_arrow_ends, NULL);
     const arrow_end *start = NULL;
+    uint32_t forward_hint = 0, backward_hint = 0;
     EACH(end, &linked->trace->arrows) {
         if (!end->is_backward_end)
             start = end;
         if (!end->is_backward_end || !start || start->id != end->id)
             continue;
-        uint32_t backward = op_at(linked, end, 0);
+        uint32_t backward = op_at(linked, end, 0, &backward_hint);
         if (backward == NONE)
             continue;
         backward_node *node = node_of(linked, backward);
-        uint32_t forward = op_at(linked, start, node->sequence);
+        uint32_t forward = op_at(linked, start, node->sequence, &forward_hint);
         if (forward != NONE) {
             node->forward = forward;
             node->evidence = EVIDENCE_ARROW;

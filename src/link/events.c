@@ -26,27 +26,30 @@ uint32_t event_forward_op(const links *linked, uint32_t event)
     return node == NONE || found->owner.phase != PHASE_BACKWARD ? NONE : linked->nodes.at[node].forward;
 }
 
-static link_index index_calls(linker *state)
+void find_launches(linker *state)
 {
     const trace *whole = state->links->trace;
+    event_links *found = state->links->events = NEW_ARRAY(whole->arena, event_links, whole->events.count);
+    if (!whole->events.count)
+        return;
     link_index calls = {.spans = whole->spans.at};
-    for (size_t position = 0; position < whole->spans.count; position++) {
-        uint32_t at = state->links->sorted.order[position];
+    for (uint32_t at = 0; at < whole->spans.count; at++)
         if (whole->spans.at[at].kind == SPAN_CALL && whole->spans.at[at].link)
             vec_push(state->scratch, &calls.rows, at);
-    }
     link_index_sort(state->scratch, &calls);
-    return calls;
+    EACH(event, &whole->events)
+        (found++)->launch = event->link_is_span ? event->link
+                            : event->link       ? link_index_find(&calls, event->link, event->start_ns, true)
+                                                : NONE;
+    vec_free(state->scratch, &calls.rows);
 }
 
 void link_events(linker *state)
 {
     links *linked = state->links;
     trace *whole = linked->trace;
-    linked->events = NEW_ARRAY(whole->arena, event_links, whole->events.count);
     if (!whole->events.count)
         return;
-    link_index calls = index_calls(state);
     name_id no_launch = names_add(whole->names, slice_of(NO_LAUNCH)), no_op = names_add(whole->names, slice_of(NO_OP));
     name_id replay = names_add(whole->names, slice_of(GRAPH_REPLAY)),
             sync = names_add(whole->names, slice_of(GRADIENT_SYNC));
@@ -56,9 +59,6 @@ void link_events(linker *state)
     for (uint32_t at = 0; at < whole->events.count; at++) {
         const device_event *event = &whole->events.at[at];
         event_links *found = &linked->events[at];
-        found->launch = event->link_is_span ? event->link
-                        : event->link       ? link_index_find(&calls, event->link, event->start_ns, true)
-                                            : NONE;
         if (found->launch == NONE) {
             *found = (event_links){no_launch, NONE, NONE, {no_launch, PHASE_UNKNOWN, EVIDENCE_NONE}};
             unlinked++;

@@ -7,7 +7,9 @@ enum { NEARBY = 32 };
 static inline bool link_before(const void *context, uint32_t a, uint32_t b)
 {
     const span *x = (const span *)context + a, *y = (const span *)context + b;
-    return x->link != y->link ? x->link < y->link : x->start_ns < y->start_ns;
+    if (x->link != y->link)
+        return x->link < y->link;
+    return x->start_ns != y->start_ns ? x->start_ns < y->start_ns : x->end_ns > y->end_ns;
 }
 
 void link_index_sort(arena *scratch, link_index *index)

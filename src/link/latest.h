@@ -6,7 +6,7 @@
 
 typedef struct {
     const span *spans;
-    u32_vec rows; /* add spans here, outer before inner, then call link_index_sort() */
+    u32_vec rows; /* add spans here, then call link_index_sort() */
     size_t hint;
 } link_index;
 

@@ -1,4 +1,5 @@
 #include "base/number.h"
+#include "base/workers.h"
 #include "link/infer.h"
 #include "link/passes.h"
 #include "trace/torch.h"
@@ -34,18 +35,37 @@ static void classify_names(linker *state)
                                                            : SCOPES_RANGES;
 }
 
-static void find_parents(linker *state)
+/* These passes need no order, so they run while the spans are sorted. */
+static void sort_or_survey(void *context, size_t index)
 {
+    linker *state = context;
     links *linked = state->links;
+    const trace *whole = linked->trace;
+    if (index) {
+        classify_names(state);
+        find_launches(state);
+    } else {
+        linked->sorted = order_spans(state->for_sorting, whole->spans.at, whole->spans.count, whole->threads.count);
+    }
+}
+
+typedef struct {
+    links *links;
+    uint32_t *stacks; /* each thread uses the part that its spans have in `order` */
+} parent_finder;
+
+static void find_thread_parents(void *context, size_t thread)
+{
+    const parent_finder *finder = context;
+    links *linked = finder->links;
     span *spans = linked->trace->spans.at;
-    u32_vec open = {0};
-    EACH(position, &((u32_vec){linked->sorted.order, linked->sorted.count, 0})) {
-        uint32_t at = *position;
-        if (open.count && spans[vec_last(&open)].thread != spans[at].thread)
-            open.count = 0;
-        while (open.count && !span_is_inside(&spans[at], &spans[vec_last(&open)]))
-            open.count--;
-        uint32_t parent = open.count ? vec_last(&open) : NONE;
+    uint32_t first = linked->sorted.thread_start[thread], end = linked->sorted.thread_start[thread + 1];
+    uint32_t *open = finder->stacks + first, depth = 0;
+    for (uint32_t position = first; position < end; position++) {
+        uint32_t at = linked->sorted.order[position];
+        while (depth && !span_is_inside(&spans[at], &spans[open[depth - 1]]))
+            depth--;
+        uint32_t parent = depth ? open[depth - 1] : NONE;
         if (parent != NONE && spans[parent].kind == SPAN_CALL)
             parent = linked->parent[parent];
         linked->parent[at] = parent;
@@ -53,11 +73,18 @@ static void find_parents(linker *state)
         spans[at].directly_in_op =
             parent != NONE &&
             (spans[parent].kind == SPAN_OP || (spans[parent].kind == SPAN_FRAME && spans[parent].directly_in_op));
-        vec_push(state->scratch, &open, at);
+        open[depth++] = at;
     }
 }
 
-links *link_trace(trace *whole, const link_options *options)
+static void find_parents(linker *state, unsigned threads)
+{
+    const span_order *sorted = &state->links->sorted;
+    parent_finder finder = {state->links, arena_alloc_sparse(state->scratch, sorted->count * sizeof(uint32_t))};
+    run_jobs(threads, sorted->threads, find_thread_parents, &finder);
+}
+
+links *link_trace(trace *whole, const link_options *options, unsigned threads)
 {
     arena *owner = whole->arena;
     if (options->scopes == SCOPES_PYTHON)
@@ -65,7 +92,6 @@ links *link_trace(trace *whole, const link_options *options)
     size_t count = whole->spans.count;
     links *linked = NEW(owner, links);
     linked->trace = whole;
-    linked->sorted = order_spans(owner, whole->spans.at, count, whole->threads.count);
     linked->parent = NEW_ARRAY(owner, uint32_t, 3 * count);
     linked->op = linked->parent + count;
     linked->around = linked->op + count;
@@ -76,9 +102,9 @@ links *link_trace(trace *whole, const link_options *options)
         linked->window_to_ns = add_capped(first_ns, options->window_to_ns);
     }
 
-    linker state = {.links = linked, .scratch = arena_child(owner), .options = options};
-    classify_names(&state);
-    find_parents(&state);
+    linker state = {.links = linked, .scratch = arena_child(owner), .for_sorting = arena_child(owner), .options = options};
+    run_jobs(threads, 2, sort_or_survey, &state);
+    find_parents(&state, threads);
     find_steps(&state);
     find_surroundings(&state);
     borrow_scopes(&state);

@@ -119,7 +119,7 @@ typedef struct {
     event_links *events;
 } links;
 
-links *link_trace(trace *whole, const link_options *options);
+links *link_trace(trace *whole, const link_options *options, unsigned threads);
 
 /* The row of `steps` that holds a span's start, or NONE. *hint, from 0, makes nearby times cheap. */
 uint32_t step_of(const links *linked, const span *one, size_t *hint);

@@ -33,9 +33,19 @@ span_order order_spans(arena *owner, const span *spans, size_t count, size_t thr
     return sorted;
 }
 
-uint32_t order_seek(const span_order *sorted, uint32_t thread, int64_t time_ns)
+uint32_t order_seek(const span_order *sorted, uint32_t thread, int64_t time_ns, uint32_t near)
 {
     uint32_t from = sorted->thread_start[thread], to = sorted->thread_start[thread + 1];
+    /* Ever longer strides, until one passes the answer and so leaves the range. */
+    for (int64_t at = near, stride = 4; at >= from && at < to; stride *= 2) {
+        if (sorted->spans[sorted->order[at]].start_ns < time_ns) {
+            from = (uint32_t)at + 1;
+            at += stride;
+        } else {
+            to = (uint32_t)at;
+            at -= stride;
+        }
+    }
     while (from < to) {
         uint32_t middle = from + (to - from) / 2;
         if (sorted->spans[sorted->order[middle]].start_ns < time_ns)

@@ -13,8 +13,9 @@ typedef struct {
 
 span_order order_spans(arena *owner, const span *spans, size_t count, size_t threads);
 
-/* The first position on the thread whose span starts at or after the time. */
-uint32_t order_seek(const span_order *sorted, uint32_t thread, int64_t time_ns);
+/* The first position on the thread whose span starts at or after the time. `near` is any position, and the
+ * search is short if it is close. */
+uint32_t order_seek(const span_order *sorted, uint32_t thread, int64_t time_ns, uint32_t near);
 
 /* For a span that sorts after `outer` on its thread. */
 static inline bool span_is_inside(const span *inner, const span *outer)

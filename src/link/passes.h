@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     links *links;
-    arena *scratch;
+    arena *scratch, *for_sorting;
     const link_options *options;
     unsigned traits_seen; /* of ops and ranges */
     MAP(struct { uint32_t span; }) never_scopes;
@@ -35,6 +35,7 @@ typedef struct {
     VEC(span) user_scopes; /* copies, each with its path as `link` */
 } linker;
 
+void find_launches(linker *state);
 void find_steps(linker *state);
 void suggest_step_range(linker *state);
 void find_surroundings(linker *state);
