@@ -188,31 +188,33 @@ static void reduce_ops(reducer *state)
     }
 }
 
-static void reduce_gaps_or_ops(void *reducers, size_t index)
+static void reduce_work(reducer *state)
 {
-    (index ? reduce_ops : reduce_gaps)(((reducer **)reducers)[index]);
+    const trace *whole = state->trace;
+    if (whole->needs & NEED_KERNEL_LISTS)
+        list_kernels(state);
+    reduce_events(state);
+    if (whole->needs & NEED_DURATIONS)
+        keep_durations(state);
+    if (whole->needs & NEED_COLLECTIVES)
+        reduce_collectives(state);
+    if (whole->needs & NEED_REPLAYS)
+        reduce_replays(state);
+    bool has_costs = whole->needs & NEED_COSTS && whole->attributes.count > 1;
+    if (has_costs || whole->counts.count)
+        state->op_cells = NEW_ARRAY(state->arena, uint32_t, whole->spans.count);
+    reduce_ops(state);
+    if (whole->counts.count)
+        reduce_counts(state);
+    if (has_costs)
+        reduce_costs(state);
+    if (state->books->activities)
+        reduce_host_activity(state);
 }
 
-/* The two longest passes share nothing if the ops get cells of their own, which are then taken over in order. */
-static void reduce_gaps_and_ops(reducer *state, unsigned threads)
+static void reduce_work_or_gaps(void *reducers, size_t index)
 {
-    arena *own = arena_child(state->arena);
-    reducer ops = {.links = state->links,
-                   .trace = state->trace,
-                   .arena = own,
-                   .out = NEW(own, lone_digest),
-                   .kernel_lists = state->kernel_lists,
-                   .op_cells = state->op_cells};
-    run_jobs(MIN(threads, 2), 2, reduce_gaps_or_ops, (reducer *[]){state, &ops});
-    uint32_t first_cell = (uint32_t)state->cells.count;
-    EACH(each, &ops.cells) {
-        uint32_t at = reducer_cell(state, &ops.out->sites.at[each->key.site], each->key.step);
-        each->key = state->cells.at[at].key;
-        state->cells.at[at] = *each;
-    }
-    for (size_t at = 0; state->op_cells && at < state->trace->spans.count; at++)
-        state->op_cells[at] += first_cell;
-    arena_clear(own);
+    (index ? reduce_gaps : reduce_work)(((reducer **)reducers)[index]);
 }
 
 static void describe_process(reducer *state)
@@ -251,25 +253,11 @@ lone_digest *digest_ledger(const ledger *books, unsigned threads)
                      .out = NEW(whole->arena, lone_digest)};
     state.out->names = whole->names;
     describe_process(&state);
-    if (whole->needs & NEED_KERNEL_LISTS)
-        list_kernels(&state);
-    reduce_events(&state);
-    if (whole->needs & NEED_DURATIONS)
-        keep_durations(&state);
-    if (whole->needs & NEED_COLLECTIVES)
-        reduce_collectives(&state);
-    if (whole->needs & NEED_REPLAYS)
-        reduce_replays(&state);
-    bool has_costs = whole->needs & NEED_COSTS && whole->attributes.count > 1;
-    if (has_costs || whole->counts.count)
-        state.op_cells = NEW_ARRAY(state.arena, uint32_t, whole->spans.count);
-    reduce_gaps_and_ops(&state, threads);
-    if (whole->counts.count)
-        reduce_counts(&state);
-    if (has_costs)
-        reduce_costs(&state);
-    if (books->activities)
-        reduce_host_activity(&state);
+    arena *own = arena_child(state.arena);
+    reducer idle = {.books = books, .links = books->links, .trace = whole, .arena = own, .out = NEW(own, lone_digest)};
+    run_jobs(threads, 2, reduce_work_or_gaps, (reducer *[]){&state, &idle});
+    adopt_gaps(&state, &idle);
+    arena_clear(own);
 
     digest *out = &state.out->digest;
     out->cells = (__typeof__(out->cells)){state.cells.at, state.cells.count, state.cells.capacity};

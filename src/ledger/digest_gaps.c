@@ -51,8 +51,22 @@ void reduce_gaps(reducer *reducing)
 {
     size_t slots = reducing->books->activities ? WORST_PER_STEP * (reducing->links->steps.count + 1) : 0;
     gap_reducer state = {reducing, slots ? NEW_ARRAY(reducing->arena, worst_gap, slots) : NULL};
-    visit_gaps(reducing->books, reduce_gap, &state);
+    visit_gaps(reducing->books, reducing->arena, reduce_gap, &state);
     for (size_t at = 0; at < slots; at++)
         if (state.worst[at].idle_ns)
             vec_push(reducing->arena, &reducing->out->digest.worst_gaps, state.worst[at]);
+}
+
+void adopt_gaps(reducer *state, const reducer *idle)
+{
+    uint32_t first_cell = (uint32_t)state->cells.count;
+    EACH(each, &idle->cells) {
+        uint32_t at = reducer_cell(state, &idle->out->sites.at[each->key.site], each->key.step);
+        each->key = state->cells.at[at].key;
+        state->cells.at[at] = *each;
+    }
+    EACH(each, &idle->out->digest.worst_gaps) {
+        each->cell += first_cell;
+        vec_push(state->arena, &state->out->digest.worst_gaps, *each);
+    }
 }

@@ -144,10 +144,10 @@ name_id gap_holder_name(const ledger *books, const gap *found)
     return found->held_by == NONE ? 0 : books->trace->spans.at[op == NONE ? found->held_by : op].name;
 }
 
-void visit_gaps(const ledger *books, void (*visit)(void *, const gap *), void *context)
+void visit_gaps(const ledger *books, arena *scratch, void (*visit)(void *, const gap *), void *context)
 {
     const trace *whole = books->trace;
-    gap_finder finder = {.books = books, .scratch = arena_child(whole->arena)};
+    gap_finder finder = {.books = books, .scratch = arena_child(scratch)};
     finder.cursor = span_cursor_new(finder.scratch, &books->links->sorted);
     if (books->activities) {
         finder.special = span_cursor_new(finder.scratch, &books->activities->special);

@@ -43,6 +43,6 @@ typedef struct {
 name_id gap_holder_name(const ledger *books, const gap *found);
 
 /* By device, then in order of time. A gap is valid only during its call. */
-void visit_gaps(const ledger *books, void (*visit)(void *context, const gap *found), void *context);
+void visit_gaps(const ledger *books, arena *scratch, void (*visit)(void *context, const gap *found), void *context);
 
 #endif

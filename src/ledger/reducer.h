@@ -32,7 +32,10 @@ typedef struct {
 uint32_t reducer_cell(reducer *state, const site *where, uint32_t step);
 void reducer_measure(reducer *state, uint32_t cell_at, name_id name, int64_t amount);
 
+/* Given a reducer of its own, reduce_gaps() writes to nothing that the other parts use. adopt_gaps() takes it over. */
 void reduce_gaps(reducer *reducing);
+void adopt_gaps(reducer *state, const reducer *idle);
+
 void reduce_collectives(reducer *state);
 void reduce_replays(reducer *state);
 void reduce_costs(reducer *state);

@@ -61,26 +61,3 @@ span_cursor span_cursor_new(arena *owner, const span_order *sorted)
     return (span_cursor){sorted, NEW_ARRAY(owner, thread_cursor, sorted->threads),
                          arena_alloc_sparse(owner, sorted->count * sizeof(uint32_t))};
 }
-
-uint32_t span_open_at(span_cursor *cursor, uint32_t thread, int64_t time_ns, int64_t *until_ns)
-{
-    const span *spans = cursor->sorted->spans;
-    uint32_t first = cursor->sorted->thread_start[thread], count = cursor->sorted->thread_start[thread + 1] - first;
-    const uint32_t *order = cursor->sorted->order + first;
-    uint32_t *stack = cursor->stacks + first;
-    thread_cursor at = time_ns < cursor->threads[thread].time_ns ? (thread_cursor){0} : cursor->threads[thread];
-
-    while (at.depth && spans[stack[at.depth - 1]].end_ns <= time_ns)
-        at.depth--;
-    for (; at.next < count && spans[order[at.next]].start_ns <= time_ns; at.next++)
-        if (spans[order[at.next]].end_ns > time_ns)
-            stack[at.depth++] = order[at.next];
-    at.time_ns = time_ns;
-    cursor->threads[thread] = at;
-
-    *until_ns = at.next < count ? spans[order[at.next]].start_ns : INT64_MAX;
-    if (!at.depth)
-        return NONE;
-    *until_ns = MIN(*until_ns, spans[stack[at.depth - 1]].end_ns);
-    return stack[at.depth - 1];
-}

@@ -38,7 +38,7 @@ static void list_gaps(void *context, const ledger *books, int64_t rank)
     listing *list = context;
     list->books = books;
     list->rank = rank;
-    visit_gaps(books, list_gap, list);
+    visit_gaps(books, books->trace->arena, list_gap, list);
 }
 
 static table *list_each_gap(const question *asked)

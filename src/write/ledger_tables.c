@@ -166,7 +166,7 @@ static void insert_process(void *context, const ledger *books, int64_t rank)
         if (selects_event(&state->asked->chosen, books, books->order[i]))
             insert_event(state, books->order[i]);
     if (state->tables >> TABLE_GAPS & 1)
-        visit_gaps(books, insert_gap, state);
+        visit_gaps(books, books->trace->arena, insert_gap, state);
     if (state->tables >> TABLE_SPANS & 1)
         insert_spans(state);
     state->first_span_id += (int64_t)books->trace->spans.count;
