@@ -99,7 +99,7 @@ static bool step_member(walker *w)
         accept(w, &cursor, w->at);
     } else {
         note(w, ANOMALY_SKIPPED_DATA, 1, w->at);
-        next = walk->found_array ? AT_IGNORED_REST : AT_DAMAGED_MEMBER;
+        next = walk->found_array ? AT_FALSE_END : AT_DAMAGED_MEMBER;
     }
     walk->place = next;
     return true;
@@ -174,7 +174,11 @@ static bool step_after_end(walker *w)
         w->at++;
     if (w->at < w->piece.end && w->walk->place == AT_END) {
         note(w, ANOMALY_SKIPPED_DATA, 1, w->at);
-        w->walk->place = AT_IGNORED_REST;
+        /* Any other text may lead to a second document, whose records are not this one's. */
+        bool goes_on = w->walk->found_array && strchr(w->walk->is_bare_array ? ",]}{" : ",]}", *w->at);
+        w->walk->place = goes_on ? AT_FALSE_END : AT_IGNORED_REST;
+        if (goes_on)
+            return true;
     }
     w->at = w->piece.end;
     return false;
@@ -191,6 +195,7 @@ const char *json_walk_document(json_walk *walk, json_scanner *scanner, json_piec
         [AT_DAMAGED_RECORD] = step_past_damaged_record,
         [AT_DAMAGED_MEMBER] = step_past_damaged_member,
         [AT_END] = step_after_end,
+        [AT_FALSE_END] = step_past_damaged_record,
         [AT_IGNORED_REST] = step_after_end,
     };
     walker w = {walk, scanner, piece, piece.at, last, repairs};

@@ -13,6 +13,7 @@ typedef enum {
     AT_DAMAGED_RECORD, /* looking for the next sound one */
     AT_DAMAGED_MEMBER, /* looking for the array */
     AT_END,
+    AT_FALSE_END, /* a stray bracket may have closed the array, so looking for more records */
     AT_IGNORED_REST,
 } document_place;
 

@@ -1,5 +1,6 @@
 """Broken JSON and odd events, as profilers write them: the rows survive and `check` says what was wrong."""
 
+import json
 import random
 import zlib
 
@@ -233,3 +234,30 @@ def test_random_damage_never_crashes_or_unbalances(seed):
             data[at : at + rng.randrange(3)] = rng.choice((b'"', b"\\", b"{", b"}", b"[", b"]", b",", b"\0", b"-", b""))
         for row in rows("summary", "-", stdin=bytes(data)):
             assert row["compute_ns"] + row["comm_ns"] + row["copy_ns"] + row["idle_ns"] == row["span_ns"] >= 0
+
+
+@pytest.mark.parametrize("block", ["16", "262144"])
+@pytest.mark.parametrize("bare", [False, True])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        pytest.param(b'{"ph": "i"}], {"ph": "i"}', id="stray bracket"),
+        pytest.param(b'{"ph": "i"}] {"ph": "i"}', id="bracket for a comma"),
+        pytest.param(b'{"ph" "i", "args": {"list": [{"a": 1}], "b": 2}}', id="list in a broken event"),
+    ],
+)
+def test_a_bracket_that_closes_the_events_too_early_loses_none_after_it(victim, damage, bare, block):
+    events = [json.dumps(event).encode() for event in json.loads(victim.text())["traceEvents"]]
+    text = b"[" + b",\n".join([*events[:2], damage, *events[2:]]) + b"]"
+    victim.path.write_bytes(text if bare else b'{"traceEvents": ' + text + b', "distributedInfo": {"rank": 3}}')
+    env = {"OPLEDGER_BLOCK_BYTES": block}
+    assert totals(rows("layers", victim.path, env=env), "module phase", "events device_ns wall_ns") == INTACT
+    assert select("rank", "summary", victim.path, env=env) == [0 if bare else 3]
+    assert "skipped_data" in anomalies(victim.path, env=env)
+
+
+@pytest.mark.parametrize("between", [b"", b"\n==> rank1.json <==\n"])
+def test_a_second_document_is_not_mixed_into_the_first(victim, between):
+    victim.path.write_bytes(victim.text() + between + victim.text())
+    assert charges(victim.path) == INTACT
+    assert anomalies(victim.path)["skipped_data"] == 1
