@@ -13,7 +13,7 @@ typedef struct {
     arena *scratch;
     span_cursor cursor, special, sources;
     uint32_t last_blocked; /* a position near the next that find_sync() seeks */
-    uint32_t last_event; /* whose end began the gap */
+    uint32_t last_event;   /* whose end began the gap */
     int64_t sync_until_ns, longest_ns, longest_at_ns;
     gap found;
 } gap_finder;

@@ -102,7 +102,8 @@ links *link_trace(trace *whole, const link_options *options, unsigned threads)
         linked->window_to_ns = add_capped(first_ns, options->window_to_ns);
     }
 
-    linker state = {.links = linked, .scratch = arena_child(owner), .for_sorting = arena_child(owner), .options = options};
+    linker state = {
+        .links = linked, .scratch = arena_child(owner), .for_sorting = arena_child(owner), .options = options};
     run_jobs(threads, 2, sort_or_survey, &state);
     find_parents(&state, threads);
     find_steps(&state);

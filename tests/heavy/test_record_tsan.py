@@ -2,12 +2,12 @@
 
 import os
 import re
-import shutil
 import subprocess
 
 import pytest
 
 from support.cli import ROOT
+from support.programs import with_fixed_addresses
 
 SOURCES = sorted((ROOT / "tests" / "programs").glob("scenarios*.c"))
 # One never ends, and ThreadSanitizer cannot follow threads that start after a fork.
@@ -23,10 +23,7 @@ def player(tmp_path_factory):
     flags = ["-std=gnu17", "-D_GNU_SOURCE", "-O1", "-g", "-fsanitize=thread", f"-I{ROOT}/include", f"-I{ROOT}/src"]
     sources = [*SOURCES, *sorted((ROOT / "src" / "record").rglob("*.c"))]
     subprocess.run([os.environ.get("CC", "cc"), *flags, *sources, "-pthread", "-ldl", "-o", program], check=True)
-    # Older sanitizer runtimes cannot start under the wider address randomisation of newer kernels.
-    if shutil.which("setarch") and subprocess.run(["setarch", "-R", "true"], capture_output=True).returncode == 0:
-        return ["setarch", "-R", program]
-    return [program]
+    return with_fixed_addresses(program)
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)

@@ -44,6 +44,13 @@ def build(source, *flags):
     return program
 
 
+def with_fixed_addresses(program):
+    """Older ThreadSanitizers cannot start under the wider address randomisation of newer kernels."""
+    if shutil.which("setarch") and subprocess.run(["setarch", "-R", "true"], capture_output=True).returncode == 0:
+        return ["setarch", "-R", program]
+    return [program]
+
+
 def execute(program, *args, env=None):
     """Run a program to a clean end, and give its standard output. Status 77 skips the test, for the reason printed."""
     command = [program, *map(str, args)]
