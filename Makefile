@@ -8,8 +8,8 @@ export OPLEDGER = $(abspath $(BUILD))/opledger
 MAKEFLAGS += --no-print-directory
 
 C_FILES = $(shell find include src tests examples bench -name '*.[ch]')
-# Those that CMake does not build, less the ones whose headers only the heavy suites fetch.
-PROGRAMS = $(shell grep -L '<nvtx3/\|<ggml' tests/programs/*.c tests/fuzz/*.c examples/*.c bench/*.c)
+# Those that CMake does not build, less the ones whose headers only the heavy suites have; they lint those.
+PROGRAMS = $(shell grep -L '<nvtx3/\|<ggml\|<llama' tests/programs/*.c tests/fuzz/*.c examples/*.c bench/*.c)
 # A node that is not Debian's own does not look where Debian keeps eslint's modules.
 ESLINT ?= NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint
 

@@ -9,7 +9,7 @@ packages_of() {
     test) echo libcmocka-dev python3 python3-pytest zstd zsh ;;
     lint) echo clang-format clang-tidy eslint opencl-c-headers ;;
     bench) echo python3 time isal ;;
-    heavy) echo git ocl-icd-opencl-dev pocl-opencl-icd libpapi-dev openssh-server openssh-client chromium ;;
+    heavy) echo git clang-tidy ocl-icd-opencl-dev pocl-opencl-icd libpapi-dev openssh-server openssh-client chromium ;;
     fuzz) echo clang libclang-rt-dev ;;
     arm) echo gcc-aarch64-linux-gnu qemu-user ;;
     venv) echo python3 python3-venv ;;

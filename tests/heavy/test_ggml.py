@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support.cli import ROOT, anomalies, rows, select, totals
-from support.programs import build, execute
+from support.programs import assert_tidy, build, execute
 
 PREFIX = ROOT / "build" / "llama.cpp"
 
@@ -21,11 +21,14 @@ def ggml():
     return PREFIX
 
 
+def flags(ggml, library):
+    return (f"-isystem{ggml}/include", f"-L{ggml}/lib", f"-Wl,-rpath,{ggml}/lib", library, "-lggml-base")
+
+
 @pytest.fixture(scope="module")
 def recording(ggml, tmp_path_factory):
     path = tmp_path_factory.mktemp("ggml") / "run.opl"
-    flags = (f"-isystem{ggml}/include", f"-L{ggml}/lib", f"-Wl,-rpath,{ggml}/lib", "-lggml-base", "-lggml-cpu")
-    execute(build("ggml_layers.c", *flags), path)
+    execute(build("ggml_layers.c", *flags(ggml, "-lggml-cpu")), path)
     return path
 
 
@@ -48,7 +51,27 @@ def test_shapes_are_the_sources_and_then_the_result(recording):
     assert calls["MUL_MAT", "f32[16, 32], f32[4, 32], f32[4, 16]"] == 6
 
 
-def test_header_fits_llama_cpp(ggml):
+def test_llama_cpp_decodes_into_layers(ggml, tmp_path):
+    path = tmp_path / "run.opl"
+    execute(build("llama_model.c", *flags(ggml, "-lllama")), tmp_path / "model.gguf", path)
+    calls = totals(rows("ops", "--by", "module", path), "module op", "calls")
+    assert {module for module, _ in calls} == {"blk.0", "blk.1", "(no module)"}
+    for op, in_layer, outside in (("ROPE", 2, 0), ("RMS_NORM", 2, 1)):
+        assert [calls.get((module, op), 0) for module in ("blk.0", "blk.1", "(no module)")] == [
+            3 * count for count in (in_layer, in_layer, outside)
+        ]
+    assert calls["blk.0", "MUL_MAT"] == calls["blk.1", "MUL_MAT"] >= 3 * 7
+    assert calls["(no module)", "MUL_MAT"] == 3
+    assert select("step", "steps", path) == [0, 1, 2]
+    assert anomalies(path) == {}
+
+
+@pytest.mark.parametrize("source", ["ggml_layers.c", "llama_model.c"])
+def test_the_programs_pass_the_linter(ggml, source):
+    assert_tidy(source, f"-isystem{ggml}/include")
+
+
+def test_the_header_compiles_as_cpp(ggml):
     source = """#include <llama.h>
         #include <opledger/ggml.h>
         void observe(llama_context_params &p, opl_ggml &o) { p.cb_eval = opl_ggml_callback; p.cb_eval_user_data = &o; }

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.cli import anomalies, answer, layers, rows, run, select, totals
-from support.programs import build
+from support.programs import assert_tidy, build
 
 
 @pytest.fixture(scope="module")
@@ -91,3 +91,8 @@ def test_children_are_recorded_whether_forked_or_run(nvtx, record):
 def test_says_why_nothing_was_recorded(nvtx, record, source, argument, why):
     path, done = record(build(source, nvtx, *(["-lOpenCL"] if "opencl" in source else [])), argument)
     assert why in done.stderr and not path.exists()
+
+
+@pytest.mark.parametrize("source", ["unmodified_nvtx.c", "unmodified_opencl.c"])
+def test_the_programs_pass_the_linter(nvtx, source):
+    assert_tidy(source, nvtx)

@@ -44,6 +44,13 @@ def build(source, *flags):
     return program
 
 
+def assert_tidy(source, *flags):
+    """For the programs that `make lint` leaves out, because it lacks their headers."""
+    command = ["clang-tidy", "--quiet", PROGRAMS / source, "--", "-std=gnu17", "-D_GNU_SOURCE", f"-I{ROOT}/include"]
+    done = subprocess.run([*command, *flags], capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 def with_fixed_addresses(program):
     """Older ThreadSanitizers cannot start under the wider address randomisation of newer kernels."""
     if shutil.which("setarch") and subprocess.run(["setarch", "-R", "true"], capture_output=True).returncode == 0:
