@@ -37,11 +37,14 @@ static void list_kernels(reducer *state)
     /* Chains each op's events, last first, so that walking a chain gives the order of time. */
     uint32_t *first = NEW_ARRAY(state->arena, uint32_t, whole->spans.count);
     uint32_t *next = NEW_ARRAY(state->arena, uint32_t, whole->events.count);
+    state->starts_sync = NEW_ARRAY(state->arena, bool, whole->spans.count);
+    name_id sync = names_find(whole->names, slice_of(GRADIENT_SYNC));
     for (size_t i = whole->events.count; i--;) {
         uint32_t event = state->books->order[i], op = event_op(state->links, event);
         if (op != NONE) {
             next[event] = first[op];
             first[op] = event + 1;
+            state->starts_sync[op] |= state->links->events[event].owner.module == sync;
         }
     }
     text list = {.arena = state->arena};
@@ -65,6 +68,7 @@ static inline void describe_call(const reducer *state, uint32_t op, site *where)
     where->place = set->place;
     where->notes = set->notes;
     where->kernels = state->kernel_lists ? state->kernel_lists[op] : 0;
+    where->starts_sync = where->role == SITE_HOST && state->kernel_lists && state->starts_sync[op];
 }
 
 static uint8_t class_of(reducer *state, const device_event *event, name_id op)

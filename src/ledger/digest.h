@@ -24,7 +24,8 @@ typedef struct {
     uint8_t is_short;    /* of a gap */
     uint8_t is_unlinked; /* it has no launch, whatever label it borrowed */
     uint8_t is_outside;  /* of --window; a gap goes by the event that ends it */
-    uint8_t unused[4];
+    uint8_t starts_sync; /* of an op with `kernels`: they are in (gradient sync), whatever its own module */
+    uint8_t unused[3];
 } site;
 
 typedef MAP(site) site_map;

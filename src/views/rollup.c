@@ -70,6 +70,17 @@ typedef struct {
     u32_vec cell_groups;  /* of the digest in hand */
 } roller;
 
+/* Grouped with its kernels, a call goes where they go; else they would have a row without calls. */
+static site site_at(const roller *state, size_t at)
+{
+    const run *whole = state->rolled->run;
+    site where = whole->sites.at[at];
+    name_id sync =
+        state->by & BY_KERNELS && where.starts_sync ? names_find(whole->names, slice_of(GRADIENT_SYNC)) : NONE;
+    where.module = sync == NONE ? where.module : sync;
+    return where;
+}
+
 static uint32_t group_of(const roller *state, const digest *one, const cell *each, int64_t step)
 {
     rollup *rolled = state->rolled;
@@ -77,7 +88,8 @@ static uint32_t group_of(const roller *state, const digest *one, const cell *eac
     step = state->by & BY_STEP ? step : 0;
     uint32_t *last = &state->last_group[each->key.site];
     if (!*last || rolled->groups.at[*last - 1].key.rank != rank || rolled->groups.at[*last - 1].key.step != step) {
-        group_key key = {site_masked(&rolled->run->sites.at[each->key.site], state->by), rank, step};
+        site where = site_at(state, each->key.site);
+        group_key key = {site_masked(&where, state->by), rank, step};
         *last = 1 + map_intern(rolled->arena, &rolled->groups, &key);
     }
     return *last - 1;
@@ -124,8 +136,8 @@ rollup *roll_up(arena *owner, const run *whole, const selection *chosen, unsigne
                     NEW_ARRAY(owner, uint32_t, whole->sites.count),
                     {0}};
     for (size_t at = 0; at < whole->sites.count; at++) {
-        const site *where = &whole->sites.at[at];
-        state.site_is_chosen[at] = contents_of(where) & of && selects_site(chosen, whole, where);
+        site where = site_at(&state, at);
+        state.site_is_chosen[at] = contents_of(&where) & of && selects_site(chosen, whole, &where);
     }
     EACH(one, &whole->digests)
         if (selects_digest(chosen, *one))

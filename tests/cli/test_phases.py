@@ -76,6 +76,9 @@ def test_accumulate_grad(net, kernel, module):
     net.backward(ACCUMULATE, 1000, 1500)
     assert charged(net, 1200, kernel=kernel) == (module, "backward")
     assert layers("host_ns", net)["(gradient accumulation)", "backward"] == 500
+    for selection in ((), ("--module", module)):
+        statistic = select("module kernels calls events", "ops", "--by", "module,phase,kernels", *selection, net)
+        assert [row for row in statistic if row[1] == kernel] == [(module, kernel, 1, 1)]
 
 
 def test_backward_by_sequence_number(net):
