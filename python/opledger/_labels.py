@@ -46,13 +46,19 @@ def _opener(to: Backend | None) -> Opener:
     return openers[to]
 
 
+def _class_name(module: torch.nn.Module) -> str:
+    """fully_shard swaps a module's class for one made of FSDPModule and the original."""
+    bases = type(module).__bases__
+    return (bases[-1] if bases[0].__name__ == "FSDPModule" else type(module)).__name__
+
+
 def _paths(module: torch.nn.Module, path: str, seen: set[int]) -> Iterator[tuple[torch.nn.Module, str]]:
     """Each module once, under its first path. A wrapper has the path of what it wraps, and the root its class."""
     if id(module) in seen:
         return
     seen.add(id(module))
     is_parallel = isinstance(module, torch.nn.parallel.DistributedDataParallel | torch.nn.DataParallel)
-    label = path or type(module).__name__
+    label = path or _class_name(module)
     for name, child in module.named_children():
         is_wrapped = name in WRAPPED or (is_parallel and name == "module")
         below = list(_paths(child, path if is_wrapped else f"{path}.{name}" if path else name, seen))

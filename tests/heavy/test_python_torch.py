@@ -9,6 +9,8 @@ from types import SimpleNamespace
 import pytest
 import torch
 from torch import nn
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.fsdp import fully_shard
 from torch.utils.checkpoint import checkpoint
 
 from support.cli import rows
@@ -85,17 +87,30 @@ def test_a_failed_save_keeps_the_older_trace(tmp_path, monkeypatch):
     assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {"run.json": "older"}
 
 
-def test_data_parallel_adds_nothing_to_a_path():
+@pytest.fixture
+def process_group():
     torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
-    try:
-        model = nn.parallel.DistributedDataParallel(Model())
-        with opledger.torch.profile(model) as p:
-            train(model, 2, p.step)
-    finally:
-        torch.distributed.destroy_process_group()
+    yield
+    torch.distributed.destroy_process_group()
+
+
+def sharded(model):
+    mesh = init_device_mesh("cpu", (1,))
+    for module in (*model.encoder.layers, model):
+        fully_shard(module, mesh=mesh)
+    return model
+
+
+@pytest.mark.parametrize("wrap", [nn.parallel.DistributedDataParallel, sharded])
+def test_data_parallelism_adds_nothing_to_a_path(process_group, wrap):
+    plain = Model()
+    paths = {path or "Model" for path, _ in plain.named_modules()}
+    model = wrap(plain)
+    with opledger.torch.profile(model) as p:
+        train(model, 2, p.step)
     found = timed(p.layers())
-    assert found >= {("encoder.layers.0.linear1", "backward"), ("head", "forward"), ("(gradient sync)", "backward")}
-    assert not any(path.startswith(("module", "DistributedDataParallel")) for path, _ in found)
+    assert found >= {("encoder.layers.0.linear1", "backward"), ("encoder.layers.1.linear1", "recompute")}
+    assert {path for path, _ in found if not path.startswith("(")} <= paths
 
 
 def test_asking_too_early_says_why():
