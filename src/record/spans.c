@@ -131,12 +131,9 @@ static __attribute__((noinline)) void end_span(stream *own)
     errno = saved_errno;
 }
 
-void opl_end(void)
+/* Apart from opl_end(), which then sets up no stack frame for a skipped span. */
+static __attribute__((noinline)) void end_framed_span(void)
 {
-    if (this_thread.skipped) {
-        this_thread.skipped--;
-        return;
-    }
     stream *own = this_thread.stream;
     if (own && own->depth && own->frames[own->depth - 1].is_plain && own->cursor < own->limit) {
         uint64_t tick = read_ticks(), delta = tick - own->last_tick;
@@ -149,4 +146,12 @@ void opl_end(void)
         }
     }
     end_span(own);
+}
+
+void opl_end(void)
+{
+    if (__builtin_expect(this_thread.skipped != 0, 1))
+        this_thread.skipped--;
+    else
+        end_framed_span();
 }
