@@ -30,6 +30,11 @@ static inline const char *name_text(const names *pool, name_id id)
     return pool->texts.at[id].at;
 }
 
+static inline const char *name_or_null(const names *pool, name_id id)
+{
+    return id ? name_text(pool, id) : NULL;
+}
+
 static inline size_t names_count(const names *pool)
 {
     return pool->texts.count;

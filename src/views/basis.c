@@ -19,9 +19,7 @@ step_basis find_step_basis(const question *asked)
     unsigned of = basis.by_host ? OF_HOST : OF_WALL;
 
     /* A step counts even if the chosen module or phase has nothing in it. */
-    question whole_steps = *asked;
-    whole_steps.chosen.module = NULL;
-    whole_steps.chosen.phases = 0;
+    question whole_steps = about_whole_steps(asked);
     rollup *samples = question_rollup(&whole_steps, 0, BY_RANK | BY_DEVICE | BY_STEP, of);
     EACH(each, &samples->groups)
         basis.has_steps |= each->key.step != UNKNOWN;

@@ -20,7 +20,7 @@ step_basis find_step_basis(const question *asked);
 /* The time that rows are ranked by. */
 static inline int64_t basis_time(const step_basis *basis, const totals *sum)
 {
-    return basis->by_host ? sum->self_ns : wall_ns(sum);
+    return wall_or_self_ns(sum, basis->by_host);
 }
 
 static inline double per_step(const step_basis *basis, int64_t total)

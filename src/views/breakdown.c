@@ -11,7 +11,7 @@ table *view_breakdown(const question *asked)
     add_grouping_columns(out, by);
     table_add_column(out, "time_ns", COLUMN_NS);
     EACH(each, &rolled->groups) {
-        int64_t time_ns = by_host ? each->sum.self_ns : wall_ns(&each->sum);
+        int64_t time_ns = wall_or_self_ns(&each->sum, by_host);
         if (!time_ns)
             continue;
         put_group_key(out, rolled->run->names, &each->key, by);

@@ -55,11 +55,6 @@ static call_label *find_labels(const question *asked, const rollup *merged)
     return labels;
 }
 
-static const char *text_or_null(const rollup *rolled, name_id name)
-{
-    return name ? rollup_text(rolled, name) : NULL;
-}
-
 table *view_calls(const question *asked)
 {
     rollup *rolled = question_rollup(asked, NEED_OPS | NEED_SHAPES, MERGED_BY, OF_EVENTS | OF_HOST);
@@ -89,10 +84,10 @@ table *view_calls(const question *asked)
         put_real(out, ratio((double)duration_of(&each->sum), (double)whole_ns));
         put_integer(out, each->sum.calls);
         put_known(out, each->sum.calls ? duration_of(&each->sum) / each->sum.calls : UNKNOWN);
-        put_text(out, text_or_null(rolled, where->place));
-        put_text(out, text_or_null(rolled, where->shapes));
-        put_text(out, text_or_null(rolled, where->hash));
-        put_text(out, labels[each->id].notes_differ ? NULL : text_or_null(rolled, labels[each->id].notes));
+        put_text(out, name_or_null(rolled->run->names, where->place));
+        put_text(out, name_or_null(rolled->run->names, where->shapes));
+        put_text(out, name_or_null(rolled->run->names, where->hash));
+        put_text(out, labels[each->id].notes_differ ? NULL : name_or_null(rolled->run->names, labels[each->id].notes));
         put_integer_if(out, device_totals.at[device].total_ns > 0, device_totals.at[device].total_ns);
         put_counts(out, &counts, rolled, each);
     }

@@ -15,18 +15,10 @@ typedef struct {
     i64_vec durations;
 } collective_total;
 
-bool selects_collective(const selection *chosen, const run *whole, const digest *one, const collective *each)
-{
-    cell_key key = one->cells.at[each->cell].key;
-    const site *where = &whole->sites.at[key.site];
-    return selects_digest(chosen, one) && selects_step(chosen, digest_step_number(one, key.step)) &&
-           selects_site(chosen, whole, where);
-}
-
 static void put_description(table *out, const run *whole, collective_key key)
 {
     put_text(out, collective_names[key.type]);
-    put_text(out, key.group ? name_text(whole->names, key.group) : NULL);
+    put_text(out, name_or_null(whole->names, key.group));
     put_known(out, key.group_size);
     put_known(out, key.bytes);
 }
@@ -75,7 +67,7 @@ table *view_collectives(const question *asked)
     MAP(collective_total) groups = {0};
     EACH(one, &whole->digests) {
         EACH(each, &(*one)->collectives) {
-            if (!selects_collective(&asked->chosen, whole, *one, each))
+            if (!selects_cell(&asked->chosen, whole, *one, each->cell))
                 continue;
             collective_key key = {each->bytes, each->group_size, each->group, each->type};
             if (asked->raw) {

@@ -104,11 +104,8 @@ kept_gaps longest_gaps(const question *asked)
     kept_gaps gaps = {0};
     EACH(one, &whole->digests) {
         EACH(each, &(*one)->worst_gaps) {
-            cell_key key = (*one)->cells.at[each->cell].key;
-            const site *where = &whole->sites.at[key.site];
-            if (selects_digest(&asked->chosen, *one) &&
-                selects_step(&asked->chosen, digest_step_number(*one, key.step)) &&
-                selects_site(&asked->chosen, whole, where))
+            const site *where = &whole->sites.at[(*one)->cells.at[each->cell].key.site];
+            if (selects_cell(&asked->chosen, whole, *one, each->cell))
                 vec_push(asked->scratch, &gaps, (kept_gap){*one, each, where});
         }
     }
@@ -126,9 +123,7 @@ diagnosis *diagnose(const question *asked)
 {
     question_run(asked, DIAGNOSIS_NEEDS);
     /* What binds a step is a fact about all of it, so only ranks and steps are selected. */
-    question whole_steps = *asked;
-    whole_steps.chosen.module = NULL;
-    whole_steps.chosen.phases = 0;
+    question whole_steps = about_whole_steps(asked);
     diagnosis *found = NEW(asked->scratch, diagnosis);
     *found = (diagnosis){.basis = find_step_basis(&whole_steps), .arena = asked->scratch};
     gather_device(found);

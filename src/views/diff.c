@@ -33,7 +33,6 @@ typedef struct {
     unsigned by;
     bool by_host;
     MAP(diff_row) rows;
-    size_t steps[SIDES];
     sample_summary whole[SIDES];
 } differ;
 
@@ -66,9 +65,7 @@ typedef struct {
 static void add_side(differ *state, const step_basis *basis, int side)
 {
     /* A step is the mean over its devices: they are not independent samples. */
-    question whole_steps = basis->in_steps;
-    whole_steps.chosen.module = NULL;
-    whole_steps.chosen.phases = 0;
+    question whole_steps = about_whole_steps(&basis->in_steps);
     rollup *devices =
         question_rollup(&whole_steps, 0, BY_RANK | BY_DEVICE | BY_STEP, state->by_host ? OF_HOST : OF_WALL);
     rollup_sort(devices, ORDER_BY_KEY);
@@ -87,8 +84,7 @@ static void add_side(differ *state, const step_basis *basis, int side)
             row_key key = key_of(state, rolled, &each->key.site, parts[part] == OF_IDLE);
             struct row_in_step place = {each->key.step, map_intern(state->arena, &state->rows, &key)};
             state->rows.at[place.row].sides[side].is_present = true;
-            map_row(state->arena, &samples, &place)->time_ns +=
-                state->by_host ? each->sum.self_ns : wall_ns(&each->sum);
+            map_row(state->arena, &samples, &place)->time_ns += wall_or_self_ns(&each->sum, state->by_host);
         }
     }
     EACH(each, &samples) {
@@ -102,8 +98,12 @@ static void add_side(differ *state, const step_basis *basis, int side)
     double *totals_ns = NEW_ARRAY(state->arena, double, steps.count);
     for (size_t at = 0; at < steps.count; at++)
         totals_ns[at] = steps.at[at].total_ns;
-    state->steps[side] = steps.count;
     state->whole[side] = summarise(totals_ns, steps.count, 0);
+}
+
+static bool has_enough_steps(const differ *state)
+{
+    return state->whole[OLD].count > 1 && state->whole[NEW].count > 1;
 }
 
 static double delta_of(const diff_row *row)
@@ -141,7 +141,7 @@ static void put_row(table *out, const differ *state, const diff_row *row, double
     for (size_t i = 0; i < COUNT_OF(labels); i++)
         if (state->by & dimensions[i])
             put_text(out, name_text(state->names, labels[i]));
-    bool has_interval = state->steps[OLD] > 1 && state->steps[NEW] > 1;
+    bool has_interval = has_enough_steps(state);
     double margin_ns = has_interval ? welch_margin(old->summary, new->summary, risk) : 0;
     int64_t delta_ns = new->mean_ns - old->mean_ns;
     put_integer(out, old->mean_ns);
@@ -216,7 +216,7 @@ static void add_notes(table *out, const differ *state, const step_basis sides[SI
     if (sides[OLD].outside_ns || sides[NEW].outside_ns)
         table_note(out, "work outside steps is left out: %s of the old run and %s of the new",
                    as_duration((double)sides[OLD].outside_ns).text, as_duration((double)sides[NEW].outside_ns).text);
-    if (state->steps[OLD] > 1 && state->steps[NEW] > 1)
+    if (has_enough_steps(state))
         table_note(out, "intervals come from the steps of one run on each side, which do not measure run-to-run noise");
     else
         table_note(out, "too few steps for an interval: record at least two on each side; even those do not measure "
@@ -237,8 +237,8 @@ comparison compare_runs(const question *old_run, const question *new_run)
     size_t compared = 0;
     EACH(row, &state.rows) {
         for (struct side *one = row->sides; one < row->sides + SIDES; one++)
-            one->summary =
-                summarise(one->samples.at, one->samples.count, state.steps[one - row->sides] - one->samples.count);
+            one->summary = summarise(one->samples.at, one->samples.count,
+                                     state.whole[one - row->sides].count - one->samples.count);
         compared += row->sides[OLD].samples.count || row->sides[NEW].samples.count;
     }
     vec_sort(state.arena, &state.rows, compare_rows, state.names);
@@ -252,7 +252,7 @@ comparison compare_runs(const question *old_run, const question *new_run)
     EACH(row, &state.rows)
         put_row(out, &state, row, RISK / (double)MAX(compared, 1));
     add_notes(out, &state, sides);
-    bool has_interval = state.steps[OLD] > 1 && state.steps[NEW] > 1;
+    bool has_interval = has_enough_steps(&state);
     return (comparison){out,
                         state.whole[OLD],
                         state.whole[NEW],

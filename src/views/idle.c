@@ -8,11 +8,6 @@ typedef struct {
     table *out;
 } listing;
 
-static void put_name(table *out, const trace *whole, name_id name)
-{
-    put_text(out, name ? name_text(whole->names, name) : NULL);
-}
-
 static void list_gap(void *context, const gap *found)
 {
     const listing *list = context;
@@ -27,10 +22,10 @@ static void list_gap(void *context, const gap *found)
     put_integer(list->out, found->end_ns - found->start_ns);
     put_text(list->out, cause_names[found->cause]);
     put_text(list->out, detail_names[found->longest->detail]);
-    put_name(list->out, whole, found->longest->module);
+    put_text(list->out, name_or_null(whole->names, found->longest->module));
     put_text(list->out, phase_names[found->longest->phase]);
-    put_name(list->out, whole, gap_holder_name(list->books, found));
-    put_name(list->out, whole, found->source);
+    put_text(list->out, name_or_null(whole->names, gap_holder_name(list->books, found)));
+    put_text(list->out, name_or_null(whole->names, found->source));
 }
 
 static void list_gaps(void *context, const ledger *books, int64_t rank)

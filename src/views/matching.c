@@ -48,7 +48,7 @@ static void find_peer(const matcher *state, const selection *chosen, const diges
     MAP(struct { int64_t peer, wait_ns; }) waits = {0};
     EACH(each, &one->collectives) {
         if (each->peer == UNKNOWN || each->peer_wait_ns == UNKNOWN ||
-            !selects_collective(chosen, state->run, one, each))
+            !selects_cell(chosen, state->run, one, each->cell))
             continue;
         __typeof__(waits.at) total = map_row(state->asked->scratch, &waits, &each->peer);
         total->wait_ns = add_capped(total->wait_ns, each->peer_wait_ns);
@@ -67,7 +67,7 @@ static void add_digest(matcher *state, const digest *one)
     uint32_t at = map_find(&state->all->ranks, &one->header.rank);
     find_peer(state, &chosen, one, &state->all->ranks.at[at]);
     EACH(each, &one->collectives) {
-        if (!selects_collective(&chosen, state->run, one, each))
+        if (!selects_cell(&chosen, state->run, one, each->cell))
             continue;
         state->all->ranks.at[at].collectives++;
         /* How many were queued before the capture differs from rank to rank, and a send has only two ends. */

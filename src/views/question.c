@@ -62,11 +62,6 @@ void add_grouping_columns(table *to, unsigned by)
         table_add_columns(to, &each->column, 1);
 }
 
-static const char *name_or_null(const names *pool, name_id name)
-{
-    return name ? name_text(pool, name) : NULL;
-}
-
 static const char *key_text(const names *pool, const site *where, grouping by)
 {
     switch (by) {

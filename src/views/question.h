@@ -47,6 +47,15 @@ static inline void question_visit(const question *asked, unsigned needs, ledger_
     asked->data->visit(asked->data, needs, &asked->chosen.ranks, visitor, context);
 }
 
+/* The same question about every module and phase. */
+static inline question about_whole_steps(const question *asked)
+{
+    question widened = *asked;
+    widened.chosen.module = NULL;
+    widened.chosen.phases = 0;
+    return widened;
+}
+
 /* The groupings that --by names. Fails with FAIL_USAGE for one that is not `allowed`. */
 unsigned question_grouping(const question *asked, unsigned allowed);
 

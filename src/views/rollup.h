@@ -77,6 +77,12 @@ static inline int64_t wall_ns(const totals *sum)
     return sum->exposed_ns + sum->idle_ns;
 }
 
+/* Without device events, the ops' self time stands for wall time. */
+static inline int64_t wall_or_self_ns(const totals *sum, bool by_host)
+{
+    return by_host ? sum->self_ns : wall_ns(sum);
+}
+
 void totals_add(totals *to, const totals *more);
 
 /* UNKNOWN if no cell of the group has it. */

@@ -68,6 +68,13 @@ bool selects_site(const selection *chosen, const run *whole, const site *where)
     return !where->is_outside && selects_owner(chosen, name_text(whole->names, where->module), where->phase);
 }
 
+bool selects_cell(const selection *chosen, const run *whole, const digest *one, uint32_t cell_at)
+{
+    cell_key key = one->cells.at[cell_at].key;
+    return selects_digest(chosen, one) && selects_step(chosen, digest_step_number(one, key.step)) &&
+           selects_site(chosen, whole, &whole->sites.at[key.site]);
+}
+
 bool selects_gap_piece(const selection *chosen, const ledger *books, const gap *found, const gap_piece *piece)
 {
     return !is_outside_window(books->links, found->end_ns) &&

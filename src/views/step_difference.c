@@ -22,11 +22,6 @@ static number_set only(arena *owner, int64_t number)
     return set;
 }
 
-static int64_t time_of(const totals *sum, bool by_host)
-{
-    return by_host ? sum->self_ns : wall_ns(sum);
-}
-
 const char *step_difference(const question *asked, int64_t rank, int64_t slow_step, int64_t typical_step)
 {
     question slow = *asked, typical = *asked;
@@ -41,8 +36,8 @@ const char *step_difference(const question *asked, int64_t rank, int64_t slow_st
     int64_t most_ns = 0;
     EACH(row, &rows->groups) {
         uint32_t at = map_find(&usual->groups, &row->key);
-        int64_t excess_ns =
-            time_of(&row->sum, by_host) - (at == NONE ? 0 : time_of(&usual->groups.at[at].sum, by_host));
+        int64_t excess_ns = wall_or_self_ns(&row->sum, by_host) -
+                            (at == NONE ? 0 : wall_or_self_ns(&usual->groups.at[at].sum, by_host));
         most = excess_ns > most_ns ? row : most;
         most_ns = MAX(most_ns, excess_ns);
     }

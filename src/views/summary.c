@@ -12,7 +12,7 @@ const char *suggested_step_range(const question *asked)
             return NULL;
         hint = hint ? hint : (*one)->header.step_hint;
     }
-    return hint ? name_text(whole->names, hint) : NULL;
+    return name_or_null(whole->names, hint);
 }
 
 static int compare_stated(const void *a, const void *b, const void *context)
@@ -63,7 +63,7 @@ table *view_summary(const question *asked)
                 break;
             map_intern(asked->scratch, &devices->groups, &key);
             map_intern(asked->scratch, &ranks_with_devices, &(*one)->header.rank);
-            map_row(asked->scratch, &named, &key)->name = device->name ? name_text(whole->names, device->name) : NULL;
+            map_row(asked->scratch, &named, &key)->name = name_or_null(whole->names, device->name);
         }
     }
     EACH(one, &whole->digests)

@@ -48,6 +48,4 @@ const char *step_kind(const char *range_name);
 /* Where a slow step spent more than a typical one, in words. */
 const char *step_difference(const question *asked, int64_t rank, int64_t slow_step, int64_t typical_step);
 
-bool selects_collective(const selection *chosen, const run *whole, const digest *one, const collective *each);
-
 #endif

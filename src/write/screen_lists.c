@@ -67,8 +67,8 @@ static void draw_longest_gaps(screen *to, const step_basis *basis)
         put_known(rows, digest_step_number(each->digest, each->digest->cells.at[each->gap->cell].key.step));
         put_text(rows, each->site->detail ? detail_names[each->site->detail] : cause_names[each->site->cause]);
         put_text(rows, name_text(pool, each->site->module));
-        put_text(rows, each->gap->holder ? name_text(pool, each->gap->holder) : NULL);
-        put_text(rows, each->gap->source ? name_text(pool, each->gap->source) : NULL);
+        put_text(rows, name_or_null(pool, each->gap->holder));
+        put_text(rows, name_or_null(pool, each->gap->source));
     }
     if (gaps.count) {
         screen_blank(to);
