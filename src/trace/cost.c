@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "trace/shapes.h"
 #include "trace/torch.h"
 
 enum { MOST_TENSORS = 6, MOST_DIMENSIONS = 8 };
@@ -39,11 +40,10 @@ static tensor parse_sizes(slice list)
 static arguments parse_arguments(slice shapes, slice values)
 {
     arguments parsed = {.values = values};
-    for (slice item, type; parsed.count < MOST_TENSORS && slice_split(&shapes, ']', &item) &&
-                           slice_split(&item, '[', &type) && item.at;) {
+    for (slice type, sizes; parsed.count < MOST_TENSORS && shapes_next(&shapes, &type, &sizes);) {
         tensor *next = &parsed.tensors[parsed.count];
-        *next = parse_sizes(item);
-        next->element_bytes = element_type_bytes(slice_starts(type, ", ") ? slice_from(type, 2) : type);
+        *next = parse_sizes(sizes);
+        next->element_bytes = element_type_bytes(type);
         parsed.count += next->rank > 0;
     }
     return parsed;

@@ -38,3 +38,12 @@ void shapes_add_lists(text *to, slice sizes, slice types)
     for (slice one_size, one_type; slice_split(&sizes, ';', &one_size);)
         shapes_add_tensor(to, slice_split(&types, ';', &one_type) ? one_type : slice_of(""), one_size);
 }
+
+bool shapes_next(slice *rest, slice *type, slice *sizes)
+{
+    if (!slice_split(rest, ']', sizes) || !slice_split(sizes, '[', type) || !sizes->at)
+        return false;
+    if (slice_starts(*type, ", "))
+        *type = slice_from(*type, 2);
+    return true;
+}

@@ -11,4 +11,7 @@ void shapes_add_tensor(text *to, slice type, slice sizes);
 /* Adds the tensors of two lists with `;` between arguments. Some exporters swap the two, so either order will do. */
 void shapes_add_lists(text *to, slice sizes, slice types);
 
+/* Takes the first tensor off `rest`, which is in this spelling. False if there is none. */
+bool shapes_next(slice *rest, slice *type, slice *sizes);
+
 #endif

@@ -1,6 +1,7 @@
 /* Valid Kineto-style JSON from any input, which opledger reads back to the same layers. */
 #include <inttypes.h>
 
+#include "trace/shapes.h"
 #include "trace/torch.h"
 #include "write/exports.h"
 #include "write/kept_spans.h"
@@ -83,11 +84,9 @@ static void add_shapes(chrome_writer *writer, const attributes *set)
     arena *owner = writer->trace->arena;
     text types = {.arena = owner};
     text_add(out, vec_last(out) == '{' ? "\"Input Dims\": [" : ", \"Input Dims\": [");
-    for (slice rest = name_slice(writer->trace->names, set->shapes), sizes, type;
-         slice_split(&rest, ']', &sizes) && slice_split(&sizes, '[', &type) && sizes.at;) {
+    for (slice rest = name_slice(writer->trace->names, set->shapes), sizes, type; shapes_next(&rest, &type, &sizes);) {
         text_add(out, types.count ? ", [" : "[");
         text_add(&types, types.count ? ", " : "");
-        type = slice_starts(type, ", ") ? slice_from(type, 2) : type;
         add_json_string(&types, arena_copy(owner, type.at, type.length));
         for (slice size; slice_split(&sizes, ',', &size);) {
             int64_t number;
