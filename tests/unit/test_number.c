@@ -75,12 +75,35 @@ static void odd_text_gets_its_status(arena *scratch)
     assert_int_equal(parsed, 0);
 }
 
+static void padded_parsers_agree_with_the_general_one(arena *scratch)
+{
+    enum { LONGEST = 22, PADDING = 8 };
+    static const char others[] = "./:-+e ";
+    char *written = NEW_ARRAY(scratch, char, LONGEST + PADDING);
+    for (int round = 0; round < 100000; round++) {
+        slice digits = {written, random_below(LONGEST + 1)};
+        for (size_t i = 0; i < LONGEST + PADDING; i++)
+            written[i] = (char)(random_below(40) ? '0' + (int)random_below(10) : RANDOM_OF(others));
+        if (digits.length >= 4 && random_below(2))
+            written[digits.length - 4] = '.';
+
+        int64_t expected = 0, parsed = 0;
+        bool is_integer = parse_integer(digits, &expected);
+        assert_int_equal(parse_padded_integer(digits, &parsed), is_integer);
+        assert_true(!is_integer || parsed == expected);
+        number_status status = parse_scaled(digits, 3, &expected);
+        assert_int_equal(parse_padded_thousandths(digits, &parsed), status);
+        assert_true(status != NUMBER_OK || parsed == expected);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(random_numbers_are_exact),
         TEST(the_ends_of_int64_are_exact),
         TEST(odd_text_gets_its_status),
+        TEST(padded_parsers_agree_with_the_general_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -58,8 +58,8 @@ uint32_t kineto_collective(kineto_batch *batch, const json_record *record, uint3
 {
     trace *rows = batch->part.rows;
     attributes set = rows->attributes.at[attributes_at];
-    int64_t elements = MAX(json_integer_or(record_get(record, ARG_ELEMENTS_IN), 0),
-                           json_integer_or(record_get(record, ARG_ELEMENTS_OUT), 0));
+    int64_t elements =
+        MAX(record_integer_or(record, ARG_ELEMENTS_IN, 0), record_integer_or(record, ARG_ELEMENTS_OUT, 0));
     int64_t bytes = multiply_capped(elements, element_type_bytes(json_slice(record_get(record, ARG_ELEMENT_TYPE))));
     set.collective = argument_name(batch, record, ARG_COLLECTIVE);
     set.group = argument_name(batch, record, ARG_GROUP);

@@ -156,7 +156,7 @@ static link_id correlation_of(trace *rows, const json_record *record)
 {
     int64_t id = record_integer_or(record, ARG_CORRELATION, 0);
     if (!id && !record_has(record, ARG_CORRELATION)) {
-        id = json_integer_or(record_get(record, ARG_EXTERNAL_ID), 0);
+        id = record_integer_or(record, ARG_EXTERNAL_ID, 0);
         id = id > 0 ? -id : 0;
     }
     return id ? trace_link(rows, id) : 0;
@@ -276,7 +276,7 @@ static void add_device_event(kineto_batch *batch, const json_record *record, cat
     if (role != ROLE_KERNEL) {
         describe_copy(batch, &added);
         added.direction = role == ROLE_FILL ? COPY_FILL : added.direction;
-        added.bytes = json_integer_or(record_get(record, ARG_BYTES), UNKNOWN);
+        added.bytes = record_integer_or(record, ARG_BYTES, UNKNOWN);
     }
     if (rows->needs & NEED_COLLECTIVES && (record_has(record, ARG_COLLECTIVE) || record_has(record, ARG_GROUP)))
         added.attributes = kineto_collective(batch, record, 0);
@@ -294,13 +294,13 @@ static void add_ascend_row(kineto_batch *batch, const json_record *record, view_
 {
     view_row row = {.pid = identifier(record, FIELD_PID),
                     .tid = identifier(record, FIELD_TID),
-                    .id = json_integer_or(record_get(record, kind == VIEW_SLICE ? ARG_CONNECTION : FIELD_ID), UNKNOWN),
+                    .id = record_integer_or(record, kind == VIEW_SLICE ? ARG_CONNECTION : FIELD_ID, UNKNOWN),
                     .name = interned(batch, record_get(record, kind == VIEW_PROCESS_NAME ? ARG_NAME : FIELD_NAME)),
-                    .task = (uint32_t)json_integer_or(record_get(record, ARG_TASK), NONE),
-                    .subtask = (uint32_t)json_integer_or(record_get(record, ARG_SUBTASK), NONE),
+                    .task = (uint32_t)record_integer_or(record, ARG_TASK, NONE),
+                    .subtask = (uint32_t)record_integer_or(record, ARG_SUBTASK, NONE),
                     .kind = kind,
-                    .peer = json_integer_or(record_get(record, ARG_PEER), -1),
-                    .bytes = multiply_capped(json_integer_or(record_get(record, ARG_ELEMENTS_IN), 0),
+                    .peer = record_integer_or(record, ARG_PEER, -1),
+                    .bytes = multiply_capped(record_integer_or(record, ARG_ELEMENTS_IN, 0),
                                              element_type_bytes(json_slice(record_get(record, ARG_ELEMENT_TYPE))))};
     int64_t duration_ns = 0;
     if (kind != VIEW_PROCESS_NAME && (!microseconds(record, FIELD_TS, &row.start_ns) ||
@@ -358,13 +358,13 @@ static void add_arrow(kineto_batch *batch, const json_record *record, bool is_en
 
 static void add_allocation(kineto_batch *batch, const json_record *record)
 {
-    bool on_host = !json_integer_or(record_get(record, ARG_DEVICE_TYPE), 0);
-    allocation added = {
-        .address = (uint64_t)json_integer_or(record_get(record, ARG_ADDRESS), 0),
-        .bytes = json_integer_or(record_get(record, ARG_BYTES), UNKNOWN),
-        .total_bytes = json_integer_or(record_get(record, ARG_TOTAL), UNKNOWN),
-        .thread = thread_of(batch, record),
-        .device = on_host ? -1 : (int32_t)(MAX(json_integer_or(record_get(record, ARG_DEVICE), 0), 0) & INT32_MAX)};
+    bool on_host = !record_integer_or(record, ARG_DEVICE_TYPE, 0);
+    allocation added = {.address = (uint64_t)record_integer_or(record, ARG_ADDRESS, 0),
+                        .bytes = record_integer_or(record, ARG_BYTES, UNKNOWN),
+                        .total_bytes = record_integer_or(record, ARG_TOTAL, UNKNOWN),
+                        .thread = thread_of(batch, record),
+                        .device =
+                            on_host ? -1 : (int32_t)(MAX(record_integer_or(record, ARG_DEVICE, 0), 0) & INT32_MAX)};
     if (!microseconds(record, FIELD_TS, &added.time_ns))
         added.time_ns = UNKNOWN;
     trace_add_allocation(batch->part.rows, added);
