@@ -108,6 +108,11 @@ void print_notes(const opl_table *table);
 int show_progress(void *payload, uint64_t done_bytes, uint64_t total_bytes);
 void clear_progress(void);
 
+const char *temporary_parent(void);
+
+/* Makes a file beside `target`, with the mode of a new file, to be renamed to it once whole. -1 sets errno. */
+int open_partial(char *name, size_t size, const char *target);
+
 int export_as(const invocation *call, const char *format, const char *path);
 
 int run_diff(const invocation *call);

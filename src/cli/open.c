@@ -90,9 +90,7 @@ static int export_privately(server *self, const invocation *call)
         if (!sigaction(numbers[i], NULL, &before[i]) && before[i].sa_handler != SIG_IGN)
             sigaction(numbers[i], &tidy, NULL);
 
-    const char *parent = getenv("TMPDIR");
-    if (!parent || !*parent)
-        parent = "/tmp";
+    const char *parent = temporary_parent();
     snprintf(folder, sizeof folder, "%s/opledger-XXXXXX", parent);
     int status;
     if (mkdtemp(folder)) {

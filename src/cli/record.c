@@ -50,12 +50,6 @@ static int cannot_write(const recording_job *job)
     return complain(EXIT_FAILED, "cannot write %s: %s", job->output, strerror(errno));
 }
 
-static int open_partial(recording_job *job)
-{
-    snprintf(job->partial, sizeof job->partial, "%s.XXXXXX", job->target);
-    return mkostemp(job->partial, O_CLOEXEC);
-}
-
 /* Now, rather than after an hour's run. */
 static int check_output(recording_job *job)
 {
@@ -67,7 +61,7 @@ static int check_output(recording_job *job)
             return cannot_write(job);
         snprintf(job->target, sizeof job->target, "%s", job->output);
     }
-    int trial = open_partial(job);
+    int trial = open_partial(job->partial, sizeof job->partial, job->target);
     if (trial < 0)
         return cannot_write(job);
     close(trial);
@@ -77,8 +71,7 @@ static int check_output(recording_job *job)
 
 static int make_folder(recording_job *job)
 {
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
+    const char *parent = temporary_parent();
     char made[PATH_MAX];
     snprintf(made, sizeof made, "%s/opledger-record-XXXXXX", parent);
     /* Absolute, since the command may change its directory. */
@@ -192,13 +185,10 @@ static bool append(FILE *to, int folder_fd, const char *name)
 
 static int join(recording_job *job, struct dirent *const *parts, int count)
 {
-    mode_t mask = umask(0);
-    umask(mask);
     signal(SIGXFSZ, SIG_IGN);
-    int fd = open_partial(job);
+    int fd = open_partial(job->partial, sizeof job->partial, job->target);
     if (fd < 0)
         return cannot_write(job);
-    fchmod(fd, 0666 & ~mask);
     FILE *to = fdopen(fd, "w");
     bool is_sound = to != NULL;
     for (int at = 0; at < count && is_sound; at++)

@@ -1,6 +1,5 @@
 /* Asks a program for a recording, and saves it whole or not at all. */
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -158,12 +157,8 @@ static int save(fetch *job)
     if (!stat(path, &existing) && !S_ISREG(existing.st_mode))
         return complain(EXIT_FAILED, "%s: not a regular file; write elsewhere", path);
     char partial[PATH_MAX + 16];
-    snprintf(partial, sizeof partial, "%s.XXXXXX", path);
-    if ((job->file = mkostemp(partial, O_CLOEXEC)) < 0)
+    if ((job->file = open_partial(partial, sizeof partial, path)) < 0)
         return cannot_write(path);
-    mode_t mask = umask(0);
-    umask(mask);
-    fchmod(job->file, 0666 & ~mask);
 
     int status = converse(job);
     if (!status && (fsync(job->file) || rename(partial, path)))
