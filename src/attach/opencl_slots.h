@@ -7,7 +7,6 @@
     X(CreateCommandQueue, 9)                                                                                           \
     X(RetainCommandQueue, 10)                                                                                          \
     X(ReleaseCommandQueue, 11)                                                                                         \
-    X(GetCommandQueueInfo, 12)                                                                                         \
     X(GetImageInfo, 21)                                                                                                \
     X(GetKernelInfo, 39)                                                                                               \
     X(GetEventInfo, 42)                                                                                                \
