@@ -1,13 +1,12 @@
 """`opledger layers` on a 100 MB Ascend database, against msprof-analyze's module_statistic."""
 
 import sqlite3
-import subprocess
 import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from harness import OPLEDGER, ROOT, SHARED, Bench, Command, cached
+from harness import OPLEDGER, SHARED, Bench, Command, cached, peer_venv
 from large_ascend import DATABASE, OUTPUT, write_repeated
 
 SAMPLE = SHARED / "traces/ascend/constructed_module_ranges/rank0_ascend_pt"
@@ -26,7 +25,7 @@ def run(bench: Bench) -> None:
     if not SAMPLE.is_dir():
         print("Skipped: needs the real traces in ../shared")
         return
-    venv = Path(subprocess.check_output([ROOT / "scripts/venv.sh", "msprof"], text=True).strip())
+    venv = peer_venv("msprof")
     folder = cached(f"ascend-{REPEATS}-repeats", lambda path: write_repeated(SAMPLE, path, REPEATS))
     print(f"{DATABASE}: {(folder / SAMPLE.name / OUTPUT / DATABASE).stat().st_size / 1e6:.0f} MB")
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from harness import BUILD, OPLEDGER, ROOT, SHARED, Bench, Command, cached
+from harness import OPLEDGER, SHARED, Bench, Command, cached, peer_venv
 from large_trace import COPIES, large_trace, tile
 
 JSON_LOAD = "import json, sys; json.load(open(sys.argv[1]))"
@@ -69,9 +69,7 @@ def ten_times_larger(bench: Bench, path: Path) -> None:
 
 
 def against_holistic(path: Path) -> None:
-    make_venv: Command = [ROOT / "scripts/venv.sh", "hta"]
-    venv = subprocess.check_output(make_venv, text=True, cwd=ROOT, env=os.environ | {"BUILD": str(BUILD)}).strip()
-    peer: Command = [f"{venv}/bin/python", "-c", HOLISTIC, path]
+    peer: Command = [peer_venv("hta") / "bin/python", "-c", HOLISTIC, path]
     ours, theirs = Bench(1).compare({"opledger layers": layers(path), "HolisticTraceAnalysis": peer})
     print(f"Times faster than HolisticTraceAnalysis: {theirs.seconds / ours.seconds:.0f}")
 

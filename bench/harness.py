@@ -39,6 +39,12 @@ def cached(name: str, make: Callable[[Path], object]) -> Path:
     return path
 
 
+def peer_venv(name: str) -> Path:
+    """The virtual environment of requirements/NAME.txt, which is made the first time."""
+    command: Command = [ROOT / "scripts/venv.sh", name]
+    return Path(subprocess.check_output(command, text=True, env=os.environ | {"BUILD": str(BUILD)}).strip())
+
+
 def measure(command: Command) -> Cost:
     # A child starts with its parent's peak memory, so the parent must be smaller than Python is: GNU time.
     with tempfile.NamedTemporaryFile("r") as report:
