@@ -2,6 +2,21 @@
 #include "base/sort.h"
 #include "write/screens.h"
 
+/* False if there are none. */
+static bool draw_rows_outside_steps(screen *to, const step_basis *basis, table *(*view)(const question *),
+                                    table_look look)
+{
+    question whole_trace = basis->in_steps;
+    whole_trace.chosen.in_steps_only = false;
+    const table *rows = view(&whole_trace);
+    if (!table_rows(rows))
+        return false;
+    screen_line(to, STYLE_PLAIN, "None within steps. Outside them, in total:");
+    look.divided = NULL;
+    draw_table(to, rows, &look);
+    return true;
+}
+
 void draw_per_step(screen *to, const step_basis *basis, table *(*view)(const question *), const char *subject,
                    table_look look)
 {
@@ -13,6 +28,8 @@ void draw_per_step(screen *to, const step_basis *basis, table *(*view)(const que
     } else {
         draw_basis_title(to, basis, subject);
     }
+    if (!table_rows(rows) && draw_rows_outside_steps(to, basis, view, look))
+        return;
     look.divisor = basis->samples;
     draw_table(to, rows, &look);
     draw_outside_steps(to, basis);

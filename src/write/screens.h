@@ -45,7 +45,7 @@ void draw_basis_title(screen *to, const step_basis *basis, const char *subject);
 /* One line for work outside steps, if there is any. */
 void draw_outside_steps(screen *to, const step_basis *basis);
 
-/* Draws a view again for the steps alone, with its totals per step. */
+/* Draws a view again for the steps alone, with its totals per step; if they have no row, for what is outside them. */
 void draw_per_step(screen *to, const step_basis *basis, table *(*view)(const question *), const char *subject,
                    table_look look);
 
