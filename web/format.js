@@ -6,14 +6,14 @@ function figures(value) {
   return value.toFixed(size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2);
 }
 
-function scaled(value, base, units) {
+function scaled(value, units) {
   let at = 0;
-  for (; Math.abs(value) >= base - 0.5 && at < units.length - 1; at++) value /= base;
+  for (; Math.abs(value) >= 999.5 && at < units.length - 1; at++) value /= 1000;
   return `${at ? figures(value) : Math.round(value)} ${units[at]}`;
 }
 
 function duration(ns) {
-  return ns ? scaled(ns, 1000, ["ns", "us", "ms", "s"]) : "0";
+  return ns ? scaled(ns, ["ns", "us", "ms", "s"]) : "0";
 }
 
 function signed(ns) {
@@ -21,7 +21,7 @@ function signed(ns) {
 }
 
 function bytes(count) {
-  return scaled(count, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+  return scaled(count, ["B", "kB", "MB", "GB", "TB", "PB"]);
 }
 
 function percent(share) {
@@ -41,7 +41,7 @@ function formatCell(column, value) {
   if (typeof value !== "number" || ["rank", "device", "step", "peak_ns"].includes(column)) return String(value);
   if (column.endsWith("_ns")) return duration(value);
   if (column.endsWith("bytes")) return bytes(value);
-  if (column === "flops") return scaled(value, 1000, ["", "k", "M", "G", "T", "P"]);
+  if (column === "flops") return scaled(value, ["", "k", "M", "G", "T", "P"]);
   return column.endsWith("share") ? percent(value) : amount(value);
 }
 

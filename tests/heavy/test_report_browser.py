@@ -154,6 +154,15 @@ def test_steps_and_waits_of_ranks(show, tmp_path):
     expect(page.locator("#steps .readout")).to_contain_text("Rank 1, step 1: 40.0 ms")
 
 
+def test_bytes_read_as_on_the_command_line(show, tmp_path):
+    trace = Trace(tmp_path / "trace.json")
+    trace.copy("HtoD", 100, 900, trace.launch(10, 20, "cudaMemcpyAsync"), size=1_500_000)
+    page = show("report", trace)
+    page.get_by_role("button", name="copies", exact=True).click()
+    assert column(page, "bytes").all_text_contents() == ["1.50 MB"]
+    assert "1.50 MB" in run("copies", trace).stdout
+
+
 def test_a_diff_shows_deltas_with_intervals(show, trace, tmp_path):
     page = show("diff", trace, training(tmp_path / "new.json", head_ms=5))
     head = page.get_by_role("row").filter(has_text="Head_0")
