@@ -201,6 +201,6 @@ table *view_metrics(const question *asked)
         question_visit(asked, NEED_METRICS, list_means, &view);
     }
     if (!view.curves_seen)
-        table_note(view.out, "no metrics: record with `nsys profile --gpu-metrics-devices=all`");
+        table_note(view.out, "no metrics: on an NVIDIA GPU, record with `nsys profile --gpu-metrics-devices=all`");
     return view.out;
 }
