@@ -39,7 +39,7 @@ test:
 	@scripts/need.sh build test
 	$(call compile,-DOPL_TESTS=ON)
 	cd $(BUILD) && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
-	scripts/pytest.sh tests/cli --basetemp=$(BUILD)/test-files
+	JOBS=$(JOBS) scripts/pytest.sh tests/cli --basetemp=$(BUILD)/test-files
 
 # The suites that need PyTorch and the like: gigabytes to download, the first time.
 test-heavy: all

@@ -6,7 +6,7 @@ set -eu
 packages_of() {
     case $1 in
     build) echo build-essential cmake pkg-config libisal-dev zlib1g-dev libzstd-dev liblzma-dev libsqlite3-dev libxlsxwriter-dev ;;
-    test) echo libcmocka-dev python3 python3-pytest zstd zsh ;;
+    test) echo libcmocka-dev python3 python3-pytest python3-pytest-xdist zstd zsh ;;
     lint) echo clang-format clang-tidy eslint opencl-c-headers ;;
     bench) echo python3 time isal ;;
     heavy) echo git clang-tidy ocl-icd-opencl-dev pocl-opencl-icd libpapi-dev openssh-server openssh-client chromium ;;
