@@ -19,6 +19,20 @@ const char *missing_kernels_evidence(const question *asked, int64_t *count)
         as_duration((double)rows->groups.at[at].sum.idle_ns).text, as_duration((double)rows->sum.idle_ns).text);
 }
 
+/* The profiler slows every step, whereas compiling, which runs views through Python, slows only a few. */
+static bool is_slow_in_most_steps(const question *asked, uint32_t op)
+{
+    const rollup *rows = question_rollup(asked, NEED_OPS, BY_OP | BY_STEP, OF_HOST);
+    size_t steps = 0, slow_steps = 0;
+    EACH(each, &rows->groups) {
+        if (each->key.site.op != op || !each->sum.calls)
+            continue;
+        steps++;
+        slow_steps += each->sum.self_ns / each->sum.calls >= INFLATED_VIEW_NS;
+    }
+    return 2 * slow_steps > steps;
+}
+
 const char *inflated_host_evidence(const question *asked, int64_t *count)
 {
     const rollup *rows = question_rollup(asked, NEED_OPS, BY_OP, OF_HOST);
@@ -30,7 +44,7 @@ const char *inflated_host_evidence(const question *asked, int64_t *count)
             return NULL;
         quickest = quickest ? quickest : op;
     }
-    if (!quickest)
+    if (!quickest || !is_slow_in_most_steps(asked, quickest->key.site.op))
         return NULL;
     *count = quickest->sum.calls;
     return arena_printf(asked->scratch, "%s takes %s where 1 us is usual, so profiling probably inflated host time",

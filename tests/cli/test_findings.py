@@ -222,3 +222,15 @@ def test_slow_trivial_ops_are_inflated_host_time(trace, view_us, inflated):
     assert ("inflated_host_time" in anomalies(trace)) is inflated
     assert ("inflated" in run("summary", trace).stdout) is inflated
     assert findings(trace)["launch_bound"]["is_guess"] is inflated
+
+
+def test_trivial_ops_that_are_slow_in_one_step_are_not_the_profilers_doing(trace):
+    work, view_us = Workload(trace), 100
+    for _ in work.steps():
+        for _ in range(20):
+            work.spend(trace.op, "aten::view", view_us)
+            work.kernel(GEMM, 2)
+        view_us = 1
+    ((calls, self_ns),) = [row[1:] for row in select("op calls host_self_ns", "ops", trace) if row[0] == "aten::view"]
+    assert self_ns / calls > 10 * US
+    assert "inflated_host_time" not in anomalies(trace)
