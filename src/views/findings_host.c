@@ -30,7 +30,7 @@ static void find_data_loading(diagnosis *found)
                                        found->basis.by_host ? "step" : "device", time_and_share(found, waited_ns),
                                        as_duration(ratio(waited_ns, found->loading_calls)).text),
                           "Raise num_workers, set persistent_workers=True, or move decoding off the host",
-                          "idle --phase data", waited_ns, false});
+                          found->basis.by_host ? "ops --phase data" : "idle --phase data", waited_ns, false});
 }
 
 static void find_compilation(diagnosis *found)
@@ -45,7 +45,7 @@ static void find_compilation(diagnosis *found)
                                        found->compiler, plural(found->compiling_calls),
                                        found->compiling_calls == 1 ? "s" : "", as_duration(found->compiling_ns).text),
                           "Warm up before measuring and keep shapes fixed; on Ascend, set jit_compile=False",
-                          "idle --by module", waited_ns,
+                          found->basis.by_host ? "steps" : "idle --by module", waited_ns,
                           !found->basis.by_host && waited_ns > 2 * found->detail_ns[DETAIL_COMPILATION]});
 }
 

@@ -129,6 +129,15 @@ def test_the_same_work_is_no_finding_where_it_costs_nothing(trace, code):
     assert findings(play(trace, CASES[code][0], ill=False)) == {}
 
 
+@pytest.mark.parametrize(("code", "name"), [("data_loading", LOADER), ("compilation", "compile_fx (dynamo_timed)")])
+def test_without_a_device_a_finding_points_to_a_command_that_has_rows(trace, code, name):
+    trace.step(0, 0, 10_000)
+    trace.range(name, 100, 6000)
+    trace.op("aten::stack", 200, 5000)
+    trace.op("aten::mm", 6000, 9000)
+    assert rows(*findings(trace)[code]["command"].split()[1:], trace)
+
+
 @pytest.mark.parametrize(("code", "is_guess"), [("fusable_kernels", True), ("exposed_communication", False)])
 def test_a_guess_is_labelled(trace, code, is_guess):
     assert findings(play(trace, CASES[code][0]))[code]["is_guess"] is is_guess
