@@ -28,7 +28,7 @@ void draw_per_step(screen *to, const step_basis *basis, table *(*view)(const que
     } else {
         draw_basis_title(to, basis, subject);
     }
-    if (!table_rows(rows) && draw_rows_outside_steps(to, basis, view, look))
+    if (basis->has_steps && !table_rows(rows) && draw_rows_outside_steps(to, basis, view, look))
         return;
     look.divisor = basis->samples;
     draw_table(to, rows, &look);
