@@ -30,16 +30,16 @@ static void reduce_gap(void *context, const gap *found)
 {
     const gap_reducer *state = context;
     reducer *reducing = state->reducer;
-    site where = {.device = reducing->trace->events.at[found->next_event].device,
+    site where = {.device = reducing->trace->events.at[found->event].device,
                   .role = SITE_IDLE,
-                  .is_outside = is_outside_window(reducing->links, found->end_ns),
+                  .is_outside = gap_is_outside_window(reducing->books, found),
                   .cause = (uint8_t)found->cause,
                   .is_short = state->worst && found->end_ns - found->start_ns < SHORT_GAP_NS};
     EACH(piece, &found->pieces) {
         where.module = piece->module;
         where.phase = piece->phase;
         where.detail = piece->detail;
-        uint32_t cell_at = reducer_cell(reducing, &where, reducing->links->events[found->next_event].step);
+        uint32_t cell_at = reducer_cell(reducing, &where, piece->step);
         reducing->cells.at[cell_at].own_ns += piece->end_ns - piece->start_ns;
         reducing->cells.at[cell_at].count += piece == found->longest;
         if (piece == found->longest && state->worst)

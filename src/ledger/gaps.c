@@ -1,5 +1,11 @@
 #include "ledger/gaps.h"
 
+#include <assert.h>
+
+/* An idle device starts a launched event within microseconds. After a millisecond, something other than the launch held
+ * the event back, such as work that the capture did not record. */
+enum { LONGEST_LAUNCH_DELAY_NS = 1000000 };
+
 /* A device starts queued work within microseconds. Far longer, beside a replay, means that its kernels are missing. */
 enum { SUSPICIOUS_QUEUE_NS = 100000, CLOCK_SKEW_NS = 5000 };
 
@@ -14,19 +20,24 @@ typedef struct {
     span_cursor cursor, special, sources;
     uint32_t last_blocked; /* a position near the next that find_sync() seeks */
     uint32_t last_event;   /* whose end began the gap */
+    size_t step_hint;
     int64_t sync_until_ns, longest_ns, longest_at_ns;
     gap found;
+    void (*visit)(void *context, const gap *found);
+    void *context;
 } gap_finder;
 
-static void add_piece(gap_finder *finder, int64_t start_ns, int64_t end_ns, ownership owner, gap_detail detail)
+static void add_piece(gap_finder *finder, int64_t start_ns, int64_t end_ns, ownership owner, uint32_t step,
+                      gap_detail detail)
 {
     gap *found = &finder->found;
     gap_piece *last = found->pieces.count ? &vec_last(&found->pieces) : NULL;
-    if (last && last->module == owner.module && last->phase == owner.phase && last->detail == detail)
+    if (last && last->module == owner.module && last->phase == owner.phase && last->step == step &&
+        last->detail == detail)
         last->end_ns = end_ns;
     else if (start_ns < end_ns)
         vec_push(finder->scratch, &found->pieces,
-                 (gap_piece){start_ns, end_ns, owner.module, owner.phase, (uint8_t)detail});
+                 (gap_piece){start_ns, end_ns, owner.module, step, owner.phase, (uint8_t)detail});
 }
 
 /* Had the thread not waited for the device to drain, it would have been ahead by the time that it waited. So that
@@ -61,20 +72,27 @@ static gap_detail host_detail(gap_finder *finder, uint32_t thread, bool in_op, i
     return DETAIL_AFTER_SYNC;
 }
 
-/* Charges the time before the launch began to whatever its thread was in. */
-static void divide_host_wait(gap_finder *finder, uint32_t thread, int64_t end_ns, ownership next)
+/* Charges the gap up to `end_ns` to whatever the thread was in. `next` is NULL for the gap that closes the window. */
+static void divide_host_wait(gap_finder *finder, uint32_t thread, int64_t end_ns, const event_links *next)
 {
     const links *linked = finder->books->links;
     /* The autograd thread has nothing open between its nodes, and that is still the backward pass. */
-    bool keeps_bare_time = next.phase == PHASE_BACKWARD || next.phase == PHASE_RECOMPUTE;
+    bool keeps_bare_time = next && (next->owner.phase == PHASE_BACKWARD || next->owner.phase == PHASE_RECOMPUTE);
+    uint32_t event_step = linked->events[finder->found.event].step;
+    finder->sync_until_ns = INT64_MIN;
+    if (finder->books->activities)
+        find_sync(finder, thread);
     for (int64_t time_ns = finder->found.start_ns, until_ns; time_ns < end_ns; time_ns = until_ns) {
         uint32_t open = span_open_at(&finder->cursor, thread, time_ns, &until_ns);
-        until_ns = MIN(until_ns, end_ns);
+        int64_t step_until_ns = INT64_MAX;
+        uint32_t step = next ? step_at(linked, thread, time_ns, &finder->step_hint, &step_until_ns) : NONE;
+        until_ns = MIN(MIN(until_ns, step_until_ns), end_ns);
         const surroundings *here = open == NONE ? &linked->surroundings.at[0] : span_surroundings(linked, open);
         bool is_bare = open == NONE || here->is_borrowed || (!here->path && span_op(linked, open) == NONE);
         bool in_op = open != NONE && (span_op(linked, open) != NONE || linked->trace->spans.at[open].kind == SPAN_CALL);
         gap_detail detail = host_detail(finder, thread, in_op, time_ns, &until_ns);
-        add_piece(finder, time_ns, until_ns, is_bare && keeps_bare_time ? next : here->owner, detail);
+        add_piece(finder, time_ns, until_ns, is_bare && keeps_bare_time ? next->owner : here->owner,
+                  step == NONE ? event_step : step, detail);
         if (until_ns - time_ns > finder->longest_ns) {
             finder->longest_ns = until_ns - time_ns;
             finder->longest_at_ns = time_ns + finder->longest_ns / 2;
@@ -83,27 +101,29 @@ static void divide_host_wait(gap_finder *finder, uint32_t thread, int64_t end_ns
     }
 }
 
+static void find_source(gap_finder *finder, uint32_t thread)
+{
+    int64_t until_ns;
+    uint32_t frame =
+        finder->books->activities ? span_open_at(&finder->sources, thread, finder->longest_at_ns, &until_ns) : NONE;
+    finder->found.source = frame == NONE ? 0 : finder->sources.sorted->spans[frame].name;
+}
+
 static void divide_host_gap(gap_finder *finder, const event_links *next)
 {
     gap *found = &finder->found;
     const span *launch = &finder->books->trace->spans.at[next->launch];
     int64_t launched_ns = MIN(MAX(launch->start_ns, found->start_ns), found->end_ns), until_ns;
-    finder->sync_until_ns = INT64_MIN;
     finder->longest_ns = (found->end_ns - launched_ns) / 2; /* the launch itself, unless something else took longer */
     finder->longest_at_ns = launched_ns;
     found->held_by = next->launch;
-    if (finder->books->activities)
-        find_sync(finder, launch->thread);
-    divide_host_wait(finder, launch->thread, launched_ns, next->owner);
+    divide_host_wait(finder, launch->thread, launched_ns, next);
     for (int64_t time_ns = launched_ns; time_ns < found->end_ns; time_ns = until_ns) {
         until_ns = found->end_ns;
         gap_detail detail = host_detail(finder, launch->thread, true, time_ns, &until_ns);
-        add_piece(finder, time_ns, until_ns, next->owner, detail);
+        add_piece(finder, time_ns, until_ns, next->owner, next->step, detail);
     }
-    uint32_t frame = finder->books->activities
-                         ? span_open_at(&finder->sources, launch->thread, finder->longest_at_ns, &until_ns)
-                         : NONE;
-    found->source = frame == NONE ? 0 : finder->sources.sorted->spans[frame].name;
+    find_source(finder, launch->thread);
 }
 
 static gap_detail queue_detail(const gap_finder *finder)
@@ -111,31 +131,83 @@ static gap_detail queue_detail(const gap_finder *finder)
     const gap *found = &finder->found;
     const links *linked = finder->books->links;
     /* The op had returned, but its work still sat in the framework's queue. */
-    if (linked->trace->events.at[found->next_event].received_ns > found->start_ns)
+    if (linked->trace->events.at[found->event].received_ns > found->start_ns)
         return DETAIL_RUNTIME_QUEUE;
-    bool beside_replay = is_replayed(linked, found->next_event) || is_replayed(linked, finder->last_event);
+    bool beside_replay = is_replayed(linked, found->event) || is_replayed(linked, finder->last_event);
     return beside_replay && found->end_ns - found->start_ns >= SUSPICIOUS_QUEUE_NS ? DETAIL_GRAPH : DETAIL_NONE;
 }
 
-static void divide_gap(gap_finder *finder)
+static void begin_gap(gap_finder *finder, int64_t start_ns, int64_t end_ns, uint32_t event, gap_cause cause)
+{
+    assert(start_ns < end_ns);
+    gap *found = &finder->found;
+    *found = (gap){start_ns, end_ns, event, cause, found->pieces, .held_by = NONE};
+    found->pieces.count = 0;
+}
+
+static void finish_gap(gap_finder *finder)
 {
     gap *found = &finder->found;
-    const event_links *next = &finder->books->links->events[found->next_event];
-    found->pieces.count = 0;
-    found->held_by = NONE;
-    found->source = 0;
-    found->cause = next->launch == NONE                                                    ? CAUSE_UNKNOWN
-                   : finder->books->trace->spans.at[next->launch].end_ns > found->start_ns ? CAUSE_HOST
-                                                                                           : CAUSE_QUEUED;
-    if (found->cause == CAUSE_HOST)
-        divide_host_gap(finder, next);
-    else
-        add_piece(finder, found->start_ns, found->end_ns, next->owner,
-                  found->cause == CAUSE_QUEUED ? queue_detail(finder) : DETAIL_NONE);
+    assert(found->pieces.at[0].start_ns == found->start_ns && vec_last(&found->pieces).end_ns == found->end_ns);
     found->longest = found->pieces.at;
     EACH(piece, &found->pieces)
         if (piece->end_ns - piece->start_ns > found->longest->end_ns - found->longest->start_ns)
             found->longest = piece;
+    finder->visit(finder->context, found);
+}
+
+static bool starts_promptly(const ledger *books, uint32_t event)
+{
+    const trace *whole = books->trace;
+    int64_t launched_ns = whole->spans.at[books->links->events[event].launch].end_ns;
+    return whole->events.at[event].start_ns - launched_ns <= LONGEST_LAUNCH_DELAY_NS;
+}
+
+/* A gap that outlasts its launch is visited as two, since its parts have different causes. */
+static void visit_gap_before(gap_finder *finder, int64_t start_ns, uint32_t event)
+{
+    const trace *whole = finder->books->trace;
+    const event_links *next = &finder->books->links->events[event];
+    int64_t end_ns = whole->events.at[event].start_ns;
+    if (next->launch != NONE && whole->spans.at[next->launch].end_ns > start_ns) {
+        int64_t until_ns = starts_promptly(finder->books, event) ? end_ns : whole->spans.at[next->launch].end_ns;
+        begin_gap(finder, start_ns, until_ns, event, CAUSE_HOST);
+        divide_host_gap(finder, next);
+        finish_gap(finder);
+        start_ns = until_ns;
+    }
+    if (start_ns == end_ns)
+        return;
+    begin_gap(finder, start_ns, end_ns, event, next->launch == NONE ? CAUSE_UNKNOWN : CAUSE_QUEUED);
+    add_piece(finder, start_ns, end_ns, next->owner, next->step,
+              next->launch == NONE ? DETAIL_NONE : queue_detail(finder));
+    finish_gap(finder);
+}
+
+/* The range of the step that an event was launched in, or NULL. */
+static const span *step_range_of(const ledger *books, uint32_t event)
+{
+    uint32_t step = books->links->events[event].step;
+    return step == NONE ? NULL : &books->trace->spans.at[books->links->steps.at[step].span];
+}
+
+static int64_t window_start_ns(const ledger *books, uint32_t first_event)
+{
+    const span *range = step_range_of(books, first_event);
+    int64_t start_ns = books->trace->events.at[first_event].start_ns;
+    return range && starts_promptly(books, first_event) ? MIN(range->start_ns, start_ns) : start_ns;
+}
+
+static void visit_closing_gap(gap_finder *finder, int64_t start_ns)
+{
+    const span *range = step_range_of(finder->books, finder->last_event);
+    if (!range || range->end_ns <= start_ns)
+        return;
+    begin_gap(finder, start_ns, range->end_ns, finder->last_event, CAUSE_HOST);
+    finder->longest_ns = 0;
+    divide_host_wait(finder, range->thread, range->end_ns, NULL);
+    find_source(finder, range->thread);
+    finish_gap(finder);
 }
 
 name_id gap_holder_name(const ledger *books, const gap *found)
@@ -147,7 +219,7 @@ name_id gap_holder_name(const ledger *books, const gap *found)
 void visit_gaps(const ledger *books, arena *scratch, void (*visit)(void *, const gap *), void *context)
 {
     const trace *whole = books->trace;
-    gap_finder finder = {.books = books, .scratch = arena_child(scratch)};
+    gap_finder finder = {.books = books, .scratch = arena_child(scratch), .visit = visit, .context = context};
     finder.cursor = span_cursor_new(finder.scratch, &books->links->sorted);
     if (books->activities) {
         finder.special = span_cursor_new(finder.scratch, &books->activities->special);
@@ -155,20 +227,20 @@ void visit_gaps(const ledger *books, arena *scratch, void (*visit)(void *, const
     }
     int64_t busy_until_ns = 0;
     for (size_t i = 0; i < whole->events.count; i++) {
-        const device_event *event = &whole->events.at[books->order[i]];
-        if (!i || whole->events.at[books->order[i - 1]].device != event->device)
-            busy_until_ns = event->start_ns;
-        if (event->start_ns > busy_until_ns) {
-            finder.found.start_ns = busy_until_ns;
-            finder.found.end_ns = event->start_ns;
-            finder.found.next_event = books->order[i];
-            divide_gap(&finder);
-            visit(context, &finder.found);
+        uint32_t at = books->order[i];
+        const device_event *event = &whole->events.at[at];
+        if (!i || whole->events.at[books->order[i - 1]].device != event->device) {
+            busy_until_ns = window_start_ns(books, at);
+            finder.last_event = at;
         }
+        if (event->start_ns > busy_until_ns)
+            visit_gap_before(&finder, busy_until_ns, at);
         if (event->end_ns >= busy_until_ns) {
             busy_until_ns = event->end_ns;
-            finder.last_event = books->order[i];
+            finder.last_event = at;
         }
+        if (i + 1 == whole->events.count || whole->events.at[books->order[i + 1]].device != event->device)
+            visit_closing_gap(&finder, busy_until_ns);
     }
     arena_clear(finder.scratch);
 }

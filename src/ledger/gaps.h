@@ -1,4 +1,6 @@
-/* The stretches in which a device ran nothing, each divided among what held it up. */
+/* The stretches of a device's window in which it ran nothing, each divided among what held it up. The window covers
+ * whole steps, so there can be a gap before the first event and one after the last. docs/definitions.md has the rules.
+ * Finding them takes one pass over the events, and one over the spans of the threads that launch them. */
 #ifndef OPL_LEDGER_GAPS_H
 #define OPL_LEDGER_GAPS_H
 
@@ -26,18 +28,25 @@ extern const char *const detail_names[DETAIL_COUNT]; /* NULL for none */
 typedef struct {
     int64_t start_ns, end_ns;
     name_id module;
+    uint32_t step; /* a row of the links' steps, or NONE */
     uint8_t phase, detail;
 } gap_piece;
 
 typedef struct {
     int64_t start_ns, end_ns;
-    uint32_t next_event;
+    uint32_t event; /* the one that starts next or, for the gap that closes the window, the one that ended last */
     gap_cause cause;
     VEC(gap_piece) pieces; /* in order, covering it all */
     const gap_piece *longest;
     uint32_t held_by; /* of a host gap: the span that the thread spent its longest stretch in, or NONE */
     name_id source;   /* and the line of Python then, or 0 */
 } gap;
+
+/* --window keeps or drops a gap together with its event. */
+static inline bool gap_is_outside_window(const ledger *books, const gap *found)
+{
+    return is_outside_window(books->links, books->trace->events.at[found->event].start_ns);
+}
 
 /* The name of `held_by`, or of its op; 0 for none. */
 name_id gap_holder_name(const ledger *books, const gap *found);

@@ -124,6 +124,9 @@ links *link_trace(trace *whole, const link_options *options, unsigned threads);
 /* The row of `steps` that holds a span's start, or NONE. *hint, from 0, makes nearby times cheap. */
 uint32_t step_of(const links *linked, const span *one, size_t *hint);
 
+/* The same for an instant on a thread. *until_ns is when the answer next changes. */
+uint32_t step_at(const links *linked, uint32_t thread, int64_t time_ns, size_t *hint, int64_t *until_ns);
+
 static inline bool is_outside_window(const links *linked, int64_t start_ns)
 {
     return linked->has_window && (start_ns < linked->window_from_ns || start_ns >= linked->window_to_ns);

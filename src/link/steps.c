@@ -118,20 +118,26 @@ static inline bool has_begun(const step_piece *piece, int64_t pid, int64_t time_
     return piece->pid != pid ? piece->pid < pid : piece->start_ns <= time_ns;
 }
 
-uint32_t step_of(const links *linked, const span *one, size_t *hint)
+uint32_t step_at(const links *linked, uint32_t thread, int64_t time_ns, size_t *hint, int64_t *until_ns)
 {
     const step_piece *pieces = linked->step_pieces.at;
     size_t count = linked->step_pieces.count, from = *hint;
-    int64_t pid = linked->trace->threads.at[one->thread].pid;
-    if (!has_begun(&pieces[from], pid, one->start_ns) ||
-        (from + 1 < count && has_begun(&pieces[from + 1], pid, one->start_ns))) {
+    int64_t pid = linked->trace->threads.at[thread].pid;
+    if (!has_begun(&pieces[from], pid, time_ns) || (from + 1 < count && has_begun(&pieces[from + 1], pid, time_ns))) {
         from = 0;
         for (size_t to = count; to - from > 1;) {
             size_t middle = from + (to - from) / 2;
-            *(has_begun(&pieces[middle], pid, one->start_ns) ? &from : &to) = middle;
+            *(has_begun(&pieces[middle], pid, time_ns) ? &from : &to) = middle;
         }
         *hint = from;
     }
+    *until_ns = from + 1 < count && pieces[from + 1].pid == pid ? pieces[from + 1].start_ns : INT64_MAX;
     /* A process's last piece is outside steps, so one without steps finds none. */
     return pieces[from].step;
+}
+
+uint32_t step_of(const links *linked, const span *one, size_t *hint)
+{
+    int64_t until_ns;
+    return step_at(linked, one->thread, one->start_ns, hint, &until_ns);
 }

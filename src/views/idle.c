@@ -12,11 +12,11 @@ static void list_gap(void *context, const gap *found)
 {
     const listing *list = context;
     const trace *whole = list->books->trace;
-    int64_t step = linked_step_number(list->books->links, list->books->links->events[found->next_event].step);
+    int64_t step = linked_step_number(list->books->links, found->longest->step);
     if (!selects_gap_piece(&list->asked->chosen, list->books, found, found->longest))
         return;
     put_integer(list->out, list->rank);
-    put_integer(list->out, whole->events.at[found->next_event].device);
+    put_integer(list->out, whole->events.at[found->event].device);
     put_known(list->out, step);
     put_integer(list->out, found->start_ns);
     put_integer(list->out, found->end_ns - found->start_ns);

@@ -77,8 +77,8 @@ bool selects_cell(const selection *chosen, const run *whole, const digest *one, 
 
 bool selects_gap_piece(const selection *chosen, const ledger *books, const gap *found, const gap_piece *piece)
 {
-    return !is_outside_window(books->links, found->end_ns) &&
-           selects_step(chosen, linked_step_number(books->links, books->links->events[found->next_event].step)) &&
+    return !gap_is_outside_window(books, found) &&
+           selects_step(chosen, linked_step_number(books->links, piece->step)) &&
            selects_owner(chosen, name_text(books->trace->names, piece->module), piece->phase);
 }
 

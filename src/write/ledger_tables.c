@@ -127,8 +127,8 @@ static void insert_gap(void *context, const gap *found)
     EACH(piece, &found->pieces)
         if (selects_gap_piece(&state->asked->chosen, state->books, found, piece))
             insert(state, TABLE_GAPS,
-                   (value[]){number(state->rank), number(linked->trace->events.at[found->next_event].device),
-                             number(linked_step_number(linked, linked->events[found->next_event].step)),
+                   (value[]){number(state->rank), number(linked->trace->events.at[found->event].device),
+                             number(linked_step_number(linked, piece->step)),
                              number(piece->start_ns), number(piece->end_ns), number(piece->end_ns - piece->start_ns),
                              words(cause_names[found->cause]), words(detail_names[piece->detail]),
                              name_of(state, piece->module), words(phase_names[piece->phase])});

@@ -57,7 +57,7 @@ def test_each_piece_of_work_is_counted_once(profile):
     for name in ("EVENT_WAIT", "EVENT_RECORD", "PROFILING_ENABLE", "Notify Wait", "Write Value"):
         profile.task(name, 900, 2000)
     columns = "events device_ns compute_ns comm_ns copy_ns idle_ns unlinked_ns"
-    assert select(columns, "summary", profile) == [(4, 700, 300, 300, 50, 50, 0)]
+    assert select(columns, "summary", profile) == [(4, 700, 300, 300, 50, 1050, 0)]
     assert select("name kind", "kernels", profile)[0] == ("hcom_allReduce_", "comm")
     assert anomalies(profile) == {}
 

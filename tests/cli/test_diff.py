@@ -11,8 +11,8 @@ MS = 1_000_000
 
 
 def play(path, steps, *, kernel="gemm", shapes=None, rank=None):
-    """Each step is {module: nanoseconds}. The device never idles, so a row's wall time is its kernel's."""
-    trace, now = Trace(path, rank=rank), MS
+    """Each step is {module: nanoseconds}. The device is 2 ms behind and never idles, so rows hold only kernels."""
+    trace, now = Trace(path, rank=rank), 2 * MS
     for number, step in enumerate(steps):
         trace.step(number, number * 1000, number * 1000 + 1000)
         for place, (module, ns) in enumerate(step.items()):
@@ -92,7 +92,7 @@ def test_one_step_is_unsure(pair):
 @pytest.mark.parametrize("by", ["op", "kernel", "class"])
 def test_other_groupings_have_an_idle_row(pair, by):
     old, new = pair(steps_of(100, 100), steps_of(100, 100))
-    new.kernel("gemm", MS + 260, MS + 300, new.launch(1050, 1060))
+    new.kernel("gemm", 2 * MS + 260, 2 * MS + 300, new.launch(1050, 1060))
     found = rows("diff", "--by", by, old, new)
     assert "module" not in found[0] and "phase" not in found[0]
     assert (found[0][by], found[0]["delta_ns"]) == ("(idle)", 30)
@@ -132,7 +132,7 @@ def test_notes_tell_only_of_real_differences(tmp_path):
 
 def test_work_outside_steps_is_left_out_and_told(pair):
     old, new = pair(steps_of(100, 100), steps_of(100, 100))
-    new.kernel("late", MS + 200, 6 * MS + 200, new.launch(5000, 5010))
+    new.kernel("late", 2 * MS + 200, 7 * MS + 200, new.launch(5000, 5010))
     assert select("delta_ns", "diff", old, new) == [0]
     assert "outside steps" in notes(old, new)
 

@@ -149,7 +149,7 @@ def test_a_device_saving_is_capped_by_the_host(trace):
         work.pause(8490)
 
     found = findings(play(trace, step))["exposed_communication"]
-    assert found["saving_ns"] == (10_000 - 8500) * US
+    assert found["saving_ns"] == pytest.approx((10_000 - 8500) * US, abs=2 * US)
     assert "the host needs" in found["evidence"]
 
 

@@ -77,7 +77,7 @@ def test_a_wait_for_a_busy_device_costs_nothing():
 def test_idle_before_a_block_does_not_make_it_a_slow_layer():
     found = findings("tp8")
     assert next(iter(found)) == "launch_bound" and "slow_layer" not in found
-    assert "86%" in screen("tp8") and "graphs" in screen("tp8")
+    assert "87%" in screen("tp8") and "graphs" in screen("tp8")
 
 
 def test_a_replay_without_labels_is_told_by_its_kernels():

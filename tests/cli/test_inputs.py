@@ -27,7 +27,7 @@ def ranks(tmp_path):
 
 def test_a_folder_is_one_run(ranks):
     assert select("rank device_ns", "summary", ranks) == [(0, 10), (1, 20), (2, 30), (3, 40)]
-    assert select("rank step wall_ns", "steps", ranks) == [(0, 1, 10), (1, 1, 20), (2, 1, 30), (3, 1, 40)]
+    assert select("rank step wall_ns", "steps", ranks) == [(0, 1, 110), (1, 1, 120), (2, 1, 130), (3, 1, 140)]
     assert select("events device_ns min_ns median_ns max_ns", "kernels", ranks) == [(4, 100, 10, 25, 40)]
 
 
@@ -69,8 +69,8 @@ def test_the_rank_may_be_stated_after_the_events(trace):
 
 def test_files_of_one_rank_each_have_their_own_window(tmp_path):
     one_kernel(tmp_path / "early.json", 10, rank=3)
-    one_kernel(tmp_path / "late.json", 20, rank=3, start=1_000_000)
-    assert select("rank events span_ns idle_ns", "summary", tmp_path) == [(3, 2, 30, 0)]
+    one_kernel(tmp_path / "late.json", 20, rank=3, start=2_000_000)
+    assert select("rank events span_ns idle_ns", "summary", tmp_path) == [(3, 2, 110 + 20, 100)]
 
 
 def test_a_file_given_twice_is_read_once(tmp_path):

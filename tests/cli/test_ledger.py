@@ -118,14 +118,52 @@ def test_bare_instants_before_a_backward_kernel_stay_with_it(trace):
     assert layers("idle_ns", trace) == {("Linear_0", "backward"): 360, ("(gradient accumulation)", "backward"): 40}
 
 
-def test_a_gap_counts_in_the_next_events_step_whoever_is_blamed(trace):
+def test_each_instant_before_a_launch_counts_in_the_step_that_holds_it(trace):
     trace.step(1, 0, 400)
     trace.step(2, 400, 800)
     trace.kernel("a", 100, 200, trace.launch(10, 20))
     trace.range("Optimizer.step#SGD.step", 250, 350)
     trace.kernel("b", 600, 610, trace.launch(500, 510))
-    assert select("step wall_ns", "steps", trace) == [(1, 100), (2, 410)]
-    assert layers("idle_ns", "--steps", 2, trace) == {
+    assert select("step wall_ns", "steps", trace) == [(1, 400), (2, 400)]
+    assert layers("idle_ns", "--steps", 1, trace) == {
         ("(optimizer)", "optimizer"): 100,
-        ("(no module)", "forward"): 300,
+        ("(no module)", "forward"): 200,
     }
+
+
+def test_an_instant_between_steps_counts_in_the_next_events_step(trace):
+    trace.step(1, 0, 300)
+    trace.step(2, 400, 800)
+    trace.kernel("a", 100, 200, trace.launch(10, 20))
+    trace.kernel("b", 600, 610, trace.launch(500, 510))
+    assert select("step wall_ns", "steps", trace) == [(1, 300), (2, 500)]
+
+
+def test_the_window_keeps_the_first_wait_for_data_and_the_last_clean_up(trace):
+    trace.step(1, 1000, 2000)
+    trace.range("enumerate(DataLoader)#next", 1000, 1500)
+    trace.kernel("k", 1600, 1700, trace.launch(1500, 1510))
+    trace.range("Optimizer.zero_grad#SGD.zero_grad", 1800, 1950)
+    assert select("cause gaps idle_ns", "idle", "--phase", "optimizer", trace) == [("host", 1, 150)]
+    assert layers("wall_ns", trace) == {
+        ("(data loading)", "data"): 500,
+        ("(optimizer)", "optimizer"): 150,
+        ("(no module)", "forward"): 350,
+    }
+
+
+@pytest.mark.parametrize(("delay", "span"), [(1_000_000, 1_000_030), (1_000_001, 10)])
+def test_the_window_opens_with_a_first_event_that_was_held_back(trace, delay, span):
+    trace.step(1, 0, 100)
+    trace.kernel("k", 20 + delay, 30 + delay, trace.launch(10, 20))
+    assert select("span_ns", "summary", trace) == [span]
+
+
+@pytest.mark.parametrize(
+    ("delay", "causes"), [(1_000_000, {"host": 1_000_405}), (463_000_000, {"host": 405, "queued": 463_000_000})]
+)
+def test_a_gap_that_outlasts_its_launch_is_queued_from_then_on(trace, delay, causes):
+    trace.kernel("a", 50, 100, trace.launch(10, 20))
+    trace.kernel("b", 505 + delay, 600 + delay, trace.launch(500, 505))
+    assert totals(rows("idle", trace), "cause", "idle_ns") == causes
+    assert totals(rows("idle", "--raw", trace), "cause", "idle_ns") == causes

@@ -9,6 +9,7 @@ from support.cli import rows
 from support.jsontext import LAYOUTS
 from support.random_trace import random_trace
 
+KINDS = ("compute", "comm", "copy")
 PHASES = ("forward", "backward", "recompute", "optimizer", "data", "unknown")
 QUESTIONS = (("layers",), ("ops", "--by", "module,phase,shapes,kernel"), ("steps",), ("idle",), ("check",))
 
@@ -23,13 +24,25 @@ def results(path, *options, env=None):
     return tables | {"check": [(row["code"], row["count"]) for row in tables["check"]]}
 
 
-def charge_by_brute_force(work, device):
-    events = [(kind, start, end) for where, kind, start, end in work if where == device]
-    edges = sorted({time for _, start, end in events for time in (start, end)})
+def window_edges(trace, device):
+    """Where the steps of the device's first and last events begin and end. No launch here is 1 ms before its event."""
+    in_order = sorted(
+        ((start, KINDS.index(kind), -end, stream), end, step)
+        for (where, kind, start, end), stream, step in zip(trace.work, trace.streams, trace.step_ranges, strict=True)
+        if where == device
+    )
+    (first_start, *_), _, first_step = in_order[0]
+    _, last_end, last_step = max(reversed(in_order), key=lambda event: event[1])
+    return {min(first_start, *first_step or [first_start]), max(last_end, *last_step or [last_end])}
+
+
+def charge_by_brute_force(trace, device):
+    events = [(kind, start, end) for where, kind, start, end in trace.work if where == device]
+    edges = sorted({time for _, start, end in events for time in (start, end)} | window_edges(trace, device))
     row = dict.fromkeys(("compute_ns", "comm_ns", "copy_ns", "idle_ns"), 0)
     for left, right in pairwise(edges):
         running = {kind for kind, start, end in events if start <= left < end}
-        row[next((kind for kind in ("compute", "comm", "copy") if kind in running), "idle") + "_ns"] += right - left
+        row[next((kind for kind in KINDS if kind in running), "idle") + "_ns"] += right - left
     busy = sum(end - start for _, start, end in events)
     return row | {"device": device, "events": len(events), "device_ns": busy, "span_ns": edges[-1] - edges[0]}
 
@@ -38,7 +51,7 @@ def charge_by_brute_force(work, device):
 def test_the_ledger_balances_in_every_grouping(tmp_path, seed):
     trace = random_trace(seed)
     path = trace.write(tmp_path / "trace.json")
-    expected = [charge_by_brute_force(trace.work, device) for device in sorted({event[0] for event in trace.work})]
+    expected = [charge_by_brute_force(trace, device) for device in sorted({event[0] for event in trace.work})]
     assert [{column: row[column] for column in expected[0]} for row in rows("summary", path)] == expected
     events, busy, span, idle = (total(expected, column) for column in ("events", "device_ns", "span_ns", "idle_ns"))
 

@@ -95,3 +95,14 @@ def test_the_example():
     assert {phase for _, phase in found} == {"forward", "backward", "recompute", "optimizer", "data"}
     assert ("Transformer_0/Block_2/Attention_2/Linear_8", "recompute") in found
     assert ("Transformer_0/Block_1/Attention_1/Linear_4", "recompute") not in found
+
+
+def test_a_step_that_waits_for_its_loader_takes_as_long_as_its_range():
+    slow, fast = shared("truth/loader_resnet50.plain.json.xz"), shared("truth/loader_resnet50.after.json.xz")
+    assert [round(wall_ns / 1e6, 1) for wall_ns in select("wall_ns", "steps", slow)] == [179.5, 172.9, 162.7]
+    assert "Slower" in run("diff", "--fail-above", "5%", fast, slow, status=3).stdout
+
+
+def test_a_kernel_that_sat_in_its_queue_is_not_blamed_on_its_launch():
+    longest = rows("idle", "--raw", shared("traces/serving/sglang_qwen3_decode.json.gz"))[0]
+    assert (longest["cause"], round(longest["idle_ns"] / 1e6), longest["source"]) == ("queued", 463, None)

@@ -14,7 +14,7 @@ def test_the_launch_places_a_kernel_and_the_gap_before_it(trace):
     trace.step(4, 100, 250)
     trace.kernel("late", 150, 170, trace.launch(99, 120))
     trace.kernel("later", 900, 905, trace.launch(100, 110, tid=2))
-    assert steps(trace) == {3: (100, 1, 20, 20), 4: (150, 1, 5, 735)}
+    assert steps(trace) == {3: (100, 1, 20, 170), 4: (150, 1, 5, 735)}
 
 
 def test_work_outside_steps_has_a_null_row(trace):
@@ -23,21 +23,21 @@ def test_work_outside_steps_has_a_null_row(trace):
     trace.kernel("no launch", 110, 130)
     trace.kernel("inside", 130, 170, trace.launch(120, 125))
     trace.kernel("at the end", 300, 301, trace.launch(200, 210))
-    assert steps(trace) == {1: (100, 1, 40, 40), None: (None, 3, 31, 161)}
+    assert steps(trace) == {1: (100, 1, 40, 70), None: (None, 3, 31, 131)}
 
 
 def test_steps_ascend_and_none_is_dropped(trace):
     for number, start in ((10, 200), (9, 100), (11, 300)):
         trace.step(number, start, start + 100)
     trace.kernel("k", 500, 510, trace.launch(210, 220))
-    assert select(COLUMNS, "steps", trace) == [(9, 100, 0, 0, 0), (10, 100, 1, 10, 10), (11, 100, 0, 0, 0)]
+    assert select(COLUMNS, "steps", trace) == [(9, 100, 0, 0, 0), (10, 100, 1, 10, 310), (11, 100, 0, 0, 0)]
 
 
 def test_a_step_echoed_on_the_device_is_ignored(trace):
     trace.step(1, 0, 100)
     trace.kernel("k", 200, 210, trace.launch(10, 20))
     trace.kernel("ProfilerStep#1", 199, 211, cat="gpu_user_annotation")
-    assert select(COLUMNS, "steps", trace) == [(1, 100, 1, 10, 10)]
+    assert select(COLUMNS, "steps", trace) == [(1, 100, 1, 10, 210)]
 
 
 def test_a_step_of_another_process_holds_nothing(trace):
@@ -52,7 +52,7 @@ def test_step_range_picks_other_ranges_and_numbers_them_from_zero(trace):
     trace.range("batch 90", 100, 200)
     trace.kernel("a", 1000, 1010, trace.launch(110, 120))
     trace.kernel("b", 1010, 1030, trace.launch(510, 520))
-    assert steps("--step-range", "batch *", trace) == {0: (100, 1, 10, 10), 1: (200, 1, 20, 20)}
+    assert steps("--step-range", "batch *", trace) == {0: (100, 1, 10, 910), 1: (200, 1, 20, 20)}
 
 
 def test_vllm_ranges_are_steps_unless_there_are_profiler_steps(trace):
@@ -60,6 +60,6 @@ def test_vllm_ranges_are_steps_unless_there_are_profiler_steps(trace):
     trace.range("execute_context_0(0)_generation_1(1)", 500, 700)
     trace.kernel("a", 1000, 1010, trace.launch(110, 120))
     trace.kernel("b", 1010, 1030, trace.launch(510, 520))
-    assert steps(trace) == {0: (100, 1, 10, 10), 1: (200, 1, 20, 20)}
+    assert steps(trace) == {0: (100, 1, 10, 910), 1: (200, 1, 20, 20)}
     trace.step(7, 0, 1000)
-    assert steps(trace) == {7: (1000, 2, 30, 30)}
+    assert steps(trace) == {7: (1000, 2, 30, 1030)}

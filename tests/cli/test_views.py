@@ -26,9 +26,9 @@ def training(trace):
 
 def test_layers(training):
     assert select("module phase events device_ns exposed_ns idle_ns wall_ns host_ns", "layers", training) == [
-        ("(no module)", "forward", 0, 0, 0, 1650, 1650, 0),
+        ("(no module)", "forward", 0, 0, 0, 2200, 2200, 0),
         ("Linear_0", "backward", 4, 800, 800, 160, 960, 400),
-        ("Linear_0", "forward", 4, 400, 400, 300, 700, 120),
+        ("Linear_0", "forward", 4, 400, 400, 400, 800, 120),
         ("Norm_0", "forward", 4, 80, 40, 0, 40, 120),
     ]
 

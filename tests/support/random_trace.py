@@ -17,7 +17,11 @@ KERNEL_IN_ARGS = {"ph": "X", "cat": "kernel", "name": "decoy", "pid": 0, "tid": 
 
 
 def random_trace(seed, path=None, *, rank=None, steps=3):
-    """Returns a Trace whose `work` lists its device events as (device, kind, start, end)."""
+    """Returns a Trace whose `work` lists its device events as (device, kind, start, end).
+
+    Its `step_ranges` gives, for each of those, the (start, end) of the step that launched it, or None; its `streams`,
+    the stream.
+    """
     return _Generator(random.Random(seed), Trace(path, rank=rank)).generate(steps)
 
 
@@ -28,13 +32,15 @@ class _Generator:
         self.forward_ops = []
         self.taken = set()
         trace.origin = rng.choice((1000, 4_458_676_983_543_183, 1_712_195_495_505_582_988))
-        trace.work = []
+        self.step_range = None
+        trace.work, trace.step_ranges, trace.streams = [], [], []
 
     def generate(self, steps):
         for step in range(steps):
             start = step * 10_000
-            if self.rng.random() < 0.85:
-                self.trace.step(step, start, start + 10_000)
+            self.step_range = (start, start + 10_000) if self.rng.random() < 0.85 else None
+            if self.step_range:
+                self.trace.step(step, *self.step_range)
             self.fill(start, start + 5000, MAIN, 4)
             for begin, end in self.pieces(start + 5000, start + 9000, 4):
                 self.node(begin, end)
@@ -98,3 +104,5 @@ class _Generator:
             kind = "comm" if name.startswith("nccl") else "compute"
             self.trace.kernel(name, start, end, launch, **where)
         self.trace.work.append((where["device"], kind, start, end))
+        self.trace.step_ranges.append(None if launch is None else self.step_range)
+        self.trace.streams.append(where["stream"])
