@@ -38,8 +38,8 @@ pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET ${OPL_PACKAGES})
 set(OPL_LIBRARIES PkgConfig::DEPENDENCIES Threads::Threads m)
 
 # The library's objects, with their internal symbols, for the two libraries and the tests.
-file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS
-     src/base/*.c src/trace/*.c src/io/*.c src/read/*.c src/link/*.c src/ledger/*.c src/views/*.c src/write/*.c src/api/*.c)
+file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
+list(FILTER CORE_SOURCES EXCLUDE REGEX "^src/(attach|cli|record)/")
 file(GLOB WEB_FILES CONFIGURE_DEPENDS web/*)
 add_custom_command(
     OUTPUT web_files.c
@@ -64,9 +64,10 @@ add_public_libraries(opledger_record record Threads::Threads ${CMAKE_DL_LIBS})
 # Threads keep a destructor in the library, so it must outlive dlclose().
 target_link_options(opledger_record_shared PRIVATE "LINKER:-z,nodelete")
 
-file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
+file(GLOB_RECURSE CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(cli ${CLI_SOURCES})
 set_target_properties(cli PROPERTIES OUTPUT_NAME opledger)
+target_include_directories(cli PRIVATE src)
 target_link_libraries(cli PRIVATE opledger_static opledger_record_static)
 
 include(cmake/Attach.cmake)
@@ -78,7 +79,7 @@ endif()
 
 if(OPL_FUZZ)
     target_compile_definitions(core PRIVATE FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
-    add_executable(fuzz tests/fuzz/fuzz.c src/record/remote_request.c)
+    add_executable(fuzz tests/fuzz/fuzz.c src/record/remote/request.c)
     target_link_libraries(fuzz PRIVATE core -fsanitize=fuzzer)
 endif()
 

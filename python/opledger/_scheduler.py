@@ -1,4 +1,4 @@
-"""The Python half of `opledger --scheduler`; src/cli/scheduler.c starts it.
+"""The Python half of `opledger --scheduler`; src/cli/launch/scheduler.c starts it.
 
 It prints the paths to open, each ended by a null, and keeps their folder until its standard input closes. So the
 folder is removed however the command ends, even if it is killed.

@@ -3,8 +3,8 @@
 #define OPL_API_ASKING_H
 
 #include "api/session.h"
-#include "write/exports.h"
-#include "write/screens.h"
+#include "export/exports.h"
+#include "screen/screens.h"
 
 typedef struct asking {
     opl_run *session;

@@ -1,6 +1,6 @@
 #include "api/session.h"
 #include "base/workers.h"
-#include "ledger/digest_file.h"
+#include "digest/digest_file.h"
 
 typedef struct {
     opl_run *session;

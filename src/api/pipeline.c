@@ -2,7 +2,7 @@
 #include "api/books.h"
 #include "api/session.h"
 #include "base/workers.h"
-#include "ledger/digest_file.h"
+#include "digest/digest_file.h"
 #include "link/infer.h"
 #include "read/read.h"
 

@@ -5,8 +5,8 @@
 #include <pthread.h>
 
 #include "api/boundary.h"
+#include "query/question.h"
 #include "read/inputs.h"
-#include "views/question.h"
 
 /* The digests of one reading of the files. */
 typedef struct loaded_run {

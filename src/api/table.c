@@ -1,6 +1,6 @@
 #include "api/boundary.h"
-#include "write/rows.h"
-#include "write/screens.h"
+#include "io/rows.h"
+#include "screen/screens.h"
 
 enum { PLAIN_WIDTH = 120 };
 

@@ -1,5 +1,5 @@
 /* Every command, with its help. Those that only show a view of the library share run_view(). */
-#include "cli.h"
+#include "cli/cli.h"
 
 #define WHERE "Where the time went"
 #define RECORD "Recording"

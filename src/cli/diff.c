@@ -1,4 +1,4 @@
-#include "cli.h"
+#include "cli/cli.h"
 
 static int judge(const opl_step_change *change, double percent)
 {

@@ -1,5 +1,5 @@
 /* The commands that write a file. */
-#include "cli.h"
+#include "cli/cli.h"
 
 int export_as(const invocation *call, const char *format, const char *path)
 {

@@ -1,7 +1,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "cli.h"
+#include "cli/cli.h"
 
 int main(int argc, char **argv)
 {

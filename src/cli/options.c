@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli.h"
+#include "cli/cli.h"
 
 const option_info option_infos[OPTION_COUNT] = {
     [OPTION_FORMAT] = {"format", 'f', "FORMAT", "table (default), csv or json"},

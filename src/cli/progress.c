@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "cli.h"
+#include "cli/cli.h"
 
 enum { FIRST_SHOWN_MS = 500, REDRAWN_MS = 100, BAR_WIDTH = 30 };
 

@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "cli.h"
+#include "cli/cli.h"
 
 enum { USUAL_WIDTH = 110, MOST_THREADS = 1024, MOST_REPEATED_PATHS = 2 };
 

@@ -1,5 +1,5 @@
 /* The commands that show one table: a view of the library's, or the result of a query. */
-#include "cli.h"
+#include "cli/cli.h"
 
 typedef opl_status (*table_maker)(opl_table **out, opl_run *run, const char *what, const opl_query *query,
                                   opl_error *error);

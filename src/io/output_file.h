@@ -15,7 +15,7 @@ typedef struct {
 
 output_file *output_file_open(arena *owner, const char *path);
 
-/* `file` is an output_file; the signature is that of a delivery in write/output.h. */
+/* `file` is an output_file; the signature is that of a delivery in io/output.h. */
 void output_file_write(void *file, slice bytes);
 
 /* A path by which another library can write it. */

@@ -2,7 +2,7 @@
 #include "base/sort.h"
 #include "link/latest.h"
 #include "link/passes.h"
-#include "trace/torch.h"
+#include "semantics/torch.h"
 
 /* Spans that start in the same nanosecond and are looked at for one end of an arrow. */
 enum { MOST_TIES = 64 };

@@ -1,7 +1,7 @@
 /* Each device event to its launch, and through that to its op, module, phase and step. */
 #include "link/latest.h"
 #include "link/passes.h"
-#include "trace/torch.h"
+#include "semantics/torch.h"
 
 static bool is_graph_launch(const links *linked, uint32_t launch)
 {

@@ -2,7 +2,7 @@
 #include "base/workers.h"
 #include "link/infer.h"
 #include "link/passes.h"
-#include "trace/torch.h"
+#include "semantics/torch.h"
 
 const char *const phase_names[PHASE_COUNT] = {"forward", "backward", "recompute", "optimizer", "data", "unknown"};
 const char *const evidence_names[EVIDENCE_COUNT] = {"none", "correlation", "arrow", "sequence", "time", "inferred"};

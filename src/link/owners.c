@@ -1,6 +1,6 @@
 /* The module and phase of each set of surroundings: the table in docs/definitions.md, first match first. */
 #include "link/passes.h"
-#include "trace/torch.h"
+#include "semantics/torch.h"
 
 static ownership named(const linker *state, const char *module, phase in_phase)
 {

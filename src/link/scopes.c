@@ -1,7 +1,7 @@
 /* The scopes, backward node and special ranges around each span. */
 #include "base/sort.h"
 #include "link/passes.h"
-#include "trace/torch.h"
+#include "semantics/torch.h"
 
 static bool is_scope(const linker *state, uint32_t at)
 {

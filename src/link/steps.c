@@ -2,7 +2,7 @@
 #include "base/number.h"
 #include "base/sort.h"
 #include "link/passes.h"
-#include "trace/torch.h"
+#include "semantics/torch.h"
 
 static void add_step(linker *state, uint32_t span_at)
 {

@@ -3,7 +3,7 @@
 #define OPL_READ_JSON_SHAPES_H
 
 #include "io/json.h"
-#include "trace/shapes.h"
+#include "semantics/shapes.h"
 
 /* From an array with each argument's sizes, and one with their types, which may be null. */
 static inline void shapes_add_json(text *out, json_token dimensions, json_token types)

@@ -1,7 +1,7 @@
 /* Running the captures' collectors around each op. */
 #include <stdlib.h>
 
-#include "record/collectors.h"
+#include "record/counters/collectors.h"
 #include "record/recorder.h"
 
 enum { MOST_AT_ONCE = 16, MOST_COUNTS = 64 };

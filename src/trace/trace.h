@@ -86,7 +86,7 @@ typedef struct {
     name_id hash, place; /* a runtime's own: of the op's code, and the name of its device */
     name_id notes;       /* any others, as key=text, key=text */
 
-    /* Of a collective; see trace/collective.h for the numbers. `bytes` is the whole buffer's. */
+    /* Of a collective; see semantics/collective.h for the numbers. `bytes` is the whole buffer's. */
     name_id collective, group, members, group_size, bytes, sequence, peer, peer_wait_ns;
 } attributes;
 

@@ -1,6 +1,6 @@
 /* The per-call report: calls merged by hash or else name, by shapes and by device. */
+#include "analysis/counts.h"
 #include "base/sort.h"
-#include "views/counts.h"
 #include "views/views.h"
 
 #define MERGED_BY (BY_CALL | BY_SHAPES | BY_PLACE)

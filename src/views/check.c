@@ -1,8 +1,8 @@
 /* What was odd about the inputs. */
 #include <inttypes.h>
 
+#include "analysis/findings/diagnosis.h"
 #include "base/sort.h"
-#include "views/diagnosis.h"
 #include "views/views.h"
 
 /* Of the files that were left out, and of the subjects of one code, how many other commands name. */

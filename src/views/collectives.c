@@ -1,6 +1,6 @@
 /* Collectives by type, group and size, or one by one. */
 #include "base/sort.h"
-#include "trace/collective.h"
+#include "semantics/collective.h"
 #include "views/views.h"
 
 typedef struct {

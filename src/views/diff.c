@@ -2,10 +2,10 @@
 
 #include <math.h>
 
+#include "analysis/basis.h"
 #include "base/sort.h"
 #include "base/units.h"
-#include "trace/kernel_class.h"
-#include "views/basis.h"
+#include "semantics/kernel_class.h"
 #include "views/views.h"
 
 #define RISK 0.05

@@ -3,7 +3,7 @@
 #define OPL_VIEWS_DIFF_H
 
 #include "base/statistics.h"
-#include "views/question.h"
+#include "query/question.h"
 
 typedef struct {
     table *rows;

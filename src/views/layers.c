@@ -1,5 +1,5 @@
 /* Time by module and phase. */
-#include "views/efficiency.h"
+#include "analysis/efficiency.h"
 #include "views/views.h"
 
 const char *missing_modules_hint(const question *asked)

@@ -1,6 +1,6 @@
 /* Host and device time by framework op. */
-#include "views/counts.h"
-#include "views/efficiency.h"
+#include "analysis/counts.h"
+#include "analysis/efficiency.h"
 #include "views/views.h"
 
 table *view_ops(const question *asked)

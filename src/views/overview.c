@@ -1,6 +1,6 @@
 #include "views/overview.h"
 
-#include "views/diagnosis.h"
+#include "analysis/findings/diagnosis.h"
 #include "views/views.h"
 
 table_list overview_tables(const question *asked)

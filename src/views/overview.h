@@ -2,7 +2,7 @@
 #ifndef OPL_VIEWS_OVERVIEW_H
 #define OPL_VIEWS_OVERVIEW_H
 
-#include "views/question.h"
+#include "query/question.h"
 
 typedef VEC(table *) table_list;
 

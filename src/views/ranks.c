@@ -1,8 +1,8 @@
 /* Which rank holds the others up, and what it does that they do not. */
+#include "analysis/matching.h"
 #include "base/sort.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "views/matching.h"
 #include "views/views.h"
 
 enum { MOST_EXPLAINED = 4 };

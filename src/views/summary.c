@@ -1,6 +1,6 @@
 /* How each device's window divides. */
+#include "analysis/findings/diagnosis.h"
 #include "base/sort.h"
-#include "views/diagnosis.h"
 #include "views/views.h"
 
 const char *suggested_step_range(const question *asked)

@@ -2,7 +2,7 @@
 #ifndef OPL_VIEWS_VIEWS_H
 #define OPL_VIEWS_VIEWS_H
 
-#include "views/question.h"
+#include "query/question.h"
 
 table *view_summary(const question *asked);
 table *view_findings(const question *asked);

@@ -8,7 +8,7 @@
 
 #include "base/slice.h"
 #include "record/format.h"
-#include "record/remote_request.h"
+#include "record/remote/request.h"
 
 static const char *target;
 static char path[4096];

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdio.h>
 
-#include "../../src/attach/opencl_slots.h"
+#include "../../src/attach/opencl/slots.h"
 
 #define CHECK_SLOT(function, place)                                                                                    \
     _Static_assert(offsetof(cl_icd_dispatch, cl##function) == (place) * sizeof(void *), #function);

@@ -1,5 +1,5 @@
+#include "semantics/kernel_name.h"
 #include "support.h"
-#include "trace/kernel_name.h"
 
 static void every_code_point_survives_utf8(arena *scratch)
 {

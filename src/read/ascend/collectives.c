@@ -1,7 +1,7 @@
 /* What Ascend records of a collective, as attributes. */
 #include "base/number.h"
 #include "read/ascend/ascend.h"
-#include "trace/collective.h"
+#include "semantics/collective.h"
 
 void ascend_note_task(ascend_collective *about, int64_t peer, int64_t wait_ns)
 {

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "read/ascend/tables.h"
-#include "trace/cost.h"
-#include "trace/shapes.h"
-#include "trace/torch.h"
+#include "semantics/cost.h"
+#include "semantics/shapes.h"
+#include "semantics/torch.h"
 
 enum { TYPE_OP = 50001, TYPE_FRAME = 50003, TYPE_MSTX = 50004, MSTX_PUSH_POP = 1, MSTX_START_END = 2 };
 

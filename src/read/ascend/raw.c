@@ -5,9 +5,9 @@
 #include "base/sort.h"
 #include "io/json.h"
 #include "read/ascend/ascend.h"
+#include "read/copy_life.h"
 #include "read/inputs.h"
 #include "trace/clock.h"
-#include "trace/copy_life.h"
 
 enum {
     RECORD_BYTES = 40,

@@ -1,8 +1,8 @@
 /* An op's parallel arrays of dimensions, types and values, as text that users read; and a collective's arguments. */
 #include "read/json_shapes.h"
 #include "read/kineto/batch.h"
-#include "trace/collective.h"
-#include "trace/torch.h"
+#include "semantics/collective.h"
+#include "semantics/torch.h"
 
 static name_id joined_values(kineto_batch *batch, json_token values)
 {

@@ -1,8 +1,8 @@
 /* One JSON record to one row of the model. */
 #include "read/kineto/batch.h"
-#include "trace/collective.h"
-#include "trace/cost.h"
-#include "trace/torch.h"
+#include "semantics/collective.h"
+#include "semantics/cost.h"
+#include "semantics/torch.h"
 
 static const json_key keys[] = {
     {"ph", false, FIELD_PHASE},

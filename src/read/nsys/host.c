@@ -2,8 +2,8 @@
 #include "read/json_shapes.h"
 #include "read/nsys/export.h"
 #include "read/nvtx_label.h"
-#include "trace/cost.h"
-#include "trace/torch.h"
+#include "semantics/cost.h"
+#include "semantics/torch.h"
 
 enum { PUSH_POP = 59, START_END = 60, IMPORTED_PUSH_POP = 70, IMPORTED_START_END = 71 };
 

@@ -5,7 +5,7 @@
 #include "read/json_shapes.h"
 #include "read/nvtx_label.h"
 #include "read/opl/player.h"
-#include "trace/torch.h"
+#include "semantics/torch.h"
 
 /* Beyond this a span's shapes or attributes stop growing, which keeps many small additions linear. */
 enum { LONGEST_DETAIL = 16 << 10 };

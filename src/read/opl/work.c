@@ -1,7 +1,7 @@
 /* Device work: its clock is set against the host's, and its copies go through the copy lifecycle. */
 #include "base/number.h"
+#include "read/copy_life.h"
 #include "read/opl/player.h"
-#include "trace/copy_life.h"
 
 /* Two anchors closer than this would tell more of their own error than of the clocks' drift. */
 #define SHORTEST_BASELINE_NS 1000000000

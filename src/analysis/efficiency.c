@@ -1,0 +1,82 @@
+#include "analysis/efficiency.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+peak_rates find_peak_rates(const question *asked)
+{
+    const run *whole = question_run(asked, 0);
+    name_id name = NONE;
+    EACH(one, &whole->digests)
+        EACH(device, &(*one)->devices)
+            if (selects_digest(&asked->chosen, *one))
+                name = name == NONE || name == device->name ? device->name : 0;
+    peak_rates peak;
+    for (precision of = 0; of < PRECISION_COUNT; of++)
+        peak.flops_per_ns[of] = asked->peak_tflops > 0 ? asked->peak_tflops * 1000
+                                : name == NONE         ? 0
+                                                       : peak_flops_per_ns(name_slice(whole->names, name), of);
+    return peak;
+}
+
+efficiency group_efficiency(const rollup *rolled, const group *one, const peak_rates *peak)
+{
+    efficiency found = {group_measure(rolled, one, MEASURE_FLOPS), UNKNOWN, UNKNOWN, NAN, NAN};
+    int64_t stated = group_measure(rolled, one, MEASURE_STATED_FLOPS);
+    if (stated != UNKNOWN) /* the program's own count; no time is kept with it */
+        found.flops = stated;
+    if (stated != UNKNOWN || found.flops == UNKNOWN)
+        return found;
+    found.bytes = group_measure(rolled, one, MEASURE_TENSOR_BYTES);
+    found.estimated_ns = group_measure(rolled, one, MEASURE_ESTIMATED);
+    double timed = 0, at_peak_ns = 0;
+    for (precision of = 0; of < PRECISION_COUNT; of++) {
+        int64_t flops = group_measure(rolled, one, measure_timed_flops[of]);
+        if (flops == UNKNOWN)
+            continue;
+        timed += (double)flops;
+        at_peak_ns += peak->flops_per_ns[of] > 0 ? (double)flops / peak->flops_per_ns[of] : NAN;
+    }
+    if (found.estimated_ns > 0) {
+        found.tflops = timed / (double)found.estimated_ns / 1000;
+        found.peak_share = at_peak_ns / (double)found.estimated_ns;
+    }
+    return found;
+}
+
+void add_efficiency_columns(table *to)
+{
+    TABLE_COLUMNS(to, {"flops", COLUMN_COUNT}, {"tensor_bytes", COLUMN_BYTES}, {"estimated_ns", COLUMN_NS},
+                  {"tflops", COLUMN_REAL}, {"peak_share", COLUMN_SHARE});
+}
+
+void put_efficiency(table *to, efficiency found)
+{
+    put_known(to, found.flops);
+    put_known(to, found.bytes);
+    put_known(to, found.estimated_ns);
+    put_real(to, found.tflops);
+    put_real(to, found.peak_share);
+}
+
+const char *describe_efficiency(const question *asked)
+{
+    const rollup *rolled = question_rollup(asked, 0, 0, OF_ALL);
+    peak_rates peak = find_peak_rates(asked);
+    efficiency found =
+        rolled->groups.count ? group_efficiency(rolled, rolled->groups.at, &peak) : (efficiency){.tflops = NAN};
+    if (isnan(found.tflops))
+        return NULL;
+    text line = {.arena = asked->scratch};
+    text_printf(&line, "Matrix products, convolutions and attention with shapes (%s of %s time) run at %s TFLOP/s",
+                as_percent(ratio((double)found.estimated_ns,
+                                 (double)(rolled->sum.events ? rolled->sum.device_ns : rolled->sum.self_ns)))
+                    .text,
+                rolled->sum.events ? "device" : "op", as_real(found.tflops).text);
+    if (!isnan(found.peak_share))
+        text_printf(&line, ", %s of peak", as_percent(found.peak_share).text);
+    text_add_char(&line, '.');
+    return text_string(&line);
+}

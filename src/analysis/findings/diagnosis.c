@@ -1,0 +1,159 @@
+#include "analysis/findings/diagnosis.h"
+
+#include <math.h>
+
+#include "base/sort.h"
+#include "views/views.h"
+
+/* Less than this share of a step is not worth a finding. */
+#define WORTH_TELLING 0.03
+
+const char *time_and_share(const diagnosis *found, double time_ns)
+{
+    return arena_printf(found->arena, "%s (%s)", as_duration(time_ns).text, as_percent(of_step(found, time_ns)).text);
+}
+
+bool is_worth_telling(const diagnosis *found, double saving_ns)
+{
+    return saving_ns > 0 && of_step(found, saving_ns) >= WORTH_TELLING;
+}
+
+void add_finding(diagnosis *found, finding added)
+{
+    if (is_worth_telling(found, added.saving_ns))
+        vec_push(found->arena, &found->findings, added);
+}
+
+void add_device_finding(diagnosis *found, finding added)
+{
+    if (added.saving_ns > found->slack_ns) {
+        added.saving_ns = found->slack_ns;
+        added.evidence = arena_printf(found->arena, "%s; the host needs %s, which caps the saving", added.evidence,
+                                      as_duration(found->host_busy_ns).text);
+    }
+    add_finding(found, added);
+}
+
+static void gather_device(diagnosis *found)
+{
+    const step_basis *basis = &found->basis;
+    found->wall_ns = per_step(basis, basis_time(basis, &basis->sum));
+    found->busy_ns = per_step(basis, basis->sum.exposed_ns);
+    found->idle_ns = per_step(basis, basis->sum.idle_ns);
+    for (unsigned kind = 0; kind < KIND_COUNT; kind++)
+        found->kind_ns[kind] = per_step(basis, basis->sum.kind_ns[kind]);
+    const rollup *classes = question_rollup(&basis->in_steps, 0, BY_CLASS, OF_EVENTS);
+    EACH(each, &classes->groups) {
+        found->class_ns[each->key.site.work_class] = per_step(basis, each->sum.exposed_ns);
+        found->class_events[each->key.site.work_class] = per_step(basis, each->sum.events);
+    }
+    rollup *gaps = question_rollup(&basis->in_steps, 0, BY_CAUSE | BY_GAP_LENGTH, OF_IDLE);
+    rollup_sort(gaps, ORDER_BY_KEY);
+    EACH(each, &gaps->groups) {
+        const site *where = &each->key.site;
+        double idle_ns = per_step(basis, each->sum.idle_ns);
+        found->cause_ns[where->cause] += idle_ns;
+        found->detail_ns[where->detail] += idle_ns;
+        if (where->detail != DETAIL_OPS && where->detail != DETAIL_PYTHON)
+            continue;
+        *(where->is_short ? &found->short_host_ns : &found->long_host_ns) += idle_ns;
+        found->short_host_gaps += where->is_short ? per_step(basis, each->sum.gaps) : 0;
+    }
+}
+
+static void gather_host(diagnosis *found)
+{
+    const question *asked = &found->basis.in_steps;
+    const run *whole = question_run(asked, 0);
+    i64_vec leads = {0};
+    double steps = 0;
+    EACH(one, &whole->digests) {
+        for (size_t at = 0; selects_digest(&asked->chosen, *one) && at < (*one)->hosts.count; at++) {
+            const step_host *host = &(*one)->hosts.at[at];
+            if (!selects_step(&asked->chosen, at < (*one)->steps.count ? (*one)->steps.at[at].number : UNKNOWN) ||
+                (host->lead_ns == UNKNOWN && !found->basis.by_host))
+                continue;
+            steps++;
+            vec_push(found->arena, &leads, host->lead_ns);
+            found->host_busy_ns += (double)host->busy_ns;
+            found->loading_ns += (double)host->loading.total_ns;
+            found->loading_calls += (double)host->loading.calls;
+            found->compiling_ns += (double)host->compiling.total_ns;
+            found->compiling_calls += (double)host->compiling.calls;
+            found->broadcast_ns += (double)host->broadcast_ns;
+            found->compiler = host->compiler ? name_text(whole->names, host->compiler) : found->compiler;
+        }
+    }
+    double *sums[] = {&found->host_busy_ns, &found->loading_ns,      &found->loading_calls,
+                      &found->compiling_ns, &found->compiling_calls, &found->broadcast_ns};
+    for (size_t i = 0; i < COUNT_OF(sums); i++)
+        *sums[i] = ratio(*sums[i], steps);
+    found->lead_ns = leads.count ? (double)median(leads.at, leads.count) : -1;
+    found->slack_ns = fmax(found->wall_ns - found->host_busy_ns, 0);
+}
+
+static int compare_gaps(const void *a, const void *b, const void *context)
+{
+    (void)context;
+    return COMPARE(((const kept_gap *)b)->gap->idle_ns, ((const kept_gap *)a)->gap->idle_ns);
+}
+
+kept_gaps longest_gaps(const question *asked)
+{
+    const run *whole = question_run(asked, 0);
+    kept_gaps gaps = {0};
+    EACH(one, &whole->digests) {
+        EACH(each, &(*one)->worst_gaps) {
+            const site *where = &whole->sites.at[(*one)->cells.at[each->cell].key.site];
+            if (selects_cell(&asked->chosen, whole, *one, each->cell))
+                vec_push(asked->scratch, &gaps, (kept_gap){*one, each, where});
+        }
+    }
+    vec_sort(asked->scratch, &gaps, compare_gaps, NULL);
+    return gaps;
+}
+
+static int compare_savings(const void *a, const void *b, const void *context)
+{
+    (void)context;
+    return COMPARE(((const finding *)b)->saving_ns, ((const finding *)a)->saving_ns);
+}
+
+diagnosis *diagnose(const question *asked)
+{
+    question_run(asked, DIAGNOSIS_NEEDS);
+    /* What binds a step is a fact about all of it, so only ranks and steps are selected. */
+    question whole_steps = about_whole_steps(asked);
+    diagnosis *found = NEW(asked->scratch, diagnosis);
+    *found = (diagnosis){.basis = find_step_basis(&whole_steps), .arena = asked->scratch};
+    gather_device(found);
+    gather_host(found);
+    int64_t ignored;
+    found->inflated_host = inflated_host_evidence(&found->basis.in_steps, &ignored);
+    find_host_causes(found);
+    find_rank_causes(found);
+    find_device_causes(found);
+    vec_sort(found->arena, &found->findings, compare_savings, NULL);
+    reach_verdict(found);
+    return found;
+}
+
+table *view_findings(const question *asked)
+{
+    const diagnosis *found = diagnose(asked);
+    table *out = table_new(asked->answer, "findings");
+    TABLE_COLUMNS(out, {"finding", COLUMN_TEXT}, {"title", COLUMN_TEXT}, {"saving_ns", COLUMN_NS},
+                  {"share", COLUMN_SHARE}, {"evidence", COLUMN_TEXT}, {"remedy", COLUMN_TEXT}, {"command", COLUMN_TEXT},
+                  {"is_guess", COLUMN_BOOLEAN});
+    EACH(each, &found->findings) {
+        put_text(out, each->code);
+        put_text(out, each->title);
+        put_integer(out, round_capped(each->saving_ns));
+        put_real(out, of_step(found, each->saving_ns));
+        put_text(out, each->evidence);
+        put_text(out, each->remedy);
+        put_text(out, arena_printf(asked->scratch, "opledger %s", each->command));
+        put_integer(out, each->is_guess);
+    }
+    return out;
+}

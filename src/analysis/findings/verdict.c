@@ -1,0 +1,123 @@
+/* One sentence on what binds the step. */
+#include <math.h>
+
+#include "analysis/findings/diagnosis.h"
+#include "base/text.h"
+#include "semantics/kernel_name.h"
+
+#define INCOMPLETE_SHARE 0.15 /* of the step, in gaps that hide kernels */
+#define MOSTLY 0.5
+#define NEARLY_ALL 0.7
+#define NO_SLACK 0.1   /* with less, and */
+#define SOME_IDLE 0.15 /* this much idle, the host sets the pace whatever the device does */
+
+static void decide(diagnosis *found, const char *code, const char *sentence)
+{
+    found->verdict_code = code;
+    found->verdict = sentence;
+}
+
+/* "The device idles 168 ms (76%) of a 220 ms step" ends so. */
+static const char *of_whole(const diagnosis *found)
+{
+    return arena_printf(found->arena, found->basis.has_steps ? "of the %s step" : "of %s",
+                        as_duration(found->wall_ns).text);
+}
+
+static void judge_host_only(diagnosis *found)
+{
+    if (found->wall_ns > 0 && found->loading_ns > found->wall_ns)
+        decide(found, "data",
+               arena_printf(found->arena, "Data-bound: the loader takes %s, and all the ops %s",
+                            as_duration(found->loading_ns).text, as_duration(found->wall_ns).text));
+    else
+        decide(found, "unknown",
+               found->wall_ns > 0 ? "No device events, so this is the host's time alone"
+                                  : "Cannot tell: there is no op and no device event");
+}
+
+static void judge_idle(diagnosis *found)
+{
+    const char *idles =
+        arena_printf(found->arena, "the device idles %s %s, with %s of compute", time_and_share(found, found->idle_ns),
+                     of_whole(found), as_duration(found->kind_ns[KIND_COMPUTE]).text);
+    double hosts_ns = found->cause_ns[CAUSE_HOST] + found->detail_ns[DETAIL_RUNTIME_QUEUE];
+    if (hosts_ns < MOSTLY * found->idle_ns)
+        decide(found, "unknown",
+               arena_printf(found->arena, "Cannot tell why: %s, and %s", idles,
+                            found->cause_ns[CAUSE_UNKNOWN] > found->cause_ns[CAUSE_QUEUED]
+                                ? "the launches were not recorded"
+                                : "its work was already queued"));
+    else if (found->detail_ns[DETAIL_DATA] >= MOSTLY * found->idle_ns)
+        decide(found, "data", arena_printf(found->arena, "Data-bound: %s", idles));
+    else if (found->short_host_ns >= NEARLY_ALL * (found->idle_ns + found->kind_ns[KIND_COMM]) && !found->inflated_host)
+        decide(found, "launches", arena_printf(found->arena, "Launch-bound: %s", idles));
+    else
+        decide(found, "host", arena_printf(found->arena, "Host-bound: %s", idles));
+}
+
+static void judge_compute(diagnosis *found)
+{
+    text sentence = {.arena = found->arena};
+    text_printf(&sentence, "Compute-bound: the device is busy for %s %s", time_and_share(found, found->busy_ns),
+                of_whole(found));
+    rollup *kernels = question_rollup(&found->basis.in_steps, 0, BY_KERNEL, OF_COMPUTE);
+    rollup_sort(kernels, ORDER_BY_WALL);
+    /* Variants of one kernel differ at the end of its name, as with a fused activation. */
+    const char *top = kernels->groups.count ? rollup_text(kernels, kernels->groups.at[0].key.site.kernel) : "";
+    int64_t top_ns = 0;
+    EACH(each, &kernels->groups)
+        top_ns += starts_with(rollup_text(kernels, each->key.site.kernel), top) ? each->sum.exposed_ns : 0;
+    double heavy_ns =
+        found->class_ns[CLASS_MATRIX] + found->class_ns[CLASS_CONVOLUTION] + found->class_ns[CLASS_ATTENTION];
+    if (per_step(&found->basis, top_ns) >= MOSTLY * found->busy_ns)
+        text_printf(&sentence, ", %s of it in %.60s", as_duration(per_step(&found->basis, top_ns)).text,
+                    short_kernel_name(found->arena, top));
+    else if (heavy_ns < MOSTLY * found->busy_ns && found->class_ns[CLASS_OTHER] < MOSTLY * found->busy_ns)
+        text_printf(&sentence, ", %s of it outside matrix products, convolutions and attention",
+                    as_percent(1 - ratio(heavy_ns, found->busy_ns)).text);
+    decide(found, "compute", text_string(&sentence));
+}
+
+static void judge_device(diagnosis *found)
+{
+    const double *kind_ns = found->kind_ns;
+    double largest_ns = fmax(kind_ns[KIND_COMPUTE], fmax(kind_ns[KIND_COMM], kind_ns[KIND_COPY]));
+    bool host_sets_pace =
+        of_step(found, found->slack_ns) < NO_SLACK && of_step(found, found->cause_ns[CAUSE_HOST]) >= SOME_IDLE;
+    if (found->idle_ns > largest_ns || (host_sets_pace && largest_ns > kind_ns[KIND_COMPUTE]))
+        judge_idle(found);
+    else if (kind_ns[KIND_COMPUTE] >= largest_ns)
+        judge_compute(found);
+    else if (kind_ns[KIND_COMM] >= largest_ns && found->peer_wait)
+        decide(found, "communication",
+               arena_printf(found->arena, "Waiting for a peer: %s; exposed communication takes %s %s", found->peer_wait,
+                            time_and_share(found, largest_ns), of_whole(found)));
+    else if (kind_ns[KIND_COMM] >= largest_ns)
+        decide(found, "communication",
+               arena_printf(found->arena, "Communication-bound: exposed communication takes %s %s",
+                            time_and_share(found, largest_ns), of_whole(found)));
+    else
+        decide(found, "copies",
+               arena_printf(found->arena, "Copy-bound: memory copies run alone for %s %s",
+                            time_and_share(found, largest_ns), of_whole(found)));
+    if (found->lead_ns >= 0)
+        found->verdict =
+            arena_printf(found->arena, "%s; the host runs %s ahead", found->verdict, as_duration(found->lead_ns).text);
+}
+
+void reach_verdict(diagnosis *found)
+{
+    int64_t ignored;
+    const char *missing = missing_kernels_evidence(&found->basis.in_steps, &ignored);
+    bool is_incomplete = missing && of_step(found, found->detail_ns[DETAIL_GRAPH]) >= INCOMPLETE_SHARE;
+    if (found->basis.by_host || found->wall_ns <= 0)
+        judge_host_only(found);
+    else if (is_incomplete)
+        decide(found, "incomplete", arena_printf(found->arena, "Incomplete capture: %s", missing));
+    else
+        judge_device(found);
+    const char *doubt = missing && !is_incomplete ? missing : found->inflated_host;
+    found->verdict = arena_printf(found->arena, "%s.%s%s%s", found->verdict, doubt ? " Beware: " : "",
+                                  doubt ? doubt : "", doubt ? "." : "");
+}

@@ -1,0 +1,23 @@
+/* Digests as a file: small, versioned and compressed. docs/many-ranks.md describes it. */
+#ifndef OPL_DIGEST_DIGEST_FILE_H
+#define OPL_DIGEST_DIGEST_FILE_H
+
+#include "digest/run.h"
+#include "io/source.h"
+
+/* What a stored digest holds: all that aggregate views need, but for each call's list of kernels. */
+#define STORED_NEEDS                                                                                                   \
+    (NEED_OPS | NEED_DURATIONS | NEED_SHAPES | NEED_FRAMES | NEED_COSTS | NEED_ACTIVITIES | NEED_COLLECTIVES |         \
+     NEED_REPLAYS)
+
+typedef VEC(const lone_digest *) lone_digests;
+
+bool digest_file_recognise(source *input);
+
+/* Checks every number that a view would use as an index or add up. */
+lone_digests digest_file_read(source *input, unsigned needs);
+
+/* The bytes of a file with these digests of the run. */
+slice digest_file_make(arena *owner, const run *whole, const digest *const *digests, size_t count);
+
+#endif

@@ -1,0 +1,271 @@
+/* Reduces a ledger to its digest. */
+#include "base/number.h"
+#include "base/workers.h"
+#include "digest/reducer.h"
+#include "semantics/kernel_class.h"
+
+/* run_adopt() refuses a digest in which a sum was capped. */
+static inline void add_ns(int64_t *total, int64_t more)
+{
+    *total = add_capped(*total, more);
+}
+
+uint32_t reducer_cell(reducer *state, const site *where, uint32_t step)
+{
+    bool same_site = state->cells.count && !memcmp(where, &state->last_site, sizeof *where);
+    if (same_site && step == state->last_key.step)
+        return state->last_cell;
+    if (!same_site) {
+        state->last_site = *where;
+        state->last_key.site = map_intern(state->arena, &state->out->sites, where);
+    }
+    state->last_key.step = step;
+    return state->last_cell = map_intern(state->arena, &state->cells, &state->last_key);
+}
+
+void reducer_measure(reducer *state, uint32_t cell_at, name_id name, int64_t amount)
+{
+    if (amount == UNKNOWN)
+        return;
+    measure *row = map_row(state->arena, &state->measures, &((measure_key){cell_at, name}));
+    row->sum = add_capped(row->sum, amount);
+}
+
+static void list_kernels(reducer *state)
+{
+    const trace *whole = state->trace;
+    /* Chains each op's events, last first, so that walking a chain gives the order of time. */
+    uint32_t *first = NEW_ARRAY(state->arena, uint32_t, whole->spans.count);
+    uint32_t *next = NEW_ARRAY(state->arena, uint32_t, whole->events.count);
+    state->starts_sync = NEW_ARRAY(state->arena, bool, whole->spans.count);
+    name_id sync = names_find(whole->names, slice_of(GRADIENT_SYNC));
+    for (size_t i = whole->events.count; i--;) {
+        uint32_t event = state->books->order[i], op = event_op(state->links, event);
+        if (op != NONE) {
+            next[event] = first[op];
+            first[op] = event + 1;
+            state->starts_sync[op] |= state->links->events[event].owner.module == sync;
+        }
+    }
+    text list = {.arena = state->arena};
+    for (size_t op = 0; op < whole->spans.count; op++) {
+        list.count = 0;
+        for (uint32_t event = first[op]; event; event = next[event - 1]) {
+            text_add(&list, list.count ? ", " : "");
+            text_add_slice(&list, name_slice(whole->names, whole->events.at[event - 1].name));
+        }
+        first[op] = names_add(whole->names, text_slice(&list));
+    }
+    state->kernel_lists = first;
+}
+
+static inline void describe_call(const reducer *state, uint32_t op, site *where)
+{
+    const attributes *set =
+        &state->trace->attributes.at[state->trace->needs & NEED_SHAPES ? state->trace->spans.at[op].attributes : 0];
+    where->shapes = set->shapes;
+    where->hash = set->hash;
+    where->place = set->place;
+    where->notes = set->notes;
+    where->kernels = state->kernel_lists ? state->kernel_lists[op] : 0;
+    where->starts_sync = where->role == SITE_HOST && state->kernel_lists && state->starts_sync[op];
+}
+
+static uint8_t class_of(reducer *state, const device_event *event, name_id op)
+{
+    const names *pool = state->trace->names;
+    struct known_class *known =
+        map_row(state->arena, &state->classes, &((struct class_key){event->name, op, event->kind}));
+    if (!known->class_plus_one)
+        known->class_plus_one = 1 + classify_kernel(event->kind, name_slice(pool, event->name), name_slice(pool, op));
+    return known->class_plus_one - 1;
+}
+
+static void reduce_events(reducer *state)
+{
+    trace *whole = state->trace;
+    name_id bytes = names_add(whole->names, slice_of(MEASURE_BYTES)),
+            wait = names_add(whole->names, slice_of(MEASURE_WAIT));
+    digest *out = &state->out->digest;
+    state->event_cells = NEW_ARRAY(state->arena, uint32_t, whole->events.count);
+    for (size_t i = 0; i < whole->events.count; i++) {
+        uint32_t at = state->books->order[i];
+        const device_event *event = &whole->events.at[at];
+        const event_links *found = &state->links->events[at];
+        if (!out->devices.count || vec_last(&out->devices).id != event->device) {
+            device_info used = {event->device,
+                                names_add(whole->names, slice_of(trace_device_name(whole, event->device)))};
+            vec_push(state->arena, &out->devices, used);
+        }
+        site where = {.module = found->owner.module,
+                      .device = event->device,
+                      .role = SITE_DEVICE,
+                      .phase = found->owner.phase,
+                      .kind = event->kind,
+                      .evidence = found->owner.evidence,
+                      .direction = event->direction,
+                      .host_memory = event->host_memory,
+                      .is_unlinked = found->launch == NONE,
+                      .is_outside = is_outside_window(state->links, event->start_ns)};
+        if (whole->needs & NEED_OPS) {
+            where.op = found->op;
+            where.kernel = event->name;
+            where.work_class = class_of(state, event, found->op);
+            if (event_op(state->links, at) != NONE)
+                describe_call(state, event_op(state->links, at), &where);
+        }
+        uint32_t cell_at = state->event_cells[at] = reducer_cell(state, &where, found->step);
+        cell *total = &state->cells.at[cell_at];
+        total->count++;
+        add_ns(&total->total_ns, event->end_ns - event->start_ns);
+        total->own_ns += state->books->exposed_ns[at];
+        if (event->kind == KIND_COPY) {
+            reducer_measure(state, cell_at, bytes, event->bytes);
+            reducer_measure(state, cell_at, wait, event_wait_ns(state->books, at));
+        }
+    }
+}
+
+/* Runs while the device cells are the only ones. */
+static void keep_durations(reducer *state)
+{
+    const trace *whole = state->trace;
+    i64_vec *durations = &state->out->digest.durations;
+    vec_extend(state->arena, durations, whole->events.count);
+    uint32_t *fill = NEW_ARRAY(state->arena, uint32_t, state->cells.count + 1);
+    for (size_t at = 0; at < state->cells.count; at++)
+        fill[at + 1] = fill[at] + (uint32_t)state->cells.at[at].count;
+    for (size_t at = 0; at < whole->events.count; at++)
+        durations->at[fill[state->event_cells[at]]++] = whole->events.at[at].end_ns - whole->events.at[at].start_ns;
+}
+
+static void reduce_counts(reducer *state)
+{
+    trace *whole = state->trace;
+    name_id *measure_names = NEW_ARRAY(state->arena, name_id, 2 * names_count(whole->names));
+    EACH(count, &whole->counts) {
+        name_id *name = &measure_names[2 * count->name + count->is_ratio];
+        if (!*name)
+            *name = trace_name_printf(whole, "%s%s", count->is_ratio ? MEASURE_RATIO : MEASURE_COUNT,
+                                      name_text(whole->names, count->name));
+        if (whole->spans.at[count->span].kind == SPAN_OP)
+            reducer_measure(state, state->op_cells[count->span], *name, count->amount);
+    }
+}
+
+static void reduce_ops(reducer *state)
+{
+    const links *linked = state->links;
+    const span *spans = state->trace->spans.at;
+    VEC(struct open_op { uint32_t span, cell; }) open = {0};
+    size_t step_hint = 0;
+    for (size_t position = 0; position < linked->sorted.count; position++) {
+        uint32_t at = linked->sorted.order[position];
+        const span *each = &spans[at];
+        if (each->kind == SPAN_CALL || each->kind == SPAN_FRAME)
+            continue;
+        while (open.count && vec_last(&open).span != linked->op[at])
+            open.count--;
+        if (each->directly_in_op && open.count)
+            add_ns(&state->cells.at[vec_last(&open).cell].own_ns,
+                   MIN(each->start_ns - MIN(each->end_ns, spans[linked->op[at]].end_ns), 0));
+        if (each->kind != SPAN_OP)
+            continue;
+        ownership owner = span_surroundings(linked, at)->owner;
+        site where = {.module = owner.module,
+                      .device = -1,
+                      .role = SITE_HOST,
+                      .is_outside = is_outside_window(linked, each->start_ns),
+                      .phase = owner.phase};
+        if (state->trace->needs & NEED_OPS) {
+            where.op = each->name;
+            describe_call(state, at, &where);
+        }
+        uint32_t cell_at = reducer_cell(state, &where, step_of(linked, each, &step_hint));
+        cell *total = &state->cells.at[cell_at];
+        total->count++;
+        add_ns(&total->total_ns, each->end_ns - each->start_ns);
+        add_ns(&total->own_ns, each->end_ns - each->start_ns);
+        vec_push(state->arena, &open, (struct open_op){at, cell_at});
+        if (state->op_cells)
+            state->op_cells[at] = cell_at;
+    }
+}
+
+static void reduce_work(reducer *state)
+{
+    const trace *whole = state->trace;
+    if (whole->needs & NEED_KERNEL_LISTS)
+        list_kernels(state);
+    reduce_events(state);
+    if (whole->needs & NEED_DURATIONS)
+        keep_durations(state);
+    if (whole->needs & NEED_COLLECTIVES)
+        reduce_collectives(state);
+    if (whole->needs & NEED_REPLAYS)
+        reduce_replays(state);
+    bool has_costs = whole->needs & NEED_COSTS && whole->attributes.count > 1;
+    if (has_costs || whole->counts.count)
+        state->op_cells = NEW_ARRAY(state->arena, uint32_t, whole->spans.count);
+    reduce_ops(state);
+    if (whole->counts.count)
+        reduce_counts(state);
+    if (has_costs)
+        reduce_costs(state);
+    if (state->books->activities)
+        reduce_host_activity(state);
+}
+
+static void reduce_work_or_gaps(void *reducers, size_t index)
+{
+    (index ? reduce_gaps : reduce_work)(((reducer **)reducers)[index]);
+}
+
+static void describe_process(reducer *state)
+{
+    trace *whole = state->trace;
+    digest *out = &state->out->digest;
+    out->header = (digest_header){.rank = whole->rank,
+                                  .world_size = whole->world_size,
+                                  .pid = whole->pid,
+                                  .epoch_ns = whole->epoch_ns,
+                                  .scopes = state->links->scopes,
+                                  .is_untimed = whole->is_untimed,
+                                  .states_rank = whole->rank != UNKNOWN,
+                                  .step_hint = state->links->step_hint,
+                                  .has_scopes = state->links->has_scopes,
+                                  .has_events = whole->events.count > 0};
+    out->header.file = names_add(whole->names, slice_of(whole->file));
+    out->header.module_hint = names_add(whole->names, slice_of(whole->module_hint));
+    out->header.op_hint = names_add(whole->names, slice_of(whole->op_hint));
+    vec_append(state->arena, &out->configuration, whole->configuration.at, whole->configuration.count);
+    vec_append(state->arena, &out->stated_totals, whole->stated_totals.at, whole->stated_totals.count);
+    EACH(step, &state->links->steps) {
+        const span *range = &whole->spans.at[step->span];
+        vec_push(state->arena, &out->steps,
+                 (digest_step){step->number, range->start_ns, range->end_ns - range->start_ns, range->name, 0});
+    }
+}
+
+lone_digest *digest_ledger(const ledger *books, unsigned threads)
+{
+    trace *whole = books->trace;
+    reducer state = {.books = books,
+                     .links = books->links,
+                     .trace = whole,
+                     .arena = whole->arena,
+                     .out = NEW(whole->arena, lone_digest)};
+    state.out->names = whole->names;
+    describe_process(&state);
+    arena *own = arena_child(state.arena);
+    reducer idle = {.books = books, .links = books->links, .trace = whole, .arena = own, .out = NEW(own, lone_digest)};
+    run_jobs(threads, 2, reduce_work_or_gaps, (reducer *[]){&state, &idle});
+    adopt_gaps(&state, &idle);
+    arena_clear(own);
+
+    digest *out = &state.out->digest;
+    out->cells = (__typeof__(out->cells)){state.cells.at, state.cells.count, state.cells.capacity};
+    vec_append(state.arena, &out->measures, state.measures.at, state.measures.count);
+    vec_append(state.arena, &out->anomalies, whole->anomalies.at, whole->anomalies.count);
+    return state.out;
+}

@@ -1,0 +1,45 @@
+/* The state that the parts of digest_ledger() share. */
+#ifndef OPL_DIGEST_REDUCER_H
+#define OPL_DIGEST_REDUCER_H
+
+#include "digest/digest.h"
+
+typedef struct {
+    const ledger *books;
+    const links *links;
+    trace *trace;
+    arena *arena;
+    lone_digest *out;
+    MAP(cell) cells;
+    MAP(measure) measures;
+    name_id *kernel_lists; /* of each span; NULL unless needed */
+    bool *starts_sync;     /* beside those */
+    uint32_t *event_cells;
+    uint32_t *op_cells; /* of each span; NULL unless ops have counts or shapes */
+    MAP(struct known_class {
+        struct class_key {
+            name_id kernel, op;
+            uint32_t kind;
+        } key;
+        uint8_t class_plus_one;
+    }) classes;
+
+    /* Neighbours in time mostly share a cell. */
+    site last_site;
+    cell_key last_key;
+    uint32_t last_cell;
+} reducer;
+
+uint32_t reducer_cell(reducer *state, const site *where, uint32_t step);
+void reducer_measure(reducer *state, uint32_t cell_at, name_id name, int64_t amount);
+
+/* Given a reducer of its own, reduce_gaps() writes to nothing that the other parts use. adopt_gaps() takes it over. */
+void reduce_gaps(reducer *reducing);
+void adopt_gaps(reducer *state, const reducer *idle);
+
+void reduce_collectives(reducer *state);
+void reduce_replays(reducer *state);
+void reduce_costs(reducer *state);
+void reduce_host_activity(reducer *reducing);
+
+#endif

@@ -1,0 +1,108 @@
+#include "digest/run.h"
+
+#include "base/number.h"
+
+typedef struct {
+    run *into;
+    const lone_digest *from;
+    name_id *names; /* the run's ids plus one */
+    uint32_t *sites;
+} adoption;
+
+typedef MAP(int64_t) rank_set;
+
+run *run_new(arena *owner, unsigned needs)
+{
+    run *made = NEW(owner, run);
+    *made = (run){.arena = owner, .needs = needs, .names = names_new(owner)};
+    return made;
+}
+
+static void rename_row(const adoption *state, void *row, uint64_t name_words, uint64_t site_words)
+{
+    for (uint64_t words = name_words | site_words; words; words &= words - 1) {
+        int word = __builtin_ctzll(words);
+        char *field = (char *)row + (size_t)word * sizeof(uint32_t);
+        uint32_t id = load_u32(field);
+        if (name_words >> word & 1 && !state->names[id])
+            state->names[id] = 1 + names_add(state->into->names, name_slice(state->from->names, id));
+        id = name_words >> word & 1 ? state->names[id] - 1 : state->sites[id];
+        memcpy(field, &id, sizeof id);
+    }
+}
+
+static void check_totals(run *into, const lone_digest *from)
+{
+    int64_t total_ns = into->total_ns;
+    EACH(each, &from->digest.cells)
+        total_ns = add_capped(add_capped(total_ns, each->total_ns), each->own_ns < 0 ? -each->own_ns : each->own_ns);
+    EACH(step, &from->digest.steps)
+        total_ns = add_capped(total_ns, step->host_ns);
+    if (total_ns == INT64_MAX)
+        fail(FAIL_INPUT, "%s: its times add up to more than 292 years; the file is damaged, so record it again",
+             name_text(from->names, from->digest.header.file));
+    into->total_ns = total_ns;
+}
+
+digest *run_adopt(run *into, const lone_digest *from)
+{
+    check_totals(into, from);
+    arena *scratch = arena_child(into->arena);
+    adoption state = {into, from, NEW_ARRAY(scratch, name_id, names_count(from->names)),
+                      NEW_ARRAY(scratch, uint32_t, from->sites.count)};
+    for (size_t at = 0; at < from->sites.count; at++) {
+        site renamed = from->sites.at[at];
+        rename_row(&state, &renamed, site_name_words, 0);
+        state.sites[at] = map_intern(into->arena, &into->sites, &renamed);
+    }
+    digest *copy = NEW(into->arena, digest);
+    copy->header = from->digest.header;
+    rename_row(&state, &copy->header, header_name_words, 0);
+    for (const digest_section *section = digest_sections; section < digest_sections + digest_section_count; section++) {
+        section_rows rows = section_get(&from->digest, section);
+        if (!rows.count)
+            continue;
+        rows.at =
+            memcpy(arena_alloc(into->arena, rows.count, section->row_size), rows.at, rows.count * section->row_size);
+        for (size_t row = 0; (section->name_words | section->site_words) && row < rows.count; row++)
+            rename_row(&state, rows.at + row * section->row_size, section->name_words, section->site_words);
+        section_set(copy, section, rows);
+    }
+    arena_clear(scratch);
+    return copy;
+}
+
+/* Numbers the digests of one file. Processes without device work, such as data loader workers, join its first rank. */
+static void number_file(digest **first, digest **end, const rank_set *taken, int64_t *next_rank)
+{
+    bool any_events = false;
+    for (digest **each = first; each < end; each++)
+        any_events |= (*each)->header.has_events;
+    int64_t first_rank = UNKNOWN;
+    for (digest **each = first; each < end; each++) {
+        digest_header *header = &(*each)->header;
+        if (header->rank == UNKNOWN && (any_events ? header->has_events : each == first)) {
+            while (map_find(taken, next_rank) != NONE)
+                ++*next_rank;
+            header->rank = (*next_rank)++;
+        }
+        first_rank = first_rank == UNKNOWN ? header->rank : first_rank;
+    }
+    for (digest **each = first; each < end; each++)
+        if ((*each)->header.rank == UNKNOWN)
+            (*each)->header.rank = first_rank;
+}
+
+void run_number_ranks(run *whole)
+{
+    rank_set taken = {0};
+    EACH(each, &whole->digests)
+        map_intern(whole->arena, &taken, &(*each)->header.rank);
+    int64_t next_rank = 0;
+    digest **all = whole->digests.at;
+    for (size_t first = 0, end; first < whole->digests.count; first = end) {
+        for (end = first + 1; end < whole->digests.count && all[end]->header.file == all[first]->header.file;)
+            end++;
+        number_file(all + first, all + end, &taken, &next_rank);
+    }
+}

@@ -1,0 +1,104 @@
+/* The ledger's tables as a file, or as the subject of one query. */
+#include "export/exports.h"
+#include "export/ledger_tables.h"
+
+enum { STEPS_BETWEEN_CHECKS = 1 << 20 }; /* of SQLite's machine: some milliseconds */
+
+static void free_image(void *holder)
+{
+    sqlite3_free(*(void **)holder);
+}
+
+void export_sqlite(export_target *to, const question *asked)
+{
+    ledger_database *database = ledger_database_new(asked->scratch);
+    ledger_database_fill(database, asked, (1 << TABLE_COUNT) - 1);
+    void **image = NEW(asked->scratch, void *);
+    arena_defer(asked->scratch, free_image, image);
+    sqlite3_int64 size;
+    *image = sqlite3_serialize(database->handle, "main", &size, 0);
+    if (!*image)
+        fail_out_of_memory();
+    output_file_write(to->file, (slice){*image, (size_t)size});
+}
+
+/* Allows only reading, and learns which tables are read, so that no other is filled. */
+static int authorise(void *context, int action, const char *subject, const char *detail, const char *schema,
+                     const char *trigger)
+{
+    (void)detail, (void)schema, (void)trigger;
+    for (unsigned at = 0; action == SQLITE_READ && at < TABLE_COUNT; at++)
+        *(unsigned *)context |= (unsigned)slice_is_any_case(slice_of(subject), ledger_table_names[at]) << at;
+    return action == SQLITE_READ || action == SQLITE_SELECT || action == SQLITE_FUNCTION || action == SQLITE_RECURSIVE
+               ? SQLITE_OK
+               : SQLITE_DENY;
+}
+
+static _Noreturn void refuse(const ledger_database *database, int status)
+{
+    if (status == SQLITE_NOMEM)
+        fail_out_of_memory();
+    if (status == SQLITE_INTERRUPT)
+        fail(FAIL_CANCELLED, "cancelled");
+    fail(FAIL_USAGE, "the query failed: %s; give one SELECT over events, gaps, spans, steps, ledger or meta",
+         sqlite3_errmsg(database->handle));
+}
+
+static unsigned prepare_query(ledger_database *database, const char *statement)
+{
+    unsigned tables = 0;
+    const char *rest;
+    sqlite3_stmt *further = NULL;
+    sqlite3_set_authorizer(database->handle, authorise, &tables);
+    int status = sqlite3_prepare_v2(database->handle, statement, -1, &database->query, &rest);
+    if (status == SQLITE_OK)
+        status = sqlite3_prepare_v2(database->handle, rest, -1, &further, NULL);
+    sqlite3_set_authorizer(database->handle, NULL, NULL);
+    if (status != SQLITE_OK)
+        refuse(database, status);
+    sqlite3_finalize(further);
+    if (!database->query || further || !sqlite3_stmt_readonly(database->query) ||
+        !sqlite3_column_count(database->query))
+        fail(FAIL_USAGE, "sql takes exactly one SELECT, as in 'SELECT op, sum(device_ns) FROM events GROUP BY op'");
+    return tables;
+}
+
+static void put_result(table *out, sqlite3_stmt *query, int at)
+{
+    int type = sqlite3_column_type(query, at);
+    if (type == SQLITE_INTEGER)
+        put_integer(out, sqlite3_column_int64(query, at));
+    else if (type == SQLITE_FLOAT)
+        put_real(out, sqlite3_column_double(query, at));
+    else
+        put_text(out, (const char *)sqlite3_column_text(query, at));
+}
+
+static int is_cancelled(void *context)
+{
+    provider *data = context;
+    return data->is_cancelled(data);
+}
+
+table *answer_sql(const question *asked, const char *statement)
+{
+    ledger_database *database = ledger_database_new(asked->scratch);
+    ledger_database_fill(database, asked, prepare_query(database, statement));
+    sqlite3_progress_handler(database->handle, STEPS_BETWEEN_CHECKS, is_cancelled, asked->data);
+    table *out = table_new(asked->answer, "sql");
+    int columns = sqlite3_column_count(database->query), status = SQLITE_DONE;
+    for (int at = 0; at < columns; at++) {
+        const char *name = sqlite3_column_name(database->query, at);
+        if (!name)
+            fail_out_of_memory();
+        table_add_column(out,
+                         table_column(out, name) == NONE ? name : arena_printf(asked->scratch, "%s:%d", name, at + 1),
+                         COLUMN_ANY);
+    }
+    while (table_rows(out) < asked->limit && (status = sqlite3_step(database->query)) == SQLITE_ROW)
+        for (int at = 0; at < columns; at++)
+            put_result(out, database->query, at);
+    if (status != SQLITE_DONE && status != SQLITE_ROW)
+        refuse(database, status);
+    return out;
+}

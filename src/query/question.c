@@ -1,0 +1,143 @@
+#include "query/question.h"
+
+#include "semantics/kernel_class.h"
+
+static const struct dimension {
+    grouping by;
+    column column;
+    unsigned needs;
+} dimensions[] = {
+    {BY_RANK, {"rank", COLUMN_ID}, 0},
+    {BY_DEVICE, {"device", COLUMN_ID}, 0},
+    {BY_STEP, {"step", COLUMN_ID}, 0},
+    {BY_MODULE, {"module", COLUMN_TEXT}, 0},
+    {BY_PHASE, {"phase", COLUMN_TEXT}, 0},
+    {BY_OP, {"op", COLUMN_TEXT}, NEED_OPS},
+    {BY_SHAPES, {"shapes", COLUMN_TEXT}, NEED_OPS | NEED_SHAPES},
+    {BY_PLACE, {"device", COLUMN_TEXT}, NEED_OPS | NEED_SHAPES},
+    {BY_HASH, {"hash", COLUMN_TEXT}, NEED_OPS | NEED_SHAPES},
+    {BY_NOTES, {"attributes", COLUMN_TEXT}, NEED_OPS | NEED_SHAPES},
+    {BY_KERNEL, {"kernel", COLUMN_TEXT}, NEED_OPS},
+    {BY_KERNELS, {"kernels", COLUMN_TEXT}, NEED_OPS | NEED_KERNEL_LISTS},
+    {BY_CLASS, {"class", COLUMN_TEXT}, NEED_OPS},
+    {BY_KIND, {"kind", COLUMN_TEXT}, 0},
+    {BY_DIRECTION, {"direction", COLUMN_TEXT}, 0},
+    {BY_HOST_MEMORY, {"memory", COLUMN_TEXT}, 0},
+    {BY_EVIDENCE, {"evidence", COLUMN_TEXT}, 0},
+};
+
+#define EACH_DIMENSION(each, wanted)                                                                                   \
+    for (const struct dimension *each = dimensions; each < dimensions + COUNT_OF(dimensions); each++)                  \
+        if ((each)->by & (wanted))
+
+unsigned question_grouping(const question *asked, unsigned allowed)
+{
+    unsigned by = 0;
+    for (slice rest = asked->by ? slice_of(asked->by) : (slice){0}, item; slice_split(&rest, ',', &item);) {
+        unsigned found = 0;
+        text choices = {.arena = asked->scratch};
+        EACH_DIMENSION(each, allowed) {
+            found |= slice_is(slice_trim(item), each->column.name) ? each->by : 0;
+            text_printf(&choices, "%s%s", choices.count ? ", " : "", each->column.name);
+        }
+        if (!found)
+            fail(FAIL_USAGE, "--by takes one or more of %s here; not '%.*s'", text_string(&choices), (int)item.length,
+                 item.at);
+        by |= found;
+    }
+    return by;
+}
+
+unsigned grouping_needs(unsigned by)
+{
+    unsigned needs = 0;
+    EACH_DIMENSION(each, by)
+        needs |= each->needs;
+    return needs;
+}
+
+void add_grouping_columns(table *to, unsigned by)
+{
+    EACH_DIMENSION(each, by)
+        table_add_columns(to, &each->column, 1);
+}
+
+static const char *key_text(const names *pool, const site *where, grouping by)
+{
+    switch (by) {
+    case BY_MODULE:
+        return name_text(pool, where->module);
+    case BY_PHASE:
+        return phase_names[where->phase];
+    case BY_OP:
+        return name_text(pool, where->op);
+    case BY_SHAPES:
+        return name_or_null(pool, where->shapes);
+    case BY_PLACE:
+        return name_or_null(pool, where->place);
+    case BY_HASH:
+        return name_or_null(pool, where->hash);
+    case BY_NOTES:
+        return name_or_null(pool, where->notes);
+    case BY_KERNEL:
+        return name_or_null(pool, where->kernel);
+    case BY_KERNELS:
+        return name_or_null(pool, where->kernels);
+    case BY_CLASS:
+        return class_names[where->work_class];
+    case BY_KIND:
+        return kind_names[where->kind];
+    case BY_DIRECTION:
+        return direction_names[where->direction];
+    case BY_HOST_MEMORY:
+        return host_memory_names[where->host_memory];
+    default:
+        return evidence_names[where->evidence];
+    }
+}
+
+void put_group_key(table *to, const names *pool, const group_key *key, unsigned by)
+{
+    EACH_DIMENSION(each, by) {
+        if (each->by == BY_RANK)
+            put_integer(to, key->rank);
+        else if (each->by == BY_DEVICE)
+            put_integer_if(to, key->site.device >= 0, key->site.device);
+        else if (each->by == BY_STEP)
+            put_known(to, key->step);
+        else
+            put_text(to, key_text(pool, &key->site, each->by));
+    }
+}
+
+bool has_device_events(const run *whole, const selection *chosen)
+{
+    EACH(one, &whole->digests)
+        if ((*one)->header.has_events && selects_digest(chosen, *one))
+            return true;
+    return false;
+}
+
+const char *untimed_file(const run *whole, const selection *chosen)
+{
+    EACH(one, &whole->digests)
+        if ((*one)->header.is_untimed && selects_digest(chosen, *one))
+            return name_text(whole->names, (*one)->header.file);
+    return NULL;
+}
+
+void require_timeline(const question *asked, const char *purpose)
+{
+    const char *untimed = untimed_file(question_run(asked, 0), &asked->chosen);
+    if (untimed)
+        fail(FAIL_INPUT,
+             "%s: this report has durations but no timeline, which %s needs; use `opledger ops` or `opledger calls`",
+             untimed, purpose);
+}
+
+void note_if_host_only(table *to, const question *asked)
+{
+    if (!has_device_events(question_run(asked, 0), &asked->chosen))
+        table_note(to,
+                   "no device events: `opledger ops` shows host time; for a GPU, record with `ProfilerActivity.CUDA`");
+}

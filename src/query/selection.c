@@ -1,0 +1,100 @@
+#include "query/selection.h"
+
+#include "base/number.h"
+
+static bool parse_bound(slice digits, int64_t *out)
+{
+    digits = slice_trim(digits);
+    for (size_t i = 0; i < digits.length; i++)
+        if (!is_digit(digits.at[i]))
+            return false;
+    return parse_integer(digits, out);
+}
+
+number_set parse_number_set(arena *owner, const char *option, const char *list)
+{
+    number_set set = {0};
+    for (slice rest = list ? slice_of(list) : (slice){0}, item; slice_split(&rest, ',', &item);) {
+        slice first = item;
+        struct number_range range = {0, INT64_MAX};
+        slice_split(&item, '-', &first);
+        bool valid = parse_bound(first, &range.first);
+        if (!item.at)
+            range.last = range.first;
+        else if (item.length)
+            valid &= parse_bound(item, &range.last);
+        if (!valid || range.last < range.first)
+            fail(FAIL_USAGE, "%s takes numbers and ranges, as in 0,2-5 or 3-; not '%s'", option, list);
+        vec_push(owner, &set, range);
+    }
+    return set;
+}
+
+unsigned parse_phases(const char *list)
+{
+    unsigned phases = 0;
+    for (slice rest = list ? slice_of(list) : (slice){0}, item; slice_split(&rest, ',', &item);) {
+        unsigned found = 0;
+        while (found < PHASE_COUNT && !slice_is(slice_trim(item), phase_names[found]))
+            found++;
+        if (found == PHASE_COUNT)
+            fail(FAIL_USAGE, "--phase takes forward, backward, recompute, optimizer, data or unknown; not '%s'", list);
+        phases |= 1u << found;
+    }
+    return phases;
+}
+
+bool number_set_has(const number_set *set, int64_t number)
+{
+    EACH(range, set)
+        if (number >= range->first && number <= range->last)
+            return true;
+    return !set->count;
+}
+
+bool selects_step(const selection *chosen, int64_t number)
+{
+    return (number != UNKNOWN || !chosen->in_steps_only) && number_set_has(&chosen->steps, number);
+}
+
+bool selects_owner(const selection *chosen, const char *module, phase in_phase)
+{
+    return (!chosen->phases || chosen->phases >> in_phase & 1) &&
+           (!chosen->module || glob_matches(chosen->module, module));
+}
+
+bool selects_site(const selection *chosen, const run *whole, const site *where)
+{
+    return !where->is_outside && selects_owner(chosen, name_text(whole->names, where->module), where->phase);
+}
+
+bool selects_cell(const selection *chosen, const run *whole, const digest *one, uint32_t cell_at)
+{
+    cell_key key = one->cells.at[cell_at].key;
+    return selects_digest(chosen, one) && selects_step(chosen, digest_step_number(one, key.step)) &&
+           selects_site(chosen, whole, &whole->sites.at[key.site]);
+}
+
+bool selects_gap_piece(const selection *chosen, const ledger *books, const gap *found, const gap_piece *piece)
+{
+    return !gap_is_outside_window(books, found) &&
+           selects_step(chosen, linked_step_number(books->links, piece->step)) &&
+           selects_owner(chosen, name_text(books->trace->names, piece->module), piece->phase);
+}
+
+bool selects_event(const selection *chosen, const ledger *books, uint32_t event)
+{
+    const event_links *found = &books->links->events[event];
+    return !is_outside_window(books->links, books->trace->events.at[event].start_ns) &&
+           selects_step(chosen, linked_step_number(books->links, found->step)) &&
+           selects_owner(chosen, name_text(books->trace->names, found->owner.module), found->owner.phase);
+}
+
+bool selects_span(const selection *chosen, const links *linked, uint32_t span_at, size_t *step_hint)
+{
+    ownership owner = span_surroundings(linked, span_at)->owner;
+    return !is_outside_window(linked, linked->trace->spans.at[span_at].start_ns) &&
+           selects_step(chosen,
+                        linked_step_number(linked, step_of(linked, &linked->trace->spans.at[span_at], step_hint))) &&
+           selects_owner(chosen, name_text(linked->trace->names, owner.module), owner.phase);
+}

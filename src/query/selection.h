@@ -1,0 +1,47 @@
+/* Which ranks, steps, phases and modules a question is about. Selecting never charges again. */
+#ifndef OPL_QUERY_SELECTION_H
+#define OPL_QUERY_SELECTION_H
+
+#include "digest/run.h"
+
+typedef VEC(struct number_range { int64_t first, last; }) number_set; /* empty means all */
+
+typedef struct {
+    number_set ranks, steps;
+    unsigned phases;    /* a bit for each; 0 means all */
+    const char *module; /* a glob, or NULL */
+    bool in_steps_only;
+} selection;
+
+/* Each takes NULL for all, and fails with FAIL_USAGE. */
+number_set parse_number_set(arena *owner, const char *option, const char *list);
+unsigned parse_phases(const char *list);
+
+bool number_set_has(const number_set *set, int64_t number);
+
+/* `number` is UNKNOWN outside steps. */
+bool selects_step(const selection *chosen, int64_t number);
+bool selects_owner(const selection *chosen, const char *module, phase in_phase);
+bool selects_site(const selection *chosen, const run *whole, const site *where);
+bool selects_cell(const selection *chosen, const run *whole, const digest *one, uint32_t cell_at);
+bool selects_gap_piece(const selection *chosen, const ledger *books, const gap *found, const gap_piece *piece);
+bool selects_event(const selection *chosen, const ledger *books, uint32_t event);
+
+bool selects_span(const selection *chosen, const links *linked, uint32_t span_at, size_t *step_hint);
+
+static inline bool selects_digest(const selection *chosen, const digest *one)
+{
+    return number_set_has(&chosen->ranks, one->header.rank);
+}
+
+static inline int64_t digest_step_number(const digest *one, uint32_t step)
+{
+    return step == NONE ? UNKNOWN : one->steps.at[step].number;
+}
+
+static inline int64_t linked_step_number(const links *linked, uint32_t step)
+{
+    return step == NONE ? UNKNOWN : linked->steps.at[step].number;
+}
+
+#endif

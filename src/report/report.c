@@ -1,0 +1,259 @@
+/* The HTML report: the page of web/, with a run's aggregates as JSON inside it. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "analysis/matching.h"
+#include "analysis/tree.h"
+#include "export/exports.h"
+#include "io/rows.h"
+#include "ledger/curve.h"
+#include "screen/screens.h"
+#include "semantics/kernel_name.h"
+#include "views/overview.h"
+
+/* What keeps the file small, whatever the trace. */
+enum {
+    TABLE_BYTES = 250000,
+    TREE_BYTES = 900000,
+    WAIT_COLUMNS = 64,
+    WAIT_RANKS = 128,
+    CURVE_POINTS = 200,
+    CURVE_RANKS = 4,
+    MOST_CURVES = 120
+};
+
+extern const char web_page[], web_style[], web_script[];
+
+/* Writes the page up to its data, or after that. */
+static void add_page(text *out, bool after_data)
+{
+    const char *data = strstr(web_page, "/*DATA*/");
+    slice rest = after_data ? slice_of(data + strlen("/*DATA*/")) : slice_between(web_page, data);
+    for (const char *mark; (mark = slice_find(rest, "/*S"));) {
+        bool is_style = starts_with(mark, "/*STYLE*/"), is_script = starts_with(mark, "/*SCRIPT*/");
+        text_add_slice(out, slice_between(rest.at, mark));
+        text_add(out, is_style ? web_style : is_script ? web_script : "/*S");
+        rest = slice_from(rest, (size_t)(mark - rest.at) + strlen(is_style    ? "/*STYLE*/"
+                                                                  : is_script ? "/*SCRIPT*/"
+                                                                              : "/*S"));
+    }
+    text_add_slice(out, rest);
+}
+
+static void add_member(text *out, const char *key, const char *content)
+{
+    text_printf(out, ", \"%s\": ", key);
+    add_json_string(out, content);
+}
+
+static size_t row_bytes(const table *rows, size_t row)
+{
+    size_t bytes = 0;
+    for (size_t at = 0; at < rows->columns.count; at++)
+        bytes += strlen(rows->columns.at[at].name) + 6 +
+                 (table_at(rows, row, at)->type == VALUE_TEXT ? strlen(table_at(rows, row, at)->text) : 6);
+    return bytes;
+}
+
+static void add_table(output *to, table *rows, bool is_first)
+{
+    size_t kept = 0, all = table_rows(rows);
+    for (size_t bytes = 0; kept < all && (bytes += row_bytes(rows, kept)) < TABLE_BYTES;)
+        kept++;
+    if (kept < all)
+        table_note(rows, "the first %zu of %zu rows; `opledger %s --format csv` has them all", kept, all,
+                   rows->command);
+    table_keep_first(rows, kept);
+    text_printf(&to->text, "%s\"%s\": ", is_first ? "" : ", ", rows->command);
+    write_json(to, rows);
+}
+
+/* The largest rows as they are, and the rest added up by module or, when even those are too many, by phase. */
+static table *icicle_rows(const question *asked)
+{
+    const table *rows = view_breakdown(asked);
+    table *out = table_new(asked->scratch, "tree");
+    table_add_columns(out, rows->columns.at, rows->columns.count);
+    MAP(struct rest {
+        struct rest_key {
+            const char *module, *phase;
+        } key;
+        int64_t time_ns;
+    }) rests = {0};
+    size_t bytes = 0;
+    for (size_t row = 0; row < table_rows(rows); row++) {
+        struct rest_key key = {table_text(rows, row, "module"), table_text(rows, row, "phase")};
+        if (bytes >= TREE_BYTES / 2) {
+            bytes += map_find(&rests, &key) == NONE ? strlen(key.module) + 90 : 0;
+            key.module = bytes < TREE_BYTES || map_find(&rests, &key) != NONE ? key.module : "(other)";
+            map_row(asked->scratch, &rests, &key)->time_ns += table_integer(rows, row, "time_ns");
+            continue;
+        }
+        put_text(out, key.module);
+        put_text(out, key.phase);
+        put_text(out, table_text(rows, row, "op"));
+        put_text(out, table_has(rows, row, "kernel")
+                          ? short_kernel_name(asked->scratch, table_text(rows, row, "kernel"))
+                          : NULL);
+        put_integer(out, table_integer(rows, row, "time_ns"));
+        bytes += row_bytes(out, table_rows(out) - 1);
+    }
+    EACH(each, &rests) {
+        put_text(out, each->key.module);
+        put_text(out, each->key.phase);
+        put_text(out, "(other)");
+        put_null(out);
+        put_integer(out, each->time_ns);
+    }
+    return out;
+}
+
+static table *wait_rows(const question *asked)
+{
+    const standings *all = match_collectives(asked);
+    table *out = table_new(asked->scratch, "waits");
+    TABLE_COLUMNS(out, {"rank", COLUMN_ID}, {"first", COLUMN_ID}, {"last", COLUMN_ID}, {"wait_ns", COLUMN_NS});
+    int64_t width = (all->matched + WAIT_COLUMNS - 1) / WAIT_COLUMNS;
+    size_t ranks = 0;
+    EACH(one, &all->ranks) {
+        if (!one->waits.count || !number_set_has(&asked->chosen.ranks, one->rank) || ++ranks > WAIT_RANKS)
+            continue;
+        for (size_t at = 0; at < one->waits.count;) {
+            int64_t first = one->waits.at[at].collective / width * width, wait_ns = 0;
+            for (; at < one->waits.count && one->waits.at[at].collective < first + width; at++)
+                wait_ns = add_capped(wait_ns, one->waits.at[at].wait_ns);
+            put_integer(out, one->rank);
+            put_integer(out, first);
+            put_integer(out, MIN(first + width, all->matched) - 1);
+            put_integer(out, wait_ns);
+        }
+    }
+    if (ranks > WAIT_RANKS)
+        table_note(out, "the first %d of %zu ranks; --rank picks others", WAIT_RANKS, ranks);
+    return out;
+}
+
+typedef struct {
+    text *out;
+    size_t curves;
+    bool has_metrics, has_memory;
+} curve_writer;
+
+static void add_curve(curve_writer *writer, int64_t rank, int32_t device, const char *name, const char *unit,
+                      int64_t start_ns, int64_t end_ns, const double *values)
+{
+    text *out = writer->out;
+    if (++writer->curves > MOST_CURVES)
+        return;
+    text_printf(out, "%s\n{\"rank\": %" PRId64 ", \"device\": ", writer->curves > 1 ? "," : "", rank);
+    text_printf(out, device < 0 ? "null" : "%d", device);
+    add_member(out, "name", name);
+    add_member(out, "unit", unit);
+    text_printf(out, ", \"start_ns\": %" PRId64 ", \"end_ns\": %" PRId64 ", \"values\": [", start_ns, end_ns);
+    for (int at = 0; at < CURVE_POINTS; at++)
+        text_printf(out, "%s%.6g", at ? "," : "", isfinite(values[at]) ? values[at] : 0);
+    text_add(out, "]}");
+}
+
+static void add_curves(void *context, const ledger *books, int64_t rank)
+{
+    curve_writer *writer = context;
+    trace *whole = books->trace;
+    double values[CURVE_POINTS];
+    curve_list curves = trace_curves(whole);
+    EACH(one, &curves) {
+        curve_means(one, values, CURVE_POINTS);
+        add_curve(writer, rank, one->series->device, name_text(whole->names, one->series->key.name),
+                  one->series->is_percent ? "%" : "", one->points.at[0].time_ns, vec_last(&one->points).time_ns,
+                  values);
+    }
+    settle_allocations(whole);
+    for (size_t first = 0, end; first < whole->allocations.count; first = end) {
+        const allocation *all = whole->allocations.at;
+        for (end = first + 1; end < whole->allocations.count && all[end].device == all[first].device;)
+            end++;
+        size_t next = first + 1;
+        for (int bin = 0; bin < CURVE_POINTS; bin++) { /* the most in each stretch, so that the peak shows */
+            int64_t until_ns = all[first].time_ns + (int64_t)((__int128_t)(all[end - 1].time_ns - all[first].time_ns) *
+                                                              (bin + 1) / CURVE_POINTS);
+            for (values[bin] = (double)all[next - 1].total_bytes; next < end && all[next].time_ns <= until_ns; next++)
+                values[bin] = fmax(values[bin], (double)all[next].total_bytes);
+        }
+        add_curve(writer, rank, all[first].device, "allocated", "bytes", all[first].time_ns, all[end - 1].time_ns,
+                  values);
+    }
+    writer->has_metrics |= curves.count > 0;
+    writer->has_memory |= whole->allocations.count > 0;
+}
+
+/* Curves need the events again, so only the first few ranks have them. */
+static void add_curves_and_their_tables(text *out, const question *asked, table_list *tables)
+{
+    question few = *asked;
+    few.chosen.ranks = (number_set){0};
+    const table *summary = tables->at[0];
+    for (size_t row = 0; row < table_rows(summary) && few.chosen.ranks.count < CURVE_RANKS; row++)
+        vec_push(asked->scratch, &few.chosen.ranks,
+                 (struct number_range){table_integer(summary, row, "rank"), table_integer(summary, row, "rank")});
+    curve_writer writer = {.out = out};
+    text_add(out, ", \"curves\": [");
+    if (few.chosen.ranks.count && asked->data->can_visit(asked->data))
+        question_visit(&few, NEED_METRICS | NEED_MEMORY, add_curves, &writer);
+    text_add_char(out, ']');
+    if (writer.curves > MOST_CURVES || (writer.curves && few.chosen.ranks.count < table_rows(summary)))
+        table_note(
+            tables->at[0],
+            "metrics and memory are shown for the first %d devices' ranks, and at most %d curves; --rank picks others",
+            CURVE_RANKS, MOST_CURVES);
+    if (writer.has_metrics)
+        vec_push(asked->scratch, tables, view_metrics(&few));
+    if (writer.has_memory)
+        vec_push(asked->scratch, tables, view_memory(&few));
+}
+
+static void begin_report(export_target *to, const char *kind, const char *verdict)
+{
+    add_page(&to->out.text, false);
+    text_printf(&to->out.text, "{\"kind\": \"%s\"", kind);
+    add_member(&to->out.text, "title", to->title);
+    add_member(&to->out.text, "verdict", verdict);
+}
+
+static void end_report(export_target *to, const table_list *tables)
+{
+    text_add(&to->out.text, ", \"tables\": {");
+    EACH(rows, tables)
+        add_table(&to->out, *rows, rows == tables->at);
+    text_add(&to->out.text, "}}");
+    add_page(&to->out.text, true);
+}
+
+void export_report(export_target *to, const question *asked)
+{
+    text *out = &to->out.text;
+    table_list tables = overview_tables(asked);
+    step_basis basis = find_step_basis(asked);
+    begin_report(to, "report", diagnose(asked)->verdict);
+    add_member(out, "device", table_rows(tables.at[0]) ? table_text(tables.at[0], 0, "device_name") : "");
+    add_member(out, "separator", (char[]){path_separator(question_run(asked, 0)), '\0'});
+    text_printf(out,
+                ", \"has_steps\": %s, \"by_host\": %s, \"samples\": %.0f, \"median_ns\": %" PRId64 ", \"split\": {",
+                basis.has_steps ? "true" : "false", basis.by_host ? "true" : "false", basis.samples, basis.median_ns);
+    for (unsigned kind = 0; kind < KIND_COUNT; kind++)
+        text_printf(out, "\"%s_ns\": %.0f, ", kind_names[kind], per_step(&basis, basis.sum.kind_ns[kind]));
+    text_printf(out, "\"idle_ns\": %.0f}, \"tree\": ", per_step(&basis, basis.sum.idle_ns));
+    write_json(&to->out, icicle_rows(asked));
+    text_add(out, ", \"waits\": ");
+    write_json(&to->out, wait_rows(asked));
+    add_curves_and_their_tables(out, asked, &tables);
+    end_report(to, &tables);
+}
+
+void export_diff_report(export_target *to, const question *asked, const comparison *found)
+{
+    table rows = *found->rows, *only = &rows; /* a copy, since it may be cut */
+    rows.notes = (__typeof__(rows.notes)){0};
+    vec_append(rows.arena, &rows.notes, found->rows->notes.at, found->rows->notes.count);
+    begin_report(to, "diff", describe_comparison(asked->scratch, found));
+    end_report(to, &(table_list){&only, 1, 1});
+}

@@ -1,0 +1,32 @@
+/* Types of collective, under every library's spelling. */
+#ifndef OPL_SEMANTICS_COLLECTIVE_H
+#define OPL_SEMANTICS_COLLECTIVE_H
+
+#include "trace/trace.h"
+
+/* Stored in digests, so this grows only at the end. */
+typedef enum {
+    COLLECTIVE_UNKNOWN,
+    COLLECTIVE_ALL_REDUCE,
+    COLLECTIVE_REDUCE_SCATTER,
+    COLLECTIVE_ALL_GATHER,
+    COLLECTIVE_ALL_TO_ALL,
+    COLLECTIVE_BROADCAST,
+    COLLECTIVE_BARRIER,
+    COLLECTIVE_SEND_RECV,
+    COLLECTIVE_REDUCE,
+    COLLECTIVE_COUNT,
+} collective_type;
+
+extern const char *const collective_names[COLLECTIVE_COUNT];
+
+collective_type collective_type_of(slice name);
+
+/* What each link carries for each byte of the whole buffer, so that bandwidths compare across types and sizes. */
+double bus_factor(collective_type type, int64_t group_size);
+
+/* Numbers among a trace's attributes are names too. UNKNOWN is 0 there. */
+name_id number_as_name(trace *to, int64_t number);
+int64_t name_as_number(const trace *from, name_id name);
+
+#endif

@@ -1,0 +1,29 @@
+/* What sort of work a device event is, from its name and its op's. */
+#ifndef OPL_SEMANTICS_KERNEL_CLASS_H
+#define OPL_SEMANTICS_KERNEL_CLASS_H
+
+#include "trace/trace.h"
+
+/* Stored in digests, so this grows only at the end. */
+typedef enum {
+    CLASS_OTHER,
+    CLASS_MATRIX,
+    CLASS_CONVOLUTION,
+    CLASS_ATTENTION,
+    CLASS_NORMALISATION,
+    CLASS_ELEMENTWISE,
+    CLASS_REDUCTION,
+    CLASS_LAYOUT,
+    CLASS_COMMUNICATION,
+    CLASS_COPY,
+    CLASS_COUNT,
+} kernel_class;
+
+extern const char *const class_names[CLASS_COUNT];
+
+kernel_class classify_kernel(event_kind kind, slice name, slice op);
+
+/* For a matrix product or convolution: whether its name says that it runs without tensor cores. */
+bool avoids_tensor_cores(slice name);
+
+#endif

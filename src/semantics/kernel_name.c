@@ -1,0 +1,78 @@
+#include "semantics/kernel_name.h"
+
+enum { MOST_ARGUMENTS = 4 };
+
+/* Words that nearly every PyTorch kernel has. */
+static const char plumbing[] =
+    "void|const|at|native|std|c10|detail|anonymous|unnamed|instance|namespace|lambda|operator|array|Array|char|int|"
+    "unsigned|long|bool|"
+    "true|false|TensorIteratorBase|TensorIterator|gpu_kernel_impl|gpu_kernel_impl_nocast|OffsetCalculator|"
+    "TrivialOffsetCalculator|LoadWithCast|StoreWithCast|LoadWithoutCast|StoreWithoutCast|memory|func_wrapper_t|"
+    "ReduceOp|"
+    "BinaryFunctor|AUnaryFunctor|BUnaryFunctor|binary_internal|TensorListMetadata|cutlass|cute|tuple|auto|Scalar|type";
+
+static bool is_word_character(char c)
+{
+    return is_letter(c) || is_digit(c) || c == '_';
+}
+
+/* The next word before `end`; its `at` is NULL if there is none. */
+static slice next_word(const char *at, const char *end)
+{
+    while (at < end && !is_word_character(*at))
+        at++;
+    const char *start = at;
+    while (at < end && is_word_character(*at))
+        at++;
+    return at > start ? slice_between(start, at) : (slice){0};
+}
+
+static const char *end_of_template(const char *at)
+{
+    for (int depth = 0; *at; at++)
+        if (!(depth += (*at == '<') - (*at == '>')))
+            break;
+    return at;
+}
+
+/* The length of the anonymous namespace that begins here, in either demangler's spelling, or 0. */
+static size_t anonymous_length(const char *at)
+{
+    static const char *const spellings[] = {"(anonymous namespace)", "<unnamed>"};
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        if (starts_with(at, spellings[i]))
+            return strlen(spellings[i]);
+    return 0;
+}
+
+const char *short_kernel_name(arena *owner, const char *name)
+{
+    const char *at = name;
+    /* Some kernels' return types are templates too. */
+    if (starts_with(at, "std::enable_if<") && strstr(at, ">::type "))
+        at = strstr(at, ">::type ");
+    const char *start = at;
+    for (; *at && (!strchr("<(", *at) || anonymous_length(at)); at += MAX(anonymous_length(at), 1))
+        if (*at == ':' || *at == ' ')
+            start = at + 1;
+    if (!*at || start >= at || !is_word_character(*start))
+        return name;
+
+    text out = {.arena = owner};
+    text_add_slice(&out, slice_between(start, at));
+    const char *end = *at == '<' ? end_of_template(at) : at;
+    slice kept[MOST_ARGUMENTS];
+    size_t count = 0;
+    for (slice word = next_word(at, end); word.at && count < MOST_ARGUMENTS;
+         word = next_word(word.at + word.length, end)) {
+        bool wanted = !is_digit(word.at[0]) && !is_one_of(word, plumbing);
+        for (size_t i = 0; wanted && i < count; i++)
+            wanted = kept[i].length != word.length || memcmp(kept[i].at, word.at, word.length) != 0;
+        if (!wanted)
+            continue;
+        text_add(&out, count ? ", " : "<");
+        text_add_slice(&out, kept[count++] = word);
+    }
+    text_add(&out, count ? ">" : "");
+    return text_string(&out);
+}
