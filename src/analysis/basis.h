@@ -15,7 +15,7 @@ typedef struct {
     int64_t median_ns, shortest_ns, longest_ns; /* of one sample; by_host, of the step's range */
 } step_basis;
 
-step_basis find_step_basis(const question *asked);
+step_basis find_step_basis(const question *question);
 
 /* The time that rows are ranked by. */
 static inline int64_t basis_time(const step_basis *basis, const totals *sum)

@@ -5,19 +5,19 @@
 #include "base/text.h"
 #include "base/units.h"
 
-peak_rates find_peak_rates(const question *asked)
+peak_rates find_peak_rates(const question *question)
 {
-    const run *whole = question_run(asked, 0);
+    const run *whole = question_run(question, 0);
     name_id name = NONE;
     EACH(one, &whole->digests)
         EACH(device, &(*one)->devices)
-            if (selects_digest(&asked->chosen, *one))
+            if (selects_digest(&question->chosen, *one))
                 name = name == NONE || name == device->name ? device->name : 0;
     peak_rates peak;
     for (precision of = 0; of < PRECISION_COUNT; of++)
-        peak.flops_per_ns[of] = asked->peak_tflops > 0 ? asked->peak_tflops * 1000
-                                : name == NONE         ? 0
-                                                       : peak_flops_per_ns(name_slice(whole->names, name), of);
+        peak.flops_per_ns[of] = question->peak_tflops > 0 ? question->peak_tflops * 1000
+                                : name == NONE            ? 0
+                                                          : peak_flops_per_ns(name_slice(whole->names, name), of);
     return peak;
 }
 
@@ -61,15 +61,15 @@ void put_efficiency(table *to, efficiency found)
     put_real(to, found.peak_share);
 }
 
-const char *describe_efficiency(const question *asked)
+const char *describe_efficiency(const question *question)
 {
-    const rollup *rolled = question_rollup(asked, 0, 0, OF_ALL);
-    peak_rates peak = find_peak_rates(asked);
+    const rollup *rolled = question_rollup(question, 0, 0, OF_ALL);
+    peak_rates peak = find_peak_rates(question);
     efficiency found =
         rolled->groups.count ? group_efficiency(rolled, rolled->groups.at, &peak) : (efficiency){.tflops = NAN};
     if (isnan(found.tflops))
         return NULL;
-    text line = {.arena = asked->scratch};
+    text line = {.arena = question->scratch};
     text_printf(&line, "Matrix products, convolutions and attention with shapes (%s of %s time) run at %s TFLOP/s",
                 as_percent(ratio((double)found.estimated_ns,
                                  (double)(rolled->sum.events ? rolled->sum.device_ns : rolled->sum.self_ns)))

@@ -10,7 +10,7 @@ typedef struct {
 } peak_rates;
 
 /* From --peak-tflops, else from the devices' name if they all have the same. */
-peak_rates find_peak_rates(const question *asked);
+peak_rates find_peak_rates(const question *question);
 
 typedef struct {
     int64_t flops, bytes, estimated_ns; /* UNKNOWN without an estimate */
@@ -23,6 +23,6 @@ void add_efficiency_columns(table *to);
 void put_efficiency(table *to, efficiency found);
 
 /* One sentence on the whole selection, with how much of the time it covers; NULL without shapes. */
-const char *describe_efficiency(const question *asked);
+const char *describe_efficiency(const question *question);
 
 #endif

@@ -32,7 +32,7 @@ typedef struct {
 } process_group;
 
 typedef struct {
-    const question *asked;
+    const question *question;
     const run *run;
     standings *all;
     MAP(process_group) groups;
@@ -50,7 +50,7 @@ static void find_peer(const matcher *state, const selection *chosen, const diges
         if (each->peer == UNKNOWN || each->peer_wait_ns == UNKNOWN ||
             !selects_cell(chosen, state->run, one, each->cell))
             continue;
-        __typeof__(waits.at) total = map_row(state->asked->scratch, &waits, &each->peer);
+        __typeof__(waits.at) total = map_row(state->question->scratch, &waits, &each->peer);
         total->wait_ns = add_capped(total->wait_ns, each->peer_wait_ns);
         if (total->wait_ns > standing->peer_wait_ns) {
             standing->peer = total->peer;
@@ -61,8 +61,8 @@ static void find_peer(const matcher *state, const selection *chosen, const diges
 
 static void add_digest(matcher *state, const digest *one)
 {
-    arena *scratch = state->asked->scratch;
-    selection chosen = state->asked->chosen;
+    arena *scratch = state->question->scratch;
+    selection chosen = state->question->chosen;
     chosen.ranks.count = 0;
     uint32_t at = map_find(&state->all->ranks, &one->header.rank);
     find_peer(state, &chosen, one, &state->all->ranks.at[at]);
@@ -85,8 +85,9 @@ static void add_digest(matcher *state, const digest *one)
 
 static const char *group_label(const matcher *state, const process_group *in)
 {
-    return in->key.group ? arena_printf(state->asked->scratch, "group %s", name_text(state->run->names, in->key.group))
-                         : "the run";
+    return in->key.group
+               ? arena_printf(state->question->scratch, "group %s", name_text(state->run->names, in->key.group))
+               : "the run";
 }
 
 static bool same_types(const member *a, const member *b)
@@ -100,7 +101,7 @@ static bool same_types(const member *a, const member *b)
 /* Matching by order is safe only among ranks that did the same. Keeps the commonest, and reports the rest. */
 static void drop_odd_members(matcher *state, process_group *in)
 {
-    arena *scratch = state->asked->scratch;
+    arena *scratch = state->question->scratch;
     member usual = in->members.at[0];
     size_t votes = 0, kept = 0, named = 0;
     EACH(each, &in->members) {
@@ -165,7 +166,7 @@ static uint32_t step_of_arrival(const arrival *one)
 static double measure_entry(matcher *state, const process_group *in, const member **latest)
 {
     double longest_ns = 0, shortest_ns = INFINITY, sum_ns = 0,
-           *before_end_ns = NEW_ARRAY(state->asked->scratch, double, in->members.count);
+           *before_end_ns = NEW_ARRAY(state->question->scratch, double, in->members.count);
     for (size_t at = 0; at < in->members.count; at++) {
         const arrival *first = current(&in->members.at[at]);
         if (step_of_arrival(first) != 0)
@@ -203,7 +204,7 @@ static void match_group(matcher *state, process_group *in, bool is_whole)
             standing->matched++;
             standing->wait_ns = add_capped(standing->wait_ns, wait_ns);
             mean_wait_ns += (double)wait_ns / (double)(in->members.count - 1);
-            vec_push(state->asked->scratch, &standing->waits, (struct rank_wait){state->all->matched, wait_ns});
+            vec_push(state->question->scratch, &standing->waits, (struct rank_wait){state->all->matched, wait_ns});
             each->next++;
         }
         state->all->matched++;
@@ -220,7 +221,7 @@ static void match_group(matcher *state, process_group *in, bool is_whole)
 
 static void prepare_and_match(matcher *state, process_group *in)
 {
-    arena *scratch = state->asked->scratch;
+    arena *scratch = state->question->scratch;
     size_t present = in->members.count, expected = in->size > 0 ? (size_t)in->size : present;
     if (in->lacks_sequence)
         drop_odd_members(state, in);
@@ -244,16 +245,17 @@ static int compare_ranks(const void *a, const void *b, const void *context)
     return COMPARE((*(const digest *const *)a)->header.rank, (*(const digest *const *)b)->header.rank);
 }
 
-const standings *match_collectives(const question *asked)
+const standings *match_collectives(const question *question)
 {
-    matcher state = {
-        .asked = asked, .run = question_run(asked, NEED_COLLECTIVES), .all = NEW(asked->scratch, standings)};
+    matcher state = {.question = question,
+                     .run = question_run(question, NEED_COLLECTIVES),
+                     .all = NEW(question->scratch, standings)};
     VEC(digest *) by_rank = {0};
-    vec_append(asked->scratch, &by_rank, state.run->digests.at, state.run->digests.count);
-    vec_sort(asked->scratch, &by_rank, compare_ranks, NULL);
+    vec_append(question->scratch, &by_rank, state.run->digests.at, state.run->digests.count);
+    vec_sort(question->scratch, &by_rank, compare_ranks, NULL);
     EACH(one, &by_rank) {
         size_t known = state.all->ranks.count;
-        rank_standing *standing = map_row(asked->scratch, &state.all->ranks, &(*one)->header.rank);
+        rank_standing *standing = map_row(question->scratch, &state.all->ranks, &(*one)->header.rank);
         if (state.all->ranks.count > known)
             standing->entry_skew_ns = standing->peer = standing->peer_wait_ns = UNKNOWN;
         add_digest(&state, *one);

@@ -25,13 +25,13 @@ typedef struct {
 } standings;
 
 /* --rank plays no part here: matching needs every rank. */
-const standings *match_collectives(const question *asked);
+const standings *match_collectives(const question *question);
 
 /* Whether it holds the others up by its own slowness, comparably to the worst. */
 bool is_straggler(const standings *all, const rank_standing *one);
 
 /* What a rank spent more time on than the median rank, in words. */
-const char *explain_slow_rank(const question *asked, const rank_standing *slow);
+const char *explain_slow_rank(const question *question, const rank_standing *slow);
 
 /* "rank 0 waits 97.7 ms ... for rank 6, ..."; NULL unless a file names a peer. *wait_ns is per step. */
 const char *describe_peer_wait(const step_basis *basis, const standings *all, double *wait_ns);

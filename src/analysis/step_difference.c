@@ -22,12 +22,12 @@ static number_set only(arena *owner, int64_t number)
     return set;
 }
 
-const char *step_difference(const question *asked, int64_t rank, int64_t slow_step, int64_t typical_step)
+const char *step_difference(const question *question, int64_t rank, int64_t slow_step, int64_t typical_step)
 {
-    question slow = *asked, typical = *asked;
-    slow.chosen.ranks = typical.chosen.ranks = only(asked->scratch, rank);
-    slow.chosen.steps = only(asked->scratch, slow_step);
-    typical.chosen.steps = only(asked->scratch, typical_step);
+    struct question slow = *question, typical = *question;
+    slow.chosen.ranks = typical.chosen.ranks = only(question->scratch, rank);
+    slow.chosen.steps = only(question->scratch, slow_step);
+    typical.chosen.steps = only(question->scratch, typical_step);
     rollup *rows = question_rollup(&slow, 0, BY_MODULE | BY_PHASE, OF_ALL);
     const rollup *usual = question_rollup(&typical, 0, BY_MODULE | BY_PHASE, OF_ALL);
     rollup_sort(rows, ORDER_BY_KEY);
@@ -52,7 +52,7 @@ const char *step_difference(const question *asked, int64_t rank, int64_t slow_st
         part = excess_ns > part_ns ? kind : part;
         part_ns = MAX(part_ns, excess_ns);
     }
-    text told = {.arena = asked->scratch};
+    text told = {.arena = question->scratch};
     if (!by_host)
         text_printf(&told, "%s more %s; ", as_duration((double)part_ns).text, parts[part]);
     if (rows->sum.events != usual->sum.events)

@@ -4,7 +4,7 @@ enum { TAKES_BY = 1, TAKES_RAW = 2, TAKES_UNTIMED = 4 };
 
 static const struct view_entry {
     const char *name;
-    table *(*view)(const question *asked);
+    table *(*view)(const question *question);
     screen_painter paint;
     unsigned takes;
 } views[] = {

@@ -24,23 +24,23 @@ static void ask(void *context)
     opl_query *query = &call->query;
     copy_options(query, sizeof *query, call->given);
     opl_table *answer = call->answer = handle_new(sizeof(opl_table));
-    question *asked = &call->question;
-    *asked = (question){.scratch = &call->scratch,
-                        .answer = &answer->arena,
-                        .data = &call->session->provider,
-                        .by = query->by,
-                        .raw = query->raw,
-                        .infers = call->session->link_options.infers,
-                        .peak_tflops = query->peak_tflops,
-                        .limit = query->limit ? query->limit : SIZE_MAX};
-    asked->chosen.ranks = parse_number_set(&call->scratch, "--rank", query->ranks);
-    asked->chosen.steps = parse_number_set(&call->scratch, "--steps", query->steps);
-    asked->chosen.phases = parse_phases(query->phases);
-    asked->chosen.module = query->module;
+    question *question = &call->question;
+    *question = (struct question){.scratch = &call->scratch,
+                                  .answer = &answer->arena,
+                                  .data = &call->session->provider,
+                                  .by = query->by,
+                                  .raw = query->raw,
+                                  .infers = call->session->link_options.infers,
+                                  .peak_tflops = query->peak_tflops,
+                                  .limit = query->limit ? query->limit : SIZE_MAX};
+    question->chosen.ranks = parse_number_set(&call->scratch, "--rank", query->ranks);
+    question->chosen.steps = parse_number_set(&call->scratch, "--steps", query->steps);
+    question->chosen.phases = parse_phases(query->phases);
+    question->chosen.module = query->module;
 
     call->body(call);
-    add_run_notes(answer->rows, asked);
-    table_keep_first(answer->rows, asked->limit);
+    add_run_notes(answer->rows, question);
+    table_keep_first(answer->rows, question->limit);
     EACH(note, &answer->rows->notes) {
         text printable = {.arena = &answer->arena};
         add_printable(&printable, *note);

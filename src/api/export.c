@@ -5,7 +5,7 @@
 
 static const struct export_entry {
     const char *name;
-    void (*write)(export_target *to, const question *asked);
+    void (*write)(export_target *to, const question *question);
 } exports[] = {
     {"perfetto", export_perfetto}, {"chrome", export_chrome}, {"folded", export_folded}, {"sqlite", export_sqlite},
     {"xlsx", export_xlsx},         {"tvm", export_tvm},       {"html", export_report},   {"digest", export_digest},
@@ -73,9 +73,9 @@ static void write_export(asking *call)
     const struct export_entry *entry = find_export(&call->scratch, wanted->format);
     call->answer->rows = table_new(&call->answer->arena, "export");
     export_target target = start_export(call, wanted->path);
-    question asked = call->question;
-    asked.answer = &call->scratch;
-    entry->write(&target, &asked);
+    question question = call->question;
+    question.answer = &call->scratch;
+    entry->write(&target, &question);
     finish_export(call, &target);
 }
 

@@ -1,5 +1,5 @@
 /* Each file is read, linked, charged, reduced to digests and freed, alone. */
-#include "api/books.h"
+#include "api/make_ledger.h"
 #include "api/session.h"
 #include "base/workers.h"
 #include "digest/digest_file.h"
@@ -89,8 +89,8 @@ static void charge_file(file_job *job)
     else
         read_file(&file);
     EACH(each, &file.traces) {
-        const ledger *books = make_books(*each, &session->link_options, file.threads);
-        vec_push(&job->arena, &job->ledgers, books);
+        const ledger *ledger = make_ledger(*each, &session->link_options, file.threads);
+        vec_push(&job->arena, &job->ledgers, ledger);
     }
 }
 
@@ -108,8 +108,8 @@ static void digest_file(void *context)
 {
     file_job *job = context;
     charge_file(job);
-    EACH(books, &job->ledgers) {
-        const lone_digest *reduced = digest_ledger(*books, job->pass->threads_per_file);
+    EACH(ledger, &job->ledgers) {
+        const lone_digest *reduced = digest_ledger(*ledger, job->pass->threads_per_file);
         vec_push(&job->arena, &job->digests, reduced);
     }
     with_lock(&job->pass->lock, adopt_digests, job);

@@ -137,7 +137,7 @@ typedef struct {
 } lone_digest;
 
 /* Lives in the trace's arena. */
-lone_digest *digest_ledger(const ledger *books, unsigned threads);
+lone_digest *digest_ledger(const ledger *ledger, unsigned threads);
 
 /* Describes one of a digest's vectors, so that copying and storing need not know its fields. */
 typedef struct {

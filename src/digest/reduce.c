@@ -40,7 +40,7 @@ static void list_kernels(reducer *state)
     state->starts_sync = NEW_ARRAY(state->arena, bool, whole->spans.count);
     name_id sync = names_find(whole->names, slice_of(GRADIENT_SYNC));
     for (size_t i = whole->events.count; i--;) {
-        uint32_t event = state->books->order[i], op = event_op(state->links, event);
+        uint32_t event = state->ledger->order[i], op = event_op(state->links, event);
         if (op != NONE) {
             next[event] = first[op];
             first[op] = event + 1;
@@ -89,7 +89,7 @@ static void reduce_events(reducer *state)
     digest *out = &state->out->digest;
     state->event_cells = NEW_ARRAY(state->arena, uint32_t, whole->events.count);
     for (size_t i = 0; i < whole->events.count; i++) {
-        uint32_t at = state->books->order[i];
+        uint32_t at = state->ledger->order[i];
         const device_event *event = &whole->events.at[at];
         const event_links *found = &state->links->events[at];
         if (!out->devices.count || vec_last(&out->devices).id != event->device) {
@@ -118,10 +118,10 @@ static void reduce_events(reducer *state)
         cell *total = &state->cells.at[cell_at];
         total->count++;
         add_ns(&total->total_ns, event->end_ns - event->start_ns);
-        total->own_ns += state->books->exposed_ns[at];
+        total->own_ns += state->ledger->exposed_ns[at];
         if (event->kind == KIND_COPY) {
             reducer_measure(state, cell_at, bytes, event->bytes);
-            reducer_measure(state, cell_at, wait, event_wait_ns(state->books, at));
+            reducer_measure(state, cell_at, wait, event_wait_ns(state->ledger, at));
         }
     }
 }
@@ -212,7 +212,7 @@ static void reduce_work(reducer *state)
         reduce_counts(state);
     if (has_costs)
         reduce_costs(state);
-    if (state->books->activities)
+    if (state->ledger->activities)
         reduce_host_activity(state);
 }
 
@@ -247,18 +247,19 @@ static void describe_process(reducer *state)
     }
 }
 
-lone_digest *digest_ledger(const ledger *books, unsigned threads)
+lone_digest *digest_ledger(const ledger *ledger, unsigned threads)
 {
-    trace *whole = books->trace;
-    reducer state = {.books = books,
-                     .links = books->links,
+    trace *whole = ledger->trace;
+    reducer state = {.ledger = ledger,
+                     .links = ledger->links,
                      .trace = whole,
                      .arena = whole->arena,
                      .out = NEW(whole->arena, lone_digest)};
     state.out->names = whole->names;
     describe_process(&state);
     arena *own = arena_child(state.arena);
-    reducer idle = {.books = books, .links = books->links, .trace = whole, .arena = own, .out = NEW(own, lone_digest)};
+    reducer idle = {
+        .ledger = ledger, .links = ledger->links, .trace = whole, .arena = own, .out = NEW(own, lone_digest)};
     run_jobs(threads, 2, reduce_work_or_gaps, (reducer *[]){&state, &idle});
     adopt_gaps(&state, &idle);
     arena_clear(own);

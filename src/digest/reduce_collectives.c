@@ -31,7 +31,7 @@ static collective describe(const reducer *state, uint32_t event_at)
     collective found = {.cell = state->event_cells[event_at],
                         .start_ns = event->start_ns,
                         .device_ns = event->end_ns - event->start_ns,
-                        .exposed_ns = state->books->exposed_ns[event_at],
+                        .exposed_ns = state->ledger->exposed_ns[event_at],
                         .launch_ns = at == NONE ? UNKNOWN : whole->spans.at[at].start_ns,
                         .group_size = UNKNOWN,
                         .bytes = UNKNOWN,
@@ -77,7 +77,7 @@ void reduce_collectives(reducer *state)
 {
     digest *out = &state->out->digest;
     for (size_t i = 0; i < state->trace->events.count; i++)
-        if (state->trace->events.at[state->books->order[i]].kind == KIND_COMM)
-            vec_push(state->arena, &out->collectives, describe(state, state->books->order[i]));
+        if (state->trace->events.at[state->ledger->order[i]].kind == KIND_COMM)
+            vec_push(state->arena, &out->collectives, describe(state, state->ledger->order[i]));
     vec_sort(state->arena, &out->collectives, compare_order, NULL);
 }

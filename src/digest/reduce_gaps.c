@@ -19,7 +19,7 @@ static void keep_if_worst(const gap_reducer *state, const gap *found, uint32_t c
                            .source = found->source};
     if (candidate.idle_ns <= kept[WORST_PER_STEP - 1].idle_ns)
         return;
-    candidate.holder = gap_holder_name(reducing->books, found);
+    candidate.holder = gap_holder_name(reducing->ledger, found);
     size_t at = WORST_PER_STEP - 1;
     for (; at && kept[at - 1].idle_ns < candidate.idle_ns; at--)
         kept[at] = kept[at - 1];
@@ -32,7 +32,7 @@ static void reduce_gap(void *context, const gap *found)
     reducer *reducing = state->reducer;
     site where = {.device = reducing->trace->events.at[found->event].device,
                   .role = SITE_IDLE,
-                  .is_outside = gap_is_outside_window(reducing->books, found),
+                  .is_outside = gap_is_outside_window(reducing->ledger, found),
                   .cause = (uint8_t)found->cause,
                   .is_short = state->worst && found->end_ns - found->start_ns < SHORT_GAP_NS};
     EACH(piece, &found->pieces) {
@@ -49,9 +49,9 @@ static void reduce_gap(void *context, const gap *found)
 
 void reduce_gaps(reducer *reducing)
 {
-    size_t slots = reducing->books->activities ? WORST_PER_STEP * (reducing->links->steps.count + 1) : 0;
+    size_t slots = reducing->ledger->activities ? WORST_PER_STEP * (reducing->links->steps.count + 1) : 0;
     gap_reducer state = {reducing, slots ? NEW_ARRAY(reducing->arena, worst_gap, slots) : NULL};
-    visit_gaps(reducing->books, reducing->arena, reduce_gap, &state);
+    visit_gaps(reducing->ledger, reducing->arena, reduce_gap, &state);
     for (size_t at = 0; at < slots; at++)
         if (state.worst[at].idle_ns)
             vec_push(reducing->arena, &reducing->out->digest.worst_gaps, state.worst[at]);

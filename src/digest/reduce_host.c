@@ -33,7 +33,7 @@ static void add_leads(host_reducer *state)
         int64_t first_ns, last_ns;
     } *windows = NEW_ARRAY(whole->arena, struct launch_window, slots);
     for (size_t i = 0; i < whole->events.count; i++) {
-        uint32_t at = state->reducer->books->order[i], launch = linked->events[at].launch;
+        uint32_t at = state->reducer->ledger->order[i], launch = linked->events[at].launch;
         if (launch == NONE)
             continue;
         const span *call = &whole->spans.at[launch];
@@ -87,16 +87,16 @@ static void add_chores(host_reducer *state, const span_order *special)
 {
     const span *outer[ACTIVITY_BLOCKED] = {0};
     for (size_t position = 0; position < special->count; position++) {
-        const span *each = &special->spans[special->order[position]], **last = &outer[each->link];
-        if ((each->link != ACTIVITY_DATA && each->link != ACTIVITY_COMPILING) ||
+        const span *each = &special->spans[special->order[position]], **last = &outer[each->activity];
+        if ((each->activity != ACTIVITY_DATA && each->activity != ACTIVITY_COMPILING) ||
             (*last && (*last)->thread == each->thread && each->start_ns < (*last)->end_ns))
             continue;
         *last = each;
         step_host *host = host_of_span(state, each);
-        host_chore *chore = each->link == ACTIVITY_DATA ? &host->loading : &host->compiling;
+        host_chore *chore = each->activity == ACTIVITY_DATA ? &host->loading : &host->compiling;
         chore->calls++;
         chore->total_ns = add_capped(chore->total_ns, each->end_ns - each->start_ns);
-        if (each->link == ACTIVITY_COMPILING && !host->compiler)
+        if (each->activity == ACTIVITY_COMPILING && !host->compiler)
             host->compiler = each->name;
     }
 }
@@ -138,7 +138,7 @@ void reduce_host_activity(reducer *reducing)
     vec_extend(reducing->arena, &out->hosts, reducing->links->steps.count + 1);
     host_reducer state = {.reducer = reducing, .steps = out->hosts.at};
     add_leads(&state);
-    subtract_waits(&state, &reducing->books->activities->blocked);
-    add_chores(&state, &reducing->books->activities->special);
+    subtract_waits(&state, &reducing->ledger->activities->blocked);
+    add_chores(&state, &reducing->ledger->activities->special);
     add_buffer_broadcasts(&state);
 }

@@ -37,7 +37,7 @@ void reduce_replays(reducer *state)
         u32_vec events, kernels;
     }) replays = {0};
     for (size_t i = 0; i < whole->events.count; i++) {
-        uint32_t at = state->books->order[i];
+        uint32_t at = state->ledger->order[i];
         if (!is_replayed(state->links, at) || state->links->events[at].owner.evidence == EVIDENCE_INFERRED)
             continue;
         struct replay *one = map_row(state->arena, &replays, &state->links->events[at].launch);

@@ -5,7 +5,7 @@
 #include "digest/digest.h"
 
 typedef struct {
-    const ledger *books;
+    const ledger *ledger;
     const links *links;
     trace *trace;
     arena *arena;

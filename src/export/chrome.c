@@ -14,7 +14,7 @@ enum { PIDS_PER_PROCESS = 1 << 23, FIRST_PID = 1 << 10 };
 typedef struct {
     output *to;
     text *out;
-    const question *asked;
+    const question *question;
     int64_t processes, epoch_ns, rank, world_size;
     bool has_events;
     MAP(struct written_device {
@@ -59,7 +59,7 @@ static thread_key place_of(chrome_writer *writer, uint32_t thread)
 
 static int32_t device_of(chrome_writer *writer, int32_t own)
 {
-    arena *owner = writer->asked->scratch;
+    arena *owner = writer->question->scratch;
     uint32_t at = map_find(&writer->device_ids, &own);
     if (at != NONE)
         return writer->device_ids.at[at].written;
@@ -133,9 +133,9 @@ static void write_op(chrome_writer *writer, const span *op, const char *name)
     /* A recorder's backward op is known by a flag, and Kineto's by its wrapper. */
     for (int is_wrapper = op->origin == OP_IS_BACKWARD; is_wrapper >= 0; is_wrapper--) {
         begin_span(writer, op, "cpu_op", is_wrapper ? TORCH_NODE_WRAPPER : "", name);
-        if (op->link)
+        if (op->sequence)
             text_printf(writer->out, "\"Sequence number\": %" PRId64,
-                        add_capped(trace_link_number(writer->trace, op->link), writer->first_id));
+                        add_capped(trace_link_number(writer->trace, op->sequence), writer->first_id));
         add_attributes(writer, is_wrapper ? 0 : op->attributes);
         text_add(writer->out, "}}");
     }
@@ -244,12 +244,12 @@ static void write_instants(chrome_writer *writer, int64_t from_ns, int64_t to_ns
     }
 }
 
-static void write_process(void *context, const ledger *books, int64_t rank)
+static void write_process(void *context, const ledger *ledger, int64_t rank)
 {
     chrome_writer *writer = context;
-    const trace *whole = writer->trace = books->trace;
-    const links *linked = writer->links = books->links;
-    const selection *chosen = &writer->asked->chosen;
+    const trace *whole = writer->trace = ledger->trace;
+    const links *linked = writer->links = ledger->links;
+    const selection *chosen = &writer->question->chosen;
     if (!writer->processes) {
         writer->epoch_ns = whole->epoch_ns;
         writer->rank = rank;
@@ -260,13 +260,13 @@ static void write_process(void *context, const ledger *books, int64_t rank)
     map_clear(&writer->device_ids);
     memset(&writer->pids, 0, sizeof writer->pids);
 
-    const bool *kept = kept_spans(chosen, books);
+    const bool *kept = kept_spans(chosen, ledger);
     bool *launches = NEW_ARRAY(whole->arena, bool, whole->spans.count);
     uint32_t *step_plus_one = NEW_ARRAY(whole->arena, uint32_t, whole->spans.count);
     for (uint32_t step = 0; step < linked->steps.count; step++)
         step_plus_one[linked->steps.at[step].span] = step + 1;
     for (uint32_t event = 0; event < whole->events.count; event++) {
-        if (!selects_event(chosen, books, event))
+        if (!selects_event(chosen, ledger, event))
             continue;
         write_device_event(writer, event);
         if (linked->events[event].launch != NONE)
@@ -280,18 +280,18 @@ static void write_process(void *context, const ledger *books, int64_t rank)
             write_arrow(writer, "fwdbwd", node - linked->nodes.at + 1, &whole->spans.at[node->forward],
                         place_of(writer, whole->spans.at[node->span].thread), whole->spans.at[node->span].start_ns);
     int64_t from_ns, to_ns;
-    kept_times(chosen, books, kept, &from_ns, &to_ns);
+    kept_times(chosen, ledger, kept, &from_ns, &to_ns);
     write_instants(writer, from_ns, to_ns);
 }
 
-void export_chrome(export_target *to, const question *asked)
+void export_chrome(export_target *to, const question *question)
 {
-    chrome_writer writer = {.to = &to->out, .out = &to->out.text, .asked = asked};
+    chrome_writer writer = {.to = &to->out, .out = &to->out.text, .question = question};
     text *out = writer.out;
     text_add(out, "{\"schemaVersion\": 1, \"traceEvents\": [");
-    question_visit(asked, NEED_SHAPES | NEED_FRAMES | NEED_METRICS | NEED_MEMORY | NEED_COLLECTIVES, write_process,
+    question_visit(question, NEED_SHAPES | NEED_FRAMES | NEED_METRICS | NEED_MEMORY | NEED_COLLECTIVES, write_process,
                    &writer);
-    require_timeline(asked, "a timeline export");
+    require_timeline(question, "a timeline export");
     text_printf(out, "\n], \"baseTimeNanoseconds\": %" PRId64 ", \"deviceProperties\": [", writer.epoch_ns);
     EACH(device, &writer.devices) {
         text_printf(out, "%s{\"id\": %d, \"name\": ", device > writer.devices.at ? ", " : "", device->id);

@@ -1,16 +1,16 @@
 #include "digest/digest_file.h"
 #include "export/exports.h"
 
-void export_digest(export_target *to, const question *asked)
+void export_digest(export_target *to, const question *question)
 {
-    if (asked->chosen.steps.count || asked->chosen.phases || asked->chosen.module)
+    if (question->chosen.steps.count || question->chosen.phases || question->chosen.module)
         fail(FAIL_USAGE, "a digest holds whole ranks; select steps, phases and modules when you read it");
-    const run *whole = question_run(asked, STORED_NEEDS);
+    const run *whole = question_run(question, STORED_NEEDS);
     VEC(const digest *) chosen = {0};
     EACH(one, &whole->digests)
-        if (selects_digest(&asked->chosen, *one))
-            vec_push(asked->scratch, &chosen, *one);
+        if (selects_digest(&question->chosen, *one))
+            vec_push(question->scratch, &chosen, *one);
     if (!chosen.count)
         fail(FAIL_USAGE, "no rank matches --rank; `opledger summary --format csv` lists them");
-    output_file_write(to->file, digest_file_make(asked->scratch, whole, chosen.at, chosen.count));
+    output_file_write(to->file, digest_file_make(question->scratch, whole, chosen.at, chosen.count));
 }

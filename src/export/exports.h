@@ -13,17 +13,17 @@ typedef struct {
     const char *title;
 } export_target;
 
-void export_perfetto(export_target *to, const question *asked);
-void export_chrome(export_target *to, const question *asked);
-void export_folded(export_target *to, const question *asked);
-void export_sqlite(export_target *to, const question *asked);
-void export_xlsx(export_target *to, const question *asked);
-void export_tvm(export_target *target, const question *asked);
-void export_digest(export_target *to, const question *asked);
-void export_report(export_target *to, const question *asked);
-void export_diff_report(export_target *to, const question *asked, const comparison *found);
+void export_perfetto(export_target *to, const question *question);
+void export_chrome(export_target *to, const question *question);
+void export_folded(export_target *to, const question *question);
+void export_sqlite(export_target *to, const question *question);
+void export_xlsx(export_target *to, const question *question);
+void export_tvm(export_target *target, const question *question);
+void export_digest(export_target *to, const question *question);
+void export_report(export_target *to, const question *question);
+void export_diff_report(export_target *to, const question *question, const comparison *found);
 
 /* Answers one read-only statement over the tables of export_sqlite(). */
-table *answer_sql(const question *asked, const char *statement);
+table *answer_sql(const question *question, const char *statement);
 
 #endif

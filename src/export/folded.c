@@ -13,10 +13,10 @@ static void add_frame(text *out, slice name)
             text_add_char(out, (char)(name.at[i] == ';' ? ',' : (unsigned char)name.at[i] < ' ' ? ' ' : name.at[i]));
 }
 
-void export_folded(export_target *to, const question *asked)
+void export_folded(export_target *to, const question *question)
 {
-    const table *rows = view_breakdown(asked);
-    char separator = path_separator(question_run(asked, 0));
+    const table *rows = view_breakdown(question);
+    char separator = path_separator(question_run(question, 0));
     text *out = &to->out.text;
     for (size_t row = 0; row < table_rows(rows); row++) {
         for (slice rest = slice_of(table_text(rows, row, "module")), part; next_path_part(&rest, separator, &part);

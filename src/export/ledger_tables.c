@@ -25,9 +25,9 @@ static const char *const table_columns[TABLE_COUNT] = {
 
 typedef struct {
     ledger_database *database;
-    const question *asked;
+    const question *question;
     unsigned tables;
-    const ledger *books;
+    const ledger *ledger;
     int64_t rank, first_span_id;
 } filler;
 
@@ -82,7 +82,7 @@ static value words(const char *string)
 
 static value name_of(const filler *state, name_id name)
 {
-    return words(name_text(state->books->trace->names, name));
+    return words(name_text(state->ledger->trace->names, name));
 }
 
 static value span_id(const filler *state, uint32_t at)
@@ -105,14 +105,14 @@ static void insert(const filler *state, ledger_table into, const value *values)
 
 static void insert_event(const filler *state, uint32_t at)
 {
-    const links *linked = state->books->links;
+    const links *linked = state->ledger->links;
     const device_event *event = &linked->trace->events.at[at];
     const event_links *found = &linked->events[at];
     insert(state, TABLE_EVENTS,
            (value[]){number(state->rank), number(event->device), number(event->stream),
                      number(linked_step_number(linked, found->step)), name_of(state, event->name),
                      words(kind_names[event->kind]), number(event->start_ns), number(event->end_ns),
-                     number(event->end_ns - event->start_ns), number(state->books->exposed_ns[at]),
+                     number(event->end_ns - event->start_ns), number(state->ledger->exposed_ns[at]),
                      name_of(state, found->owner.module), words(phase_names[found->owner.phase]),
                      name_of(state, found->op), words(evidence_names[found->owner.evidence]),
                      words(event->kind == KIND_COPY ? direction_names[event->direction] : NULL), number(event->bytes),
@@ -123,9 +123,9 @@ static void insert_event(const filler *state, uint32_t at)
 static void insert_gap(void *context, const gap *found)
 {
     const filler *state = context;
-    const links *linked = state->books->links;
+    const links *linked = state->ledger->links;
     EACH(piece, &found->pieces)
-        if (selects_gap_piece(&state->asked->chosen, state->books, found, piece))
+        if (selects_gap_piece(&state->question->chosen, state->ledger, found, piece))
             insert(state, TABLE_GAPS,
                    (value[]){number(state->rank), number(linked->trace->events.at[found->event].device),
                              number(linked_step_number(linked, piece->step)), number(piece->start_ns),
@@ -139,14 +139,14 @@ static void insert_spans(const filler *state)
     static const char *const kinds[] = {
         [SPAN_STEP] = "step",   [SPAN_REQUEST] = "request", [SPAN_RANGE] = "range", [SPAN_MODULE] = "module",
         [SPAN_FRAME] = "frame", [SPAN_OP] = "op",           [SPAN_CALL] = "call"};
-    const links *linked = state->books->links;
+    const links *linked = state->ledger->links;
     const trace *whole = linked->trace;
     size_t hint = 0;
     for (uint32_t at = 0; at < whole->spans.count; at++) {
         const span *one = &whole->spans.at[at];
         ownership owner = span_surroundings(linked, at)->owner;
         name_id shapes = whole->attributes.at[one->attributes].shapes;
-        if (selects_span(&state->asked->chosen, linked, at, &hint))
+        if (selects_span(&state->question->chosen, linked, at, &hint))
             insert(state, TABLE_SPANS,
                    (value[]){span_id(state, at), span_id(state, linked->parent[at]), number(state->rank),
                              number(whole->threads.at[one->thread].tid),
@@ -157,25 +157,25 @@ static void insert_spans(const filler *state)
     }
 }
 
-static void insert_process(void *context, const ledger *books, int64_t rank)
+static void insert_process(void *context, const ledger *ledger, int64_t rank)
 {
     filler *state = context;
-    state->books = books;
+    state->ledger = ledger;
     state->rank = rank;
-    for (size_t i = 0; state->tables >> TABLE_EVENTS & 1 && i < books->trace->events.count; i++)
-        if (selects_event(&state->asked->chosen, books, books->order[i]))
-            insert_event(state, books->order[i]);
+    for (size_t i = 0; state->tables >> TABLE_EVENTS & 1 && i < ledger->trace->events.count; i++)
+        if (selects_event(&state->question->chosen, ledger, ledger->order[i]))
+            insert_event(state, ledger->order[i]);
     if (state->tables >> TABLE_GAPS & 1)
-        visit_gaps(books, books->trace->arena, insert_gap, state);
+        visit_gaps(ledger, ledger->trace->arena, insert_gap, state);
     if (state->tables >> TABLE_SPANS & 1)
         insert_spans(state);
-    state->first_span_id += (int64_t)books->trace->spans.count;
+    state->first_span_id += (int64_t)ledger->trace->spans.count;
 }
 
 static void insert_totals(const filler *state)
 {
-    const question *asked = state->asked;
-    rollup *rolled = question_rollup(asked, 0, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE, OF_ALL);
+    const question *question = state->question;
+    rollup *rolled = question_rollup(question, 0, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE, OF_ALL);
     rollup_sort(rolled, ORDER_BY_KEY);
     EACH(each, &rolled->groups)
         insert(state, TABLE_LEDGER,
@@ -185,7 +185,7 @@ static void insert_totals(const filler *state)
                          number(each->sum.idle_ns), number(wall_ns(&each->sum)), number(each->sum.self_ns)});
     EACH(one, &rolled->run->digests)
         EACH(step, &(*one)->steps)
-            if (selects_digest(&asked->chosen, *one) && selects_step(&asked->chosen, step->number))
+            if (selects_digest(&question->chosen, *one) && selects_step(&question->chosen, step->number))
                 insert(state, TABLE_STEPS,
                        (value[]){number((*one)->header.rank), number(step->number),
                                  words(rollup_text(rolled, step->name)), number(step->start_ns),
@@ -194,16 +194,16 @@ static void insert_totals(const filler *state)
     insert(state, TABLE_META, (value[]){words("opledger"), words(OPL_VERSION)});
 }
 
-void ledger_database_fill(ledger_database *to, const question *asked, unsigned tables)
+void ledger_database_fill(ledger_database *to, const question *question, unsigned tables)
 {
-    filler state = {.database = to, .asked = asked, .tables = tables, .first_span_id = 1};
+    filler state = {.database = to, .question = question, .tables = tables, .first_span_id = 1};
     check(to, sqlite3_exec(to->handle, "BEGIN", NULL, NULL, NULL));
     if (tables & (1 << TABLE_EVENTS | 1 << TABLE_GAPS | 1 << TABLE_SPANS))
-        question_visit(asked,
+        question_visit(question,
                        (tables >> TABLE_GAPS & 1 ? NEED_ACTIVITIES | NEED_FRAMES : 0) |
                            (tables >> TABLE_SPANS & 1 ? NEED_SHAPES : 0),
                        insert_process, &state);
-    require_timeline(asked, "SQL");
+    require_timeline(question, "SQL");
     insert_totals(&state);
     check(to, sqlite3_exec(to->handle, "COMMIT", NULL, NULL, NULL));
 }

@@ -19,6 +19,6 @@ typedef struct {
 ledger_database *ledger_database_new(arena *owner);
 
 /* `tables` has a bit for each table to fill. */
-void ledger_database_fill(ledger_database *to, const question *asked, unsigned tables);
+void ledger_database_fill(ledger_database *to, const question *question, unsigned tables);
 
 #endif

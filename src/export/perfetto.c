@@ -64,13 +64,13 @@ typedef struct {
 
 typedef struct {
     output *to;
-    const question *asked;
+    const question *question;
     text packet, event, interned, inner;
     names *names, *keys, *texts;
     uint64_t last_uuid, first_flow;
     bool has_packets;
 
-    const ledger *books; /* of the process in hand */
+    const ledger *ledger; /* of the process in hand */
     int64_t shift_ns;
 } perfetto_writer;
 
@@ -140,7 +140,7 @@ static void end_slices(perfetto_writer *writer, lane *in, int64_t until_ns)
 /* Slices come by start, longer first. Returns the lane, on which the caller then sends the beginning. */
 static uint64_t place_slice(perfetto_writer *writer, track *on, int64_t start_ns, int64_t end_ns)
 {
-    arena *owner = writer->books->trace->arena;
+    arena *owner = writer->ledger->trace->arena;
     size_t at = 0;
     for (; at < MIN(on->lanes.count, MOST_SEARCHED_LANES); at++) {
         lane *each = &on->lanes.at[at];
@@ -170,14 +170,14 @@ static void end_track(perfetto_writer *writer, track *on)
 
 static void write_threads(perfetto_writer *writer, uint64_t rank_track, const bool *kept)
 {
-    const trace *whole = writer->books->trace;
-    const links *linked = writer->books->links;
+    const trace *whole = writer->ledger->trace;
+    const links *linked = writer->ledger->links;
     /* Each arrow has an id of its own: one id would make a chain, where a graph launch needs a fan. */
     uint32_t *first = NEW_ARRAY(whole->arena, uint32_t, whole->spans.count),
              *next = NEW_ARRAY(whole->arena, uint32_t, whole->events.count);
     for (uint32_t event = 0; event < whole->events.count; event++) {
         uint32_t launch = linked->events[event].launch;
-        if (launch != NONE && selects_event(&writer->asked->chosen, writer->books, event)) {
+        if (launch != NONE && selects_event(&writer->question->chosen, writer->ledger, event)) {
             next[event] = first[launch];
             first[launch] = event + 1;
         }
@@ -216,7 +216,7 @@ typedef MAP(device_tracks) device_map;
 
 static device_tracks *tracks_of(perfetto_writer *writer, device_map *devices, uint64_t rank_track, int32_t id)
 {
-    const trace *whole = writer->books->trace;
+    const trace *whole = writer->ledger->trace;
     device_tracks *device = map_row(whole->arena, devices, &id);
     if (!device->uuid) {
         device->uuid = describe_track(
@@ -230,7 +230,7 @@ static void end_stretch(perfetto_writer *writer, device_tracks *device, int64_t 
 {
     if (!device->in_stretch)
         return;
-    const trace *whole = writer->books->trace;
+    const trace *whole = writer->ledger->trace;
     uint64_t uuid = place_slice(writer, &device->layers, device->start_ns, MIN(device->end_ns, at_latest_ns));
     begin_slice(writer, uuid,
                 arena_printf(whole->arena, "%s [%s]", name_text(whole->names, device->owner.module),
@@ -241,8 +241,8 @@ static void end_stretch(perfetto_writer *writer, device_tracks *device, int64_t 
 
 static void write_devices(perfetto_writer *writer, uint64_t rank_track, device_map *devices)
 {
-    const ledger *books = writer->books;
-    const trace *whole = books->trace;
+    const ledger *ledger = writer->ledger;
+    const trace *whole = ledger->trace;
     MAP(struct stream_track {
         struct stream_key {
             int64_t device, stream;
@@ -250,20 +250,20 @@ static void write_devices(perfetto_writer *writer, uint64_t rank_track, device_m
         track on;
     }) streams = {0};
     for (size_t i = 0; i < whole->events.count; i++) {
-        uint32_t at = books->order[i];
+        uint32_t at = ledger->order[i];
         const device_event *event = &whole->events.at[at];
-        const event_links *found = &books->links->events[at];
-        if (!selects_event(&writer->asked->chosen, books, at))
+        const event_links *found = &ledger->links->events[at];
+        if (!selects_event(&writer->question->chosen, ledger, at))
             continue;
         device_tracks *device = tracks_of(writer, devices, rank_track, event->device);
         /* The layers track follows whichever event has the device's time. */
-        if (books->exposed_ns[at] && (!device->in_stretch || device->owner.module != found->owner.module ||
-                                      device->owner.phase != found->owner.phase)) {
+        if (ledger->exposed_ns[at] && (!device->in_stretch || device->owner.module != found->owner.module ||
+                                       device->owner.phase != found->owner.phase)) {
             end_stretch(writer, device, event->start_ns);
             *device = (device_tracks){device->id,    device->uuid, device->layers, found->owner, event->start_ns,
                                       event->end_ns, true};
         }
-        device->end_ns = books->exposed_ns[at] ? MAX(device->end_ns, event->end_ns) : device->end_ns;
+        device->end_ns = ledger->exposed_ns[at] ? MAX(device->end_ns, event->end_ns) : device->end_ns;
 
         track *on = &map_row(whole->arena, &streams, &((struct stream_key){event->device, event->stream}))->on;
         if (!on->name)
@@ -289,7 +289,7 @@ static void write_devices(perfetto_writer *writer, uint64_t rank_track, device_m
 static void write_counters(perfetto_writer *writer, uint64_t rank_track, device_map *devices, int64_t from_ns,
                            int64_t to_ns)
 {
-    trace *whole = writer->books->trace;
+    trace *whole = writer->ledger->trace;
     uint64_t *uuids = NEW_ARRAY(whole->arena, uint64_t, whole->series.count), memory_uuid = 0;
     EACH(each, &whole->samples) {
         const series *of = &whole->series.at[each->series];
@@ -315,32 +315,32 @@ static void write_counters(perfetto_writer *writer, uint64_t rank_track, device_
     }
 }
 
-static void write_process(void *context, const ledger *books, int64_t rank)
+static void write_process(void *context, const ledger *ledger, int64_t rank)
 {
     perfetto_writer *writer = context;
-    const trace *whole = books->trace;
+    const trace *whole = ledger->trace;
     int64_t first_ns = trace_first_ns(whole), from_ns, to_ns;
     EACH(each, &whole->samples)
         first_ns = MIN(first_ns, each->time_ns);
-    writer->books = books;
+    writer->ledger = ledger;
     writer->shift_ns = MAX(whole->epoch_ns, -first_ns); /* Perfetto's times cannot be negative */
 
     uint64_t rank_track =
         describe_track(writer, 0, arena_printf(whole->arena, "rank %" PRId64, rank), (int)rank, false);
-    const bool *kept = kept_spans(&writer->asked->chosen, books);
+    const bool *kept = kept_spans(&writer->question->chosen, ledger);
     device_map devices = {0};
     write_threads(writer, rank_track, kept);
     write_devices(writer, rank_track, &devices);
-    kept_times(&writer->asked->chosen, books, kept, &from_ns, &to_ns);
+    kept_times(&writer->question->chosen, ledger, kept, &from_ns, &to_ns);
     write_counters(writer, rank_track, &devices, from_ns, to_ns);
     writer->first_flow += whole->events.count;
 }
 
-void export_perfetto(export_target *to, const question *asked)
+void export_perfetto(export_target *to, const question *question)
 {
-    arena *scratch = asked->scratch;
+    arena *scratch = question->scratch;
     perfetto_writer writer = {.to = &to->out,
-                              .asked = asked,
+                              .question = question,
                               .packet = {.arena = scratch},
                               .event = {.arena = scratch},
                               .interned = {.arena = scratch},
@@ -348,6 +348,6 @@ void export_perfetto(export_target *to, const question *asked)
                               .names = names_new(scratch),
                               .keys = names_new(scratch),
                               .texts = names_new(scratch)};
-    question_visit(asked, NEED_SHAPES | NEED_METRICS | NEED_MEMORY, write_process, &writer);
-    require_timeline(asked, "a timeline export");
+    question_visit(question, NEED_SHAPES | NEED_METRICS | NEED_MEMORY, write_process, &writer);
+    require_timeline(question, "a timeline export");
 }

@@ -9,12 +9,12 @@ static void free_image(void *holder)
     sqlite3_free(*(void **)holder);
 }
 
-void export_sqlite(export_target *to, const question *asked)
+void export_sqlite(export_target *to, const question *question)
 {
-    ledger_database *database = ledger_database_new(asked->scratch);
-    ledger_database_fill(database, asked, (1 << TABLE_COUNT) - 1);
-    void **image = NEW(asked->scratch, void *);
-    arena_defer(asked->scratch, free_image, image);
+    ledger_database *database = ledger_database_new(question->scratch);
+    ledger_database_fill(database, question, (1 << TABLE_COUNT) - 1);
+    void **image = NEW(question->scratch, void *);
+    arena_defer(question->scratch, free_image, image);
     sqlite3_int64 size;
     *image = sqlite3_serialize(database->handle, "main", &size, 0);
     if (!*image)
@@ -80,22 +80,22 @@ static int is_cancelled(void *context)
     return data->is_cancelled(data);
 }
 
-table *answer_sql(const question *asked, const char *statement)
+table *answer_sql(const question *question, const char *statement)
 {
-    ledger_database *database = ledger_database_new(asked->scratch);
-    ledger_database_fill(database, asked, prepare_query(database, statement));
-    sqlite3_progress_handler(database->handle, STEPS_BETWEEN_CHECKS, is_cancelled, asked->data);
-    table *out = table_new(asked->answer, "sql");
+    ledger_database *database = ledger_database_new(question->scratch);
+    ledger_database_fill(database, question, prepare_query(database, statement));
+    sqlite3_progress_handler(database->handle, STEPS_BETWEEN_CHECKS, is_cancelled, question->data);
+    table *out = table_new(question->answer, "sql");
     int columns = sqlite3_column_count(database->query), status = SQLITE_DONE;
     for (int at = 0; at < columns; at++) {
         const char *name = sqlite3_column_name(database->query, at);
         if (!name)
             fail_out_of_memory();
-        table_add_column(out,
-                         table_column(out, name) == NONE ? name : arena_printf(asked->scratch, "%s:%d", name, at + 1),
-                         COLUMN_ANY);
+        table_add_column(
+            out, table_column(out, name) == NONE ? name : arena_printf(question->scratch, "%s:%d", name, at + 1),
+            COLUMN_ANY);
     }
-    while (table_rows(out) < asked->limit && (status = sqlite3_step(database->query)) == SQLITE_ROW)
+    while (table_rows(out) < question->limit && (status = sqlite3_step(database->query)) == SQLITE_ROW)
         for (int at = 0; at < columns; at++)
             put_result(out, database->query, at);
     if (status != SQLITE_DONE && status != SQLITE_ROW)

@@ -8,7 +8,7 @@
 
 typedef struct {
     output *to;
-    const question *asked;
+    const question *question;
     int64_t whole_ns;
     bool has_calls;
     names *devices;
@@ -63,12 +63,12 @@ static void add_count(text *out, const trace *whole, const span_count *count)
     text_add_char(out, '}');
 }
 
-static void write_calls(void *context, const ledger *books, int64_t rank)
+static void write_calls(void *context, const ledger *ledger, int64_t rank)
 {
     (void)rank;
     report_writer *writer = context;
-    const trace *whole = books->trace;
-    const links *linked = books->links;
+    const trace *whole = ledger->trace;
+    const links *linked = ledger->links;
     struct call {
         int64_t device_ns;
         uint32_t events, first_count_plus_one;
@@ -88,7 +88,7 @@ static void write_calls(void *context, const ledger *books, int64_t rank)
     for (size_t position = 0; position < linked->sorted.count; position++) {
         uint32_t at = linked->sorted.order[position];
         const span *op = &whole->spans.at[at];
-        if (op->kind != SPAN_OP || !selects_span(&writer->asked->chosen, linked, at, &hint))
+        if (op->kind != SPAN_OP || !selects_span(&writer->question->chosen, linked, at, &hint))
             continue;
         const attributes *set = &whole->attributes.at[op->attributes];
         const char *device = set->place ? name_text(whole->names, set->place) : calls[at].events ? "device0" : "cpu0";
@@ -111,16 +111,16 @@ static void write_calls(void *context, const ledger *books, int64_t rank)
     }
 }
 
-void export_tvm(export_target *target, const question *asked)
+void export_tvm(export_target *target, const question *question)
 {
     output *to = &target->out;
-    const run *whole = question_run(asked, 0);
-    report_writer writer = {to, asked, stated_total_ns(asked, NULL), false, names_new(asked->scratch)};
-    totals sum = question_rollup(asked, 0, 0, OF_ALL)->sum;
+    const run *whole = question_run(question, 0);
+    report_writer writer = {to, question, stated_total_ns(question, NULL), false, names_new(question->scratch)};
+    totals sum = question_rollup(question, 0, 0, OF_ALL)->sum;
     writer.whole_ns = writer.whole_ns ? writer.whole_ns : MAX(wall_ns(&sum), sum.self_ns);
     text *out = &to->text;
     text_add(out, "{\"calls\": [");
-    question_visit(asked, NEED_SHAPES, write_calls, &writer);
+    question_visit(question, NEED_SHAPES, write_calls, &writer);
 
     text_add(out, "\n], \"device_metrics\": {");
     EACH(one, &whole->digests)
@@ -132,7 +132,8 @@ void export_tvm(export_target *target, const question *asked)
         add_json_string(out, device);
         text_add(out, ": {");
         add_string(out, "Name", "Total");
-        add_duration(out, whole->digests.at[0]->stated_totals.count ? stated_total_ns(asked, device) : writer.whole_ns);
+        add_duration(out,
+                     whole->digests.at[0]->stated_totals.count ? stated_total_ns(question, device) : writer.whole_ns);
         add_string(out, "Device", device);
         text_add_char(out, '}');
     }

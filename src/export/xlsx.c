@@ -74,10 +74,10 @@ static void write_sheet(const workbook *file, const table *rows, table *notes)
     worksheet_autofilter(sheet, 0, 0, (lxw_row_t)count, (lxw_col_t)(columns - 1));
 }
 
-void export_xlsx(export_target *to, const question *asked)
+void export_xlsx(export_target *to, const question *question)
 {
-    table_list tables = overview_tables(asked);
-    table *told = table_new(asked->scratch, "notes");
+    table_list tables = overview_tables(question);
+    table *told = table_new(question->scratch, "notes");
     TABLE_COLUMNS(told, {"view", COLUMN_TEXT}, {"note", COLUMN_TEXT});
     EACH(rows, &tables) {
         EACH(note, &(*rows)->notes) {
@@ -85,11 +85,11 @@ void export_xlsx(export_target *to, const question *asked)
             put_text(told, *note);
         }
     }
-    vec_push(asked->scratch, &tables, told);
+    vec_push(question->scratch, &tables, told);
 
-    workbook *file = NEW(asked->scratch, workbook);
-    file->scratch = asked->scratch;
-    arena_defer(asked->scratch, free_workbook, file);
+    workbook *file = NEW(question->scratch, workbook);
+    file->scratch = question->scratch;
+    arena_defer(question->scratch, free_workbook, file);
     if (!(file->book = workbook_new(output_file_name(to->file))) ||
         !(file->heading = workbook_add_format(file->book)) || !(file->whole = workbook_add_format(file->book)) ||
         !(file->percent = workbook_add_format(file->book)))

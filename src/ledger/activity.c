@@ -43,13 +43,13 @@ static inline void sort_span(sorter *state, span each)
         *known = (uint8_t)(IS_KNOWN | classify(name_slice(state->trace->names, each.name), each.kind));
     if (*known == IS_KNOWN)
         return;
-    each.link = *known & MAY_BLOCK && each.end_ns - each.start_ns >= BLOCKING_COPY_NS ? ACTIVITY_BLOCKED
-                                                                                      : *known & ACTIVITY_MASK;
+    each.activity = *known & MAY_BLOCK && each.end_ns - each.start_ns >= BLOCKING_COPY_NS ? ACTIVITY_BLOCKED
+                                                                                          : *known & ACTIVITY_MASK;
     if (*known & IS_SOURCE)
         vec_push(state->trace->arena, &state->sources, each);
-    if (each.link == ACTIVITY_BLOCKED)
+    if (each.activity == ACTIVITY_BLOCKED)
         vec_push(state->trace->arena, &state->blocked, each);
-    else if (each.link)
+    else if (each.activity)
         vec_push(state->trace->arena, &state->special, each);
 }
 

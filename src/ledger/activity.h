@@ -13,7 +13,7 @@ typedef enum {
     ACTIVITY_BLOCKED
 } activity;
 
-/* Copies of the telling spans, with the activity as `link`, on their threads. */
+/* Copies of the telling spans, each with its `activity`, on their threads. */
 typedef struct {
     span_order special; /* data loading, compilation, garbage collection and allocation, Python frames included */
     span_order blocked; /* calls that wait for the device */

@@ -15,7 +15,7 @@ const char *const detail_names[DETAIL_COUNT] = {
     "allocation", "after sync",    "inside ops",          "python"};
 
 typedef struct {
-    const ledger *books;
+    const ledger *ledger;
     arena *scratch;
     span_cursor cursor, special, sources;
     uint32_t last_blocked; /* a position near the next that find_sync() seeks */
@@ -44,7 +44,7 @@ static void add_piece(gap_finder *finder, int64_t start_ns, int64_t end_ns, owne
  * much of the gap, and no more, is the price of the call. */
 static void find_sync(gap_finder *finder, uint32_t thread)
 {
-    const span_order *blocked = &finder->books->activities->blocked;
+    const span_order *blocked = &finder->ledger->activities->blocked;
     int64_t start_ns = finder->found.start_ns;
     uint32_t after = finder->last_blocked = order_seek(blocked, thread, start_ns, finder->last_blocked);
     const span *call = after > blocked->thread_start[thread] ? &blocked->spans[blocked->order[after - 1]] : NULL;
@@ -59,13 +59,13 @@ static gap_detail host_detail(gap_finder *finder, uint32_t thread, bool in_op, i
                                          [ACTIVITY_COMPILING] = DETAIL_COMPILATION,
                                          [ACTIVITY_COLLECTING] = DETAIL_COLLECTION,
                                          [ACTIVITY_ALLOCATING] = DETAIL_ALLOCATION};
-    if (!finder->books->activities)
+    if (!finder->ledger->activities)
         return DETAIL_NONE;
     int64_t changes_ns;
     uint32_t special = span_open_at(&finder->special, thread, time_ns, &changes_ns);
     *until_ns = MIN(*until_ns, changes_ns);
     if (special != NONE)
-        return details[finder->special.sorted->spans[special].link];
+        return details[finder->special.sorted->spans[special].activity];
     if (time_ns >= finder->sync_until_ns)
         return in_op ? DETAIL_OPS : DETAIL_PYTHON;
     *until_ns = MIN(*until_ns, finder->sync_until_ns);
@@ -75,12 +75,12 @@ static gap_detail host_detail(gap_finder *finder, uint32_t thread, bool in_op, i
 /* Charges the gap up to `end_ns` to whatever the thread was in. `next` is NULL for the gap that closes the window. */
 static void divide_host_wait(gap_finder *finder, uint32_t thread, int64_t end_ns, const event_links *next)
 {
-    const links *linked = finder->books->links;
+    const links *linked = finder->ledger->links;
     /* The autograd thread has nothing open between its nodes, and that is still the backward pass. */
     bool keeps_bare_time = next && (next->owner.phase == PHASE_BACKWARD || next->owner.phase == PHASE_RECOMPUTE);
     uint32_t event_step = linked->events[finder->found.event].step;
     finder->sync_until_ns = INT64_MIN;
-    if (finder->books->activities)
+    if (finder->ledger->activities)
         find_sync(finder, thread);
     for (int64_t time_ns = finder->found.start_ns, until_ns; time_ns < end_ns; time_ns = until_ns) {
         uint32_t open = span_open_at(&finder->cursor, thread, time_ns, &until_ns);
@@ -105,14 +105,14 @@ static void find_source(gap_finder *finder, uint32_t thread)
 {
     int64_t until_ns;
     uint32_t frame =
-        finder->books->activities ? span_open_at(&finder->sources, thread, finder->longest_at_ns, &until_ns) : NONE;
+        finder->ledger->activities ? span_open_at(&finder->sources, thread, finder->longest_at_ns, &until_ns) : NONE;
     finder->found.source = frame == NONE ? 0 : finder->sources.sorted->spans[frame].name;
 }
 
 static void divide_host_gap(gap_finder *finder, const event_links *next)
 {
     gap *found = &finder->found;
-    const span *launch = &finder->books->trace->spans.at[next->launch];
+    const span *launch = &finder->ledger->trace->spans.at[next->launch];
     int64_t launched_ns = MIN(MAX(launch->start_ns, found->start_ns), found->end_ns), until_ns;
     finder->longest_ns = (found->end_ns - launched_ns) / 2; /* the launch itself, unless something else took longer */
     finder->longest_at_ns = launched_ns;
@@ -129,7 +129,7 @@ static void divide_host_gap(gap_finder *finder, const event_links *next)
 static gap_detail queue_detail(const gap_finder *finder)
 {
     const gap *found = &finder->found;
-    const links *linked = finder->books->links;
+    const links *linked = finder->ledger->links;
     /* The op had returned, but its work still sat in the framework's queue. */
     if (linked->trace->events.at[found->event].received_ns > found->start_ns)
         return DETAIL_RUNTIME_QUEUE;
@@ -156,21 +156,21 @@ static void finish_gap(gap_finder *finder)
     finder->visit(finder->context, found);
 }
 
-static bool starts_promptly(const ledger *books, uint32_t event)
+static bool starts_promptly(const ledger *ledger, uint32_t event)
 {
-    const trace *whole = books->trace;
-    int64_t launched_ns = whole->spans.at[books->links->events[event].launch].end_ns;
+    const trace *whole = ledger->trace;
+    int64_t launched_ns = whole->spans.at[ledger->links->events[event].launch].end_ns;
     return whole->events.at[event].start_ns - launched_ns <= LONGEST_LAUNCH_DELAY_NS;
 }
 
 /* A gap that outlasts its launch is visited as two, since its parts have different causes. */
 static void visit_gap_before(gap_finder *finder, int64_t start_ns, uint32_t event)
 {
-    const trace *whole = finder->books->trace;
-    const event_links *next = &finder->books->links->events[event];
+    const trace *whole = finder->ledger->trace;
+    const event_links *next = &finder->ledger->links->events[event];
     int64_t end_ns = whole->events.at[event].start_ns;
     if (next->launch != NONE && whole->spans.at[next->launch].end_ns > start_ns) {
-        int64_t until_ns = starts_promptly(finder->books, event) ? end_ns : whole->spans.at[next->launch].end_ns;
+        int64_t until_ns = starts_promptly(finder->ledger, event) ? end_ns : whole->spans.at[next->launch].end_ns;
         begin_gap(finder, start_ns, until_ns, event, CAUSE_HOST);
         divide_host_gap(finder, next);
         finish_gap(finder);
@@ -185,22 +185,22 @@ static void visit_gap_before(gap_finder *finder, int64_t start_ns, uint32_t even
 }
 
 /* The range of the step that an event was launched in, or NULL. */
-static const span *step_range_of(const ledger *books, uint32_t event)
+static const span *step_range_of(const ledger *ledger, uint32_t event)
 {
-    uint32_t step = books->links->events[event].step;
-    return step == NONE ? NULL : &books->trace->spans.at[books->links->steps.at[step].span];
+    uint32_t step = ledger->links->events[event].step;
+    return step == NONE ? NULL : &ledger->trace->spans.at[ledger->links->steps.at[step].span];
 }
 
-static int64_t window_start_ns(const ledger *books, uint32_t first_event)
+static int64_t window_start_ns(const ledger *ledger, uint32_t first_event)
 {
-    const span *range = step_range_of(books, first_event);
-    int64_t start_ns = books->trace->events.at[first_event].start_ns;
-    return range && starts_promptly(books, first_event) ? MIN(range->start_ns, start_ns) : start_ns;
+    const span *range = step_range_of(ledger, first_event);
+    int64_t start_ns = ledger->trace->events.at[first_event].start_ns;
+    return range && starts_promptly(ledger, first_event) ? MIN(range->start_ns, start_ns) : start_ns;
 }
 
 static void visit_closing_gap(gap_finder *finder, int64_t start_ns)
 {
-    const span *range = step_range_of(finder->books, finder->last_event);
+    const span *range = step_range_of(finder->ledger, finder->last_event);
     if (!range || range->end_ns <= start_ns)
         return;
     begin_gap(finder, start_ns, range->end_ns, finder->last_event, CAUSE_HOST);
@@ -210,27 +210,27 @@ static void visit_closing_gap(gap_finder *finder, int64_t start_ns)
     finish_gap(finder);
 }
 
-name_id gap_holder_name(const ledger *books, const gap *found)
+name_id gap_holder_name(const ledger *ledger, const gap *found)
 {
-    uint32_t op = found->held_by == NONE ? NONE : span_op(books->links, found->held_by);
-    return found->held_by == NONE ? 0 : books->trace->spans.at[op == NONE ? found->held_by : op].name;
+    uint32_t op = found->held_by == NONE ? NONE : span_op(ledger->links, found->held_by);
+    return found->held_by == NONE ? 0 : ledger->trace->spans.at[op == NONE ? found->held_by : op].name;
 }
 
-void visit_gaps(const ledger *books, arena *scratch, void (*visit)(void *, const gap *), void *context)
+void visit_gaps(const ledger *ledger, arena *scratch, void (*visit)(void *, const gap *), void *context)
 {
-    const trace *whole = books->trace;
-    gap_finder finder = {.books = books, .scratch = arena_child(scratch), .visit = visit, .context = context};
-    finder.cursor = span_cursor_new(finder.scratch, &books->links->sorted);
-    if (books->activities) {
-        finder.special = span_cursor_new(finder.scratch, &books->activities->special);
-        finder.sources = span_cursor_new(finder.scratch, &books->activities->sources);
+    const trace *whole = ledger->trace;
+    gap_finder finder = {.ledger = ledger, .scratch = arena_child(scratch), .visit = visit, .context = context};
+    finder.cursor = span_cursor_new(finder.scratch, &ledger->links->sorted);
+    if (ledger->activities) {
+        finder.special = span_cursor_new(finder.scratch, &ledger->activities->special);
+        finder.sources = span_cursor_new(finder.scratch, &ledger->activities->sources);
     }
     int64_t busy_until_ns = 0;
     for (size_t i = 0; i < whole->events.count; i++) {
-        uint32_t at = books->order[i];
+        uint32_t at = ledger->order[i];
         const device_event *event = &whole->events.at[at];
-        if (!i || whole->events.at[books->order[i - 1]].device != event->device) {
-            busy_until_ns = window_start_ns(books, at);
+        if (!i || whole->events.at[ledger->order[i - 1]].device != event->device) {
+            busy_until_ns = window_start_ns(ledger, at);
             finder.last_event = at;
         }
         if (event->start_ns > busy_until_ns)
@@ -239,7 +239,7 @@ void visit_gaps(const ledger *books, arena *scratch, void (*visit)(void *, const
             busy_until_ns = event->end_ns;
             finder.last_event = at;
         }
-        if (i + 1 == whole->events.count || whole->events.at[books->order[i + 1]].device != event->device)
+        if (i + 1 == whole->events.count || whole->events.at[ledger->order[i + 1]].device != event->device)
             visit_closing_gap(&finder, busy_until_ns);
     }
     arena_clear(finder.scratch);

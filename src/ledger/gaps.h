@@ -43,15 +43,15 @@ typedef struct {
 } gap;
 
 /* --window keeps or drops a gap together with its event. */
-static inline bool gap_is_outside_window(const ledger *books, const gap *found)
+static inline bool gap_is_outside_window(const ledger *ledger, const gap *found)
 {
-    return is_outside_window(books->links, books->trace->events.at[found->event].start_ns);
+    return is_outside_window(ledger->links, ledger->trace->events.at[found->event].start_ns);
 }
 
 /* The name of `held_by`, or of its op; 0 for none. */
-name_id gap_holder_name(const ledger *books, const gap *found);
+name_id gap_holder_name(const ledger *ledger, const gap *found);
 
 /* By device, then in order of time. A gap is valid only during its call. */
-void visit_gaps(const ledger *books, arena *scratch, void (*visit)(void *context, const gap *found), void *context);
+void visit_gaps(const ledger *ledger, arena *scratch, void (*visit)(void *context, const gap *found), void *context);
 
 #endif

@@ -35,9 +35,9 @@ static void extend_union(arena *scratch, interval_vec *covered, const device_eve
 }
 
 /* Among events of one kind the first to start has each instant, less what better kinds cover. */
-static void charge_kind(ledger *books, arena *scratch, const uint32_t *order, size_t count, event_kind kind)
+static void charge_kind(ledger *ledger, arena *scratch, const uint32_t *order, size_t count, event_kind kind)
 {
-    const device_event *events = books->trace->events.at;
+    const device_event *events = ledger->trace->events.at;
     interval_vec better = {0};
     for (size_t i = 0; kind != KIND_COMPUTE && i < count; i++)
         if (events[order[i]].kind < kind)
@@ -55,21 +55,21 @@ static void charge_kind(ledger *books, arena *scratch, const uint32_t *order, si
             next++;
         for (size_t k = next; k < better.count && better.at[k].start_ns < event->end_ns; k++)
             exposed_ns -= MIN(better.at[k].end_ns, event->end_ns) - MAX(better.at[k].start_ns, from_ns);
-        books->exposed_ns[order[i]] = exposed_ns;
+        ledger->exposed_ns[order[i]] = exposed_ns;
     }
     vec_free(scratch, &better);
 }
 
-void charge_events(ledger *books, arena *owner)
+void charge_events(ledger *ledger, arena *owner)
 {
-    const trace *whole = books->trace;
+    const trace *whole = ledger->trace;
     size_t count = whole->events.count;
-    books->order = NEW_ARRAY(owner, uint32_t, count);
-    books->exposed_ns = NEW_ARRAY(owner, int64_t, count);
+    ledger->order = NEW_ARRAY(owner, uint32_t, count);
+    ledger->exposed_ns = NEW_ARRAY(owner, int64_t, count);
     for (uint32_t at = 0; at < count; at++)
-        books->order[at] = at;
+        ledger->order[at] = at;
     uint32_t *spare = arena_alloc_sparse(owner, count * sizeof *spare);
-    sort_rows(books->order, count, spare, event_before, whole);
+    sort_rows(ledger->order, count, spare, event_before, whole);
     arena_release(owner, spare);
 
     for (size_t first = 0, end, devices = 0; first < count; first = end) {
@@ -78,30 +78,30 @@ void charge_events(ledger *books, arena *owner)
                  "%s: more than %d devices in one process; the file is probably damaged, so record it again",
                  whole->file, MOST_DEVICES);
         unsigned kinds = 0;
-        int32_t device = whole->events.at[books->order[first]].device;
-        for (end = first; end < count && whole->events.at[books->order[end]].device == device; end++)
-            kinds |= 1u << whole->events.at[books->order[end]].kind;
+        int32_t device = whole->events.at[ledger->order[first]].device;
+        for (end = first; end < count && whole->events.at[ledger->order[end]].device == device; end++)
+            kinds |= 1u << whole->events.at[ledger->order[end]].kind;
         for (event_kind kind = 0; kind < KIND_COUNT; kind++)
             if (kinds >> kind & 1)
-                charge_kind(books, owner, books->order + first, end - first, kind);
+                charge_kind(ledger, owner, ledger->order + first, end - first, kind);
     }
 }
 
-void ledger_add_links(ledger *books, const links *linked)
+void ledger_add_links(ledger *ledger, const links *linked)
 {
-    books->links = linked;
-    books->activities = books->trace->needs & NEED_ACTIVITIES ? find_activities(linked) : NULL;
+    ledger->links = linked;
+    ledger->activities = ledger->trace->needs & NEED_ACTIVITIES ? find_activities(linked) : NULL;
 }
 
-int64_t event_received_ns(const ledger *books, uint32_t event)
+int64_t event_received_ns(const ledger *ledger, uint32_t event)
 {
-    int64_t received_ns = books->trace->events.at[event].received_ns;
-    uint32_t launch = books->links->events[event].launch;
-    return received_ns != UNKNOWN || launch == NONE ? received_ns : books->trace->spans.at[launch].start_ns;
+    int64_t received_ns = ledger->trace->events.at[event].received_ns;
+    uint32_t launch = ledger->links->events[event].launch;
+    return received_ns != UNKNOWN || launch == NONE ? received_ns : ledger->trace->spans.at[launch].start_ns;
 }
 
-int64_t event_wait_ns(const ledger *books, uint32_t event)
+int64_t event_wait_ns(const ledger *ledger, uint32_t event)
 {
-    int64_t received_ns = event_received_ns(books, event);
-    return received_ns == UNKNOWN ? UNKNOWN : MAX(books->trace->events.at[event].start_ns - received_ns, 0);
+    int64_t received_ns = event_received_ns(ledger, event);
+    return received_ns == UNKNOWN ? UNKNOWN : MAX(ledger->trace->events.at[event].start_ns - received_ns, 0);
 }

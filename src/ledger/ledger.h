@@ -4,7 +4,7 @@
 
 #include "ledger/activity.h"
 
-typedef struct {
+typedef struct ledger {
     trace *trace;
     const links *links;
     uint32_t *order;                   /* events by device, start, best kind, longer first, then stream */
@@ -13,14 +13,14 @@ typedef struct {
 } ledger;
 
 /* Fills `order` and `exposed_ns`. It only reads the trace's events, so linking can run beside it. */
-void charge_events(ledger *books, arena *owner);
+void charge_events(ledger *ledger, arena *owner);
 
-void ledger_add_links(ledger *books, const links *linked);
+void ledger_add_links(ledger *ledger, const links *linked);
 
 /* From a copy's being asked for to its start; UNKNOWN if that was not recorded. */
-int64_t event_wait_ns(const ledger *books, uint32_t event);
+int64_t event_wait_ns(const ledger *ledger, uint32_t event);
 
 /* When the runtime or the host call took an event, or UNKNOWN. */
-int64_t event_received_ns(const ledger *books, uint32_t event);
+int64_t event_received_ns(const ledger *ledger, uint32_t event);
 
 #endif

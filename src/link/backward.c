@@ -38,7 +38,7 @@ static uint32_t op_at(const links *linked, const arrow_end *end, link_id sequenc
             break;
         if (each->kind != SPAN_OP || (end->is_backward_end && !node_of(linked, at)))
             continue;
-        if (found == NONE || each->link == sequence || sorted->spans[found].link != sequence)
+        if (found == NONE || each->sequence == sequence || sorted->spans[found].sequence != sequence)
             found = at;
     }
     return found;
@@ -85,11 +85,11 @@ void find_forward_ops(linker *state)
     link_index forward_ops = {.spans = spans};
     for (size_t position = 0; position < linked->sorted.count; position++) {
         uint32_t at = linked->sorted.order[position];
-        if (!spans[at].link || spans[at].kind != SPAN_OP)
+        if (!spans[at].sequence || spans[at].kind != SPAN_OP)
             continue;
         backward_node *node = node_of(linked, at);
         if (node)
-            node->sequence = spans[at].link;
+            node->sequence = spans[at].sequence;
         else if (span_surroundings(linked, at)->node == NONE)
             vec_push(state->scratch, &forward_ops.rows, at);
     }

@@ -34,13 +34,13 @@ void find_launches(linker *state)
         return;
     link_index calls = {.spans = whole->spans.at};
     for (uint32_t at = 0; at < whole->spans.count; at++)
-        if (whole->spans.at[at].kind == SPAN_CALL && whole->spans.at[at].link)
+        if (whole->spans.at[at].kind == SPAN_CALL && whole->spans.at[at].correlation)
             vec_push(state->scratch, &calls.rows, at);
     link_index_sort(state->scratch, &calls);
     EACH(event, &whole->events)
-        (found++)->launch = event->link_is_span ? event->link
-                            : event->link       ? link_index_find(&calls, event->link, event->start_ns, true)
-                                                : NONE;
+        (found++)->launch = event->names_launch_span ? event->launch_span
+                            : event->correlation ? link_index_find(&calls, event->correlation, event->start_ns, true)
+                                                 : NONE;
     vec_free(state->scratch, &calls.rows);
 }
 

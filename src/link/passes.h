@@ -32,7 +32,7 @@ typedef struct {
     MAP(struct { uint32_t span; }) never_scopes;
     MAP(scope_path) paths;
     MAP(first_scope) first_scopes;
-    VEC(span) user_scopes; /* copies, each with its path as `link` */
+    VEC(span) user_scopes; /* copies, each with its `path` */
 } linker;
 
 void find_launches(linker *state);

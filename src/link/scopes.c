@@ -88,7 +88,7 @@ static void enter_scope(linker *state, uint32_t at, surroundings *here)
     here->path = path_below(state, here->path, scope->name);
     if (linked->scopes == SCOPES_RANGES) {
         span copy = *scope;
-        copy.link = here->path;
+        copy.path = here->path;
         vec_push(state->scratch, &state->user_scopes, copy);
     } else if (scope->kind != SPAN_FRAME && here->node != NONE) {
         here->recomputed = scope->name;
@@ -105,7 +105,7 @@ static void enter_node(links *linked, uint32_t at, surroundings *here)
     here->node = (uint32_t)linked->nodes.count;
     here->recomputed = NONE;
     vec_push(linked->trace->arena, &linked->nodes,
-             (backward_node){at, NONE, op->link, EVIDENCE_NONE, linked->traits[op->name] & TRAIT_ACCUMULATE_GRAD});
+             (backward_node){at, NONE, op->sequence, EVIDENCE_NONE, linked->traits[op->name] & TRAIT_ACCUMULATE_GRAD});
 }
 
 void find_surroundings(linker *state)
@@ -191,7 +191,7 @@ void borrow_scopes(linker *state)
         uint32_t scope = busy_threads == 1 ? span_open_at(&cursor, busy_xor, now->time_ns, &until_ns) : NONE;
         if (scope == NONE)
             continue;
-        uint32_t path = sorted.spans[scope].link;
+        uint32_t path = sorted.spans[scope].path;
         if (!borrowed[path]) {
             borrowed[path] = (uint32_t)linked->surroundings.count;
             vec_push(whole->arena, &linked->surroundings,

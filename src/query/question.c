@@ -30,12 +30,12 @@ static const struct dimension {
     for (const struct dimension *each = dimensions; each < dimensions + COUNT_OF(dimensions); each++)                  \
         if ((each)->by & (wanted))
 
-unsigned question_grouping(const question *asked, unsigned allowed)
+unsigned question_grouping(const question *question, unsigned allowed)
 {
     unsigned by = 0;
-    for (slice rest = asked->by ? slice_of(asked->by) : (slice){0}, item; slice_split(&rest, ',', &item);) {
+    for (slice rest = question->by ? slice_of(question->by) : (slice){0}, item; slice_split(&rest, ',', &item);) {
         unsigned found = 0;
-        text choices = {.arena = asked->scratch};
+        text choices = {.arena = question->scratch};
         EACH_DIMENSION(each, allowed) {
             found |= slice_is(slice_trim(item), each->column.name) ? each->by : 0;
             text_printf(&choices, "%s%s", choices.count ? ", " : "", each->column.name);
@@ -126,18 +126,18 @@ const char *untimed_file(const run *whole, const selection *chosen)
     return NULL;
 }
 
-void require_timeline(const question *asked, const char *purpose)
+void require_timeline(const question *question, const char *purpose)
 {
-    const char *untimed = untimed_file(question_run(asked, 0), &asked->chosen);
+    const char *untimed = untimed_file(question_run(question, 0), &question->chosen);
     if (untimed)
         fail(FAIL_INPUT,
              "%s: this report has durations but no timeline, which %s needs; use `opledger ops` or `opledger calls`",
              untimed, purpose);
 }
 
-void note_if_host_only(table *to, const question *asked)
+void note_if_host_only(table *to, const question *question)
 {
-    if (!has_device_events(question_run(asked, 0), &asked->chosen))
+    if (!has_device_events(question_run(question, 0), &question->chosen))
         table_note(to,
                    "no device events: `opledger ops` shows host time; for a GPU, record with `ProfilerActivity.CUDA`");
 }

@@ -6,7 +6,7 @@
 #include "base/table.h"
 #include "query/rollup.h"
 
-typedef void (*ledger_visitor)(void *context, const ledger *books, int64_t rank);
+typedef void (*ledger_visitor)(void *context, const ledger *ledger, int64_t rank);
 
 typedef struct provider provider;
 
@@ -21,7 +21,7 @@ struct provider {
     bool (*is_cancelled)(provider *self);
 };
 
-typedef struct {
+typedef struct question {
     arena *scratch, *answer; /* the table is made in `answer` */
     provider *data;
     selection chosen;
@@ -32,32 +32,32 @@ typedef struct {
     size_t limit;       /* of rows; SIZE_MAX for all */
 } question;
 
-static inline const run *question_run(const question *asked, unsigned needs)
+static inline const run *question_run(const question *question, unsigned needs)
 {
-    return asked->data->digests(asked->data, needs);
+    return question->data->digests(question->data, needs);
 }
 
-static inline rollup *question_rollup(const question *asked, unsigned needs, unsigned by, unsigned of)
+static inline rollup *question_rollup(const question *question, unsigned needs, unsigned by, unsigned of)
 {
-    return roll_up(asked->scratch, question_run(asked, needs), &asked->chosen, by, of);
+    return roll_up(question->scratch, question_run(question, needs), &question->chosen, by, of);
 }
 
-static inline void question_visit(const question *asked, unsigned needs, ledger_visitor visitor, void *context)
+static inline void question_visit(const question *question, unsigned needs, ledger_visitor visitor, void *context)
 {
-    asked->data->visit(asked->data, needs, &asked->chosen.ranks, visitor, context);
+    question->data->visit(question->data, needs, &question->chosen.ranks, visitor, context);
 }
 
 /* The same question about every module and phase. */
-static inline question about_whole_steps(const question *asked)
+static inline question about_whole_steps(const question *question)
 {
-    question widened = *asked;
+    struct question widened = *question;
     widened.chosen.module = NULL;
     widened.chosen.phases = 0;
     return widened;
 }
 
 /* The groupings that --by names. Fails with FAIL_USAGE for one that is not `allowed`. */
-unsigned question_grouping(const question *asked, unsigned allowed);
+unsigned question_grouping(const question *question, unsigned allowed);
 
 /* What a digest must hold to be grouped so. */
 unsigned grouping_needs(unsigned by);
@@ -76,8 +76,8 @@ bool has_device_events(const run *whole, const selection *chosen);
 
 /* The first chosen file that has durations but no timeline, or NULL. */
 const char *untimed_file(const run *whole, const selection *chosen);
-void require_timeline(const question *asked, const char *purpose);
+void require_timeline(const question *question, const char *purpose);
 
-void note_if_host_only(table *to, const question *asked);
+void note_if_host_only(table *to, const question *question);
 
 #endif

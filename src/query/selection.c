@@ -75,19 +75,19 @@ bool selects_cell(const selection *chosen, const run *whole, const digest *one, 
            selects_site(chosen, whole, &whole->sites.at[key.site]);
 }
 
-bool selects_gap_piece(const selection *chosen, const ledger *books, const gap *found, const gap_piece *piece)
+bool selects_gap_piece(const selection *chosen, const ledger *ledger, const gap *found, const gap_piece *piece)
 {
-    return !gap_is_outside_window(books, found) &&
-           selects_step(chosen, linked_step_number(books->links, piece->step)) &&
-           selects_owner(chosen, name_text(books->trace->names, piece->module), piece->phase);
+    return !gap_is_outside_window(ledger, found) &&
+           selects_step(chosen, linked_step_number(ledger->links, piece->step)) &&
+           selects_owner(chosen, name_text(ledger->trace->names, piece->module), piece->phase);
 }
 
-bool selects_event(const selection *chosen, const ledger *books, uint32_t event)
+bool selects_event(const selection *chosen, const ledger *ledger, uint32_t event)
 {
-    const event_links *found = &books->links->events[event];
-    return !is_outside_window(books->links, books->trace->events.at[event].start_ns) &&
-           selects_step(chosen, linked_step_number(books->links, found->step)) &&
-           selects_owner(chosen, name_text(books->trace->names, found->owner.module), found->owner.phase);
+    const event_links *found = &ledger->links->events[event];
+    return !is_outside_window(ledger->links, ledger->trace->events.at[event].start_ns) &&
+           selects_step(chosen, linked_step_number(ledger->links, found->step)) &&
+           selects_owner(chosen, name_text(ledger->trace->names, found->owner.module), found->owner.phase);
 }
 
 bool selects_span(const selection *chosen, const links *linked, uint32_t span_at, size_t *step_hint)

@@ -24,8 +24,8 @@ bool selects_step(const selection *chosen, int64_t number);
 bool selects_owner(const selection *chosen, const char *module, phase in_phase);
 bool selects_site(const selection *chosen, const run *whole, const site *where);
 bool selects_cell(const selection *chosen, const run *whole, const digest *one, uint32_t cell_at);
-bool selects_gap_piece(const selection *chosen, const ledger *books, const gap *found, const gap_piece *piece);
-bool selects_event(const selection *chosen, const ledger *books, uint32_t event);
+bool selects_gap_piece(const selection *chosen, const ledger *ledger, const gap *found, const gap_piece *piece);
+bool selects_event(const selection *chosen, const ledger *ledger, uint32_t event);
 
 bool selects_span(const selection *chosen, const links *linked, uint32_t span_at, size_t *step_hint);
 

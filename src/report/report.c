@@ -69,10 +69,10 @@ static void add_table(output *to, table *rows, bool is_first)
 }
 
 /* The largest rows as they are, and the rest added up by module or, when even those are too many, by phase. */
-static table *icicle_rows(const question *asked)
+static table *icicle_rows(const question *question)
 {
-    const table *rows = view_breakdown(asked);
-    table *out = table_new(asked->scratch, "tree");
+    const table *rows = view_breakdown(question);
+    table *out = table_new(question->scratch, "tree");
     table_add_columns(out, rows->columns.at, rows->columns.count);
     MAP(struct rest {
         struct rest_key {
@@ -86,14 +86,14 @@ static table *icicle_rows(const question *asked)
         if (bytes >= TREE_BYTES / 2) {
             bytes += map_find(&rests, &key) == NONE ? strlen(key.module) + 90 : 0;
             key.module = bytes < TREE_BYTES || map_find(&rests, &key) != NONE ? key.module : "(other)";
-            map_row(asked->scratch, &rests, &key)->time_ns += table_integer(rows, row, "time_ns");
+            map_row(question->scratch, &rests, &key)->time_ns += table_integer(rows, row, "time_ns");
             continue;
         }
         put_text(out, key.module);
         put_text(out, key.phase);
         put_text(out, table_text(rows, row, "op"));
         put_text(out, table_has(rows, row, "kernel")
-                          ? short_kernel_name(asked->scratch, table_text(rows, row, "kernel"))
+                          ? short_kernel_name(question->scratch, table_text(rows, row, "kernel"))
                           : NULL);
         put_integer(out, table_integer(rows, row, "time_ns"));
         bytes += row_bytes(out, table_rows(out) - 1);
@@ -108,15 +108,15 @@ static table *icicle_rows(const question *asked)
     return out;
 }
 
-static table *wait_rows(const question *asked)
+static table *wait_rows(const question *question)
 {
-    const standings *all = match_collectives(asked);
-    table *out = table_new(asked->scratch, "waits");
+    const standings *all = match_collectives(question);
+    table *out = table_new(question->scratch, "waits");
     TABLE_COLUMNS(out, {"rank", COLUMN_ID}, {"first", COLUMN_ID}, {"last", COLUMN_ID}, {"wait_ns", COLUMN_NS});
     int64_t width = (all->matched + WAIT_COLUMNS - 1) / WAIT_COLUMNS;
     size_t ranks = 0;
     EACH(one, &all->ranks) {
-        if (!one->waits.count || !number_set_has(&asked->chosen.ranks, one->rank) || ++ranks > WAIT_RANKS)
+        if (!one->waits.count || !number_set_has(&question->chosen.ranks, one->rank) || ++ranks > WAIT_RANKS)
             continue;
         for (size_t at = 0; at < one->waits.count;) {
             int64_t first = one->waits.at[at].collective / width * width, wait_ns = 0;
@@ -155,10 +155,10 @@ static void add_curve(curve_writer *writer, int64_t rank, int32_t device, const 
     text_add(out, "]}");
 }
 
-static void add_curves(void *context, const ledger *books, int64_t rank)
+static void add_curves(void *context, const ledger *ledger, int64_t rank)
 {
     curve_writer *writer = context;
-    trace *whole = books->trace;
+    trace *whole = ledger->trace;
     double values[CURVE_POINTS];
     curve_list curves = trace_curves(whole);
     EACH(one, &curves) {
@@ -187,17 +187,17 @@ static void add_curves(void *context, const ledger *books, int64_t rank)
 }
 
 /* Curves need the events again, so only the first few ranks have them. */
-static void add_curves_and_their_tables(text *out, const question *asked, table_list *tables)
+static void add_curves_and_their_tables(text *out, const question *question, table_list *tables)
 {
-    question few = *asked;
+    struct question few = *question;
     few.chosen.ranks = (number_set){0};
     const table *summary = tables->at[0];
     for (size_t row = 0; row < table_rows(summary) && few.chosen.ranks.count < CURVE_RANKS; row++)
-        vec_push(asked->scratch, &few.chosen.ranks,
+        vec_push(question->scratch, &few.chosen.ranks,
                  (struct number_range){table_integer(summary, row, "rank"), table_integer(summary, row, "rank")});
     curve_writer writer = {.out = out};
     text_add(out, ", \"curves\": [");
-    if (few.chosen.ranks.count && asked->data->can_visit(asked->data))
+    if (few.chosen.ranks.count && question->data->can_visit(question->data))
         question_visit(&few, NEED_METRICS | NEED_MEMORY, add_curves, &writer);
     text_add_char(out, ']');
     if (writer.curves > MOST_CURVES || (writer.curves && few.chosen.ranks.count < table_rows(summary)))
@@ -206,9 +206,9 @@ static void add_curves_and_their_tables(text *out, const question *asked, table_
             "metrics and memory are shown for the first %d devices' ranks, and at most %d curves; --rank picks others",
             CURVE_RANKS, MOST_CURVES);
     if (writer.has_metrics)
-        vec_push(asked->scratch, tables, view_metrics(&few));
+        vec_push(question->scratch, tables, view_metrics(&few));
     if (writer.has_memory)
-        vec_push(asked->scratch, tables, view_memory(&few));
+        vec_push(question->scratch, tables, view_memory(&few));
 }
 
 static void begin_report(export_target *to, const char *kind, const char *verdict)
@@ -228,32 +228,32 @@ static void end_report(export_target *to, const table_list *tables)
     add_page(&to->out.text, true);
 }
 
-void export_report(export_target *to, const question *asked)
+void export_report(export_target *to, const question *question)
 {
     text *out = &to->out.text;
-    table_list tables = overview_tables(asked);
-    step_basis basis = find_step_basis(asked);
-    begin_report(to, "report", diagnose(asked)->verdict);
+    table_list tables = overview_tables(question);
+    step_basis basis = find_step_basis(question);
+    begin_report(to, "report", diagnose(question)->verdict);
     add_member(out, "device", table_rows(tables.at[0]) ? table_text(tables.at[0], 0, "device_name") : "");
-    add_member(out, "separator", (char[]){path_separator(question_run(asked, 0)), '\0'});
+    add_member(out, "separator", (char[]){path_separator(question_run(question, 0)), '\0'});
     text_printf(out,
                 ", \"has_steps\": %s, \"by_host\": %s, \"samples\": %.0f, \"median_ns\": %" PRId64 ", \"split\": {",
                 basis.has_steps ? "true" : "false", basis.by_host ? "true" : "false", basis.samples, basis.median_ns);
     for (unsigned kind = 0; kind < KIND_COUNT; kind++)
         text_printf(out, "\"%s_ns\": %.0f, ", kind_names[kind], per_step(&basis, basis.sum.kind_ns[kind]));
     text_printf(out, "\"idle_ns\": %.0f}, \"tree\": ", per_step(&basis, basis.sum.idle_ns));
-    write_json(&to->out, icicle_rows(asked));
+    write_json(&to->out, icicle_rows(question));
     text_add(out, ", \"waits\": ");
-    write_json(&to->out, wait_rows(asked));
-    add_curves_and_their_tables(out, asked, &tables);
+    write_json(&to->out, wait_rows(question));
+    add_curves_and_their_tables(out, question, &tables);
     end_report(to, &tables);
 }
 
-void export_diff_report(export_target *to, const question *asked, const comparison *found)
+void export_diff_report(export_target *to, const question *question, const comparison *found)
 {
     table rows = *found->rows, *only = &rows; /* a copy, since it may be cut */
     rows.notes = (__typeof__(rows.notes)){0};
     vec_append(rows.arena, &rows.notes, found->rows->notes.at, found->rows->notes.count);
-    begin_report(to, "diff", describe_comparison(asked->scratch, found));
+    begin_report(to, "diff", describe_comparison(question->scratch, found));
     end_report(to, &(table_list){&only, 1, 1});
 }

@@ -56,12 +56,12 @@ static table *in_short(arena *owner, const table *rows, size_t key_columns)
     return shown;
 }
 
-void screen_diff(screen *to, const question *asked, const comparison *found)
+void screen_diff(screen *to, const question *question, const comparison *found)
 {
     const table *rows = found->rows;
-    screen_paragraph(to, STYLE_STRONG, 0, "%s", describe_comparison(asked->scratch, found));
+    screen_paragraph(to, STYLE_STRONG, 0, "%s", describe_comparison(question->scratch, found));
     to->most_rows = screen_rows(to, DIFF_ROWS);
-    draw_table(to, in_short(asked->scratch, rows, table_column(rows, "old_ns")), &(table_look){0});
+    draw_table(to, in_short(question->scratch, rows, table_column(rows, "old_ns")), &(table_look){0});
     if (table_rows(rows) && table_integer(rows, 0, "delta_ns") && !strcmp(table_text(rows, 0, "verdict"), "same"))
         screen_paragraph(to, STYLE_WARNING, 2,
                          "The largest delta, in %s, could be noise: the old steps swing between %s and %s, the new "
@@ -69,5 +69,5 @@ void screen_diff(screen *to, const question *asked, const comparison *found)
                          table_at(rows, 0, 0)->text, as_duration(found->old_steps.least).text,
                          as_duration(found->old_steps.most).text, as_duration(found->new_steps.least).text,
                          as_duration(found->new_steps.most).text);
-    screen_next(to, asked->by ? "diff" : "diff --by op", asked->by ? "for the modules" : "for the ops");
+    screen_next(to, question->by ? "diff" : "diff --by op", question->by ? "for the modules" : "for the ops");
 }

@@ -19,13 +19,13 @@ void draw_finding(screen *to, const diagnosis *found, size_t at, bool in_full)
     screen_paragraph(to, STYLE_ACCENT, 3, "   %s. See `opledger %s`.", one->remedy, one->command);
 }
 
-void screen_findings(screen *to, const question *asked, const table *rows)
+void screen_findings(screen *to, const question *question, const table *rows)
 {
     (void)rows;
-    const diagnosis *found = diagnose(asked);
+    const diagnosis *found = diagnose(question);
     screen_paragraph(to, STYLE_STRONG, 0, "%s", found->verdict);
     screen_blank(to);
-    for (size_t at = 0; at < MIN(found->findings.count, asked->limit); at++)
+    for (size_t at = 0; at < MIN(found->findings.count, question->limit); at++)
         draw_finding(to, found, at, true);
     screen_line(to, STYLE_FAINT,
                 found->findings.count ? "Savings overlap, so they do not add up. \"May save\" marks a guess."

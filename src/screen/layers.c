@@ -143,9 +143,9 @@ static void draw_tree(screen *to, const step_basis *basis)
     }
 }
 
-void screen_layers(screen *to, const question *asked, const table *rows)
+void screen_layers(screen *to, const question *question, const table *rows)
 {
-    step_basis basis = find_step_basis(asked);
+    step_basis basis = find_step_basis(question);
     if (table_column(rows, "rank") != NONE || table_column(rows, "step") != NONE) {
         draw_table(to, rows,
                    &(table_look){.share_of = basis.by_host ? "host_ns" : "wall_ns",
@@ -157,8 +157,8 @@ void screen_layers(screen *to, const question *asked, const table *rows)
         draw_tree(to, &basis);
         draw_efficiency(to, &basis);
         draw_outside_steps(to, &basis);
-        if (asked->infers)
-            draw_replay_block(to, view_replays(asked));
+        if (question->infers)
+            draw_replay_block(to, view_replays(question));
     }
     screen_next(to, "ops --module '*NAME*'", "for a module's ops");
 }

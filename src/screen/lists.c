@@ -37,24 +37,24 @@ void draw_per_step(screen *to, const step_basis *basis, table *(*view)(const que
 
 #define UNSHOWN "flops|tensor_bytes|estimated_ns|"
 
-void screen_ops(screen *to, const question *asked, const table *rows)
+void screen_ops(screen *to, const question *question, const table *rows)
 {
     (void)rows;
-    step_basis basis = find_step_basis(asked);
+    step_basis basis = find_step_basis(question);
     table_look look = {.divided = "calls|host_ns|host_self_ns|events|device_ns",
                        .share_of = basis.by_host ? "host_self_ns" : "device_ns",
-                       .hidden = basis.by_host ? UNSHOWN "events|device_ns|mean_device_ns"
-                                 : asked->by   ? UNSHOWN "host_ns|host_self_ns|events"
-                                               : UNSHOWN "mean_device_ns"};
+                       .hidden = basis.by_host  ? UNSHOWN "events|device_ns|mean_device_ns"
+                                 : question->by ? UNSHOWN "host_ns|host_self_ns|events"
+                                                : UNSHOWN "mean_device_ns"};
     draw_per_step(to, &basis, view_ops, basis.by_host ? "Ops by host time" : "Ops by device time", look);
     draw_efficiency(to, &basis);
-    screen_next(to, asked->by ? "layers" : "ops --by module,phase,shapes",
-                asked->by ? "for the tree of modules" : "for where they are called");
+    screen_next(to, question->by ? "layers" : "ops --by module,phase,shapes",
+                question->by ? "for the tree of modules" : "for where they are called");
 }
 
-void screen_kernels(screen *to, const question *asked, const table *rows)
+void screen_kernels(screen *to, const question *question, const table *rows)
 {
-    if (asked->raw) {
+    if (question->raw) {
         draw_table(
             to, rows,
             &(table_look){
@@ -62,7 +62,7 @@ void screen_kernels(screen *to, const question *asked, const table *rows)
         screen_next(to, "kernels --raw --format csv", "for every column");
         return;
     }
-    step_basis basis = find_step_basis(asked);
+    step_basis basis = find_step_basis(question);
     draw_per_step(
         to, &basis, view_kernels, "Kernels by device time",
         (table_look){.divided = "events|device_ns", .share_of = "device_ns", .hidden = "kind|exposed_ns|min_ns"});
@@ -93,24 +93,24 @@ static void draw_longest_gaps(screen *to, const step_basis *basis)
     }
 }
 
-void screen_idle(screen *to, const question *asked, const table *rows)
+void screen_idle(screen *to, const question *question, const table *rows)
 {
-    if (asked->raw) {
+    if (question->raw) {
         draw_table(to, rows, &(table_look){.hidden = "start_ns|phase|device|cause"});
         screen_next(to, "idle --raw --format csv", "for every column");
         return;
     }
-    step_basis basis = find_step_basis(asked);
+    step_basis basis = find_step_basis(question);
     draw_per_step(to, &basis, view_idle,
-                  arena_printf(asked->scratch, "Idle for %s of the time",
+                  arena_printf(question->scratch, "Idle for %s of the time",
                                as_percent(share_of_step(&basis, basis.sum.idle_ns)).text),
                   (table_look){.divided = "gaps|idle_ns", .share_of = "idle_ns"});
-    if (!asked->by)
+    if (!question->by)
         draw_longest_gaps(to, &basis);
     screen_next(to, "idle --by module,phase", "for what held the device up");
 }
 
-void screen_memory(screen *to, const question *asked, const table *rows)
+void screen_memory(screen *to, const question *question, const table *rows)
 {
     enum { MOST_PEAKS = 4, HOLDERS_OF_ONE = 16 };
     size_t peaks = 0, count = table_rows(rows), most_peaks = to->most_rows ? SIZE_MAX : MOST_PEAKS;
@@ -123,15 +123,15 @@ void screen_memory(screen *to, const question *asked, const table *rows)
             end++;
         if (++peaks > most_peaks)
             continue;
-        screen_line(to, STYLE_STRONG, "Rank %lld, %s: a peak of %s%s, held by",
-                    (long long)table_integer(rows, first, "rank"),
-                    table_has(rows, first, "device")
-                        ? arena_printf(asked->scratch, "device %lld", (long long)table_integer(rows, first, "device"))
-                        : "host",
-                    as_bytes(table_real(rows, first, "peak_bytes")).text,
-                    table_has(rows, first, "step")
-                        ? arena_printf(asked->scratch, " in step %lld", (long long)table_integer(rows, first, "step"))
-                        : "");
+        screen_line(
+            to, STYLE_STRONG, "Rank %lld, %s: a peak of %s%s, held by", (long long)table_integer(rows, first, "rank"),
+            table_has(rows, first, "device")
+                ? arena_printf(question->scratch, "device %lld", (long long)table_integer(rows, first, "device"))
+                : "host",
+            as_bytes(table_real(rows, first, "peak_bytes")).text,
+            table_has(rows, first, "step")
+                ? arena_printf(question->scratch, " in step %lld", (long long)table_integer(rows, first, "step"))
+                : "");
         table holders = table_slice(rows, first, end);
         draw_table(to, &holders, &(table_look){.hidden = "rank|device|peak_bytes|peak_ns|step", .share_of = "bytes"});
     }
@@ -140,29 +140,29 @@ void screen_memory(screen *to, const question *asked, const table *rows)
     screen_next(to, "layers", "for time by module");
 }
 
-void screen_copies(screen *to, const question *asked, const table *rows)
+void screen_copies(screen *to, const question *question, const table *rows)
 {
-    if (asked->raw) {
+    if (question->raw) {
         draw_table(to, rows, &(table_look){.hidden = "received_ns|end_ns|exposed_ns|device"});
         screen_next(to, "copies --raw --format csv", "for every column");
         return;
     }
-    step_basis basis = find_step_basis(asked);
+    step_basis basis = find_step_basis(question);
     draw_per_step(to, &basis, view_copies, "Copies",
                   (table_look){.divided = "events|bytes|device_ns|wait_ns|exposed_ns|pageable_events|pinned_events",
                                .hidden = "pinned_events"});
     screen_next(to, "copies --by module,memory", "for who asks for them");
 }
 
-void screen_calls(screen *to, const question *asked, const table *rows)
+void screen_calls(screen *to, const question *question, const table *rows)
 {
-    step_basis basis = find_step_basis(asked);
+    step_basis basis = find_step_basis(question);
     screen_line(to, STYLE_STRONG, "Calls, in total%s",
                 basis.has_steps
-                    ? arena_printf(asked->scratch, " over %zu run%s", basis.steps, plural((double)basis.steps))
+                    ? arena_printf(question->scratch, " over %zu run%s", basis.steps, plural((double)basis.steps))
                     : "");
     draw_table(to, rows, &(table_look){.hidden = "device_total_ns|hash|attributes"});
-    names *told = names_new(asked->scratch);
+    names *told = names_new(question->scratch);
     for (size_t row = 0; row < table_rows(rows); row++) {
         const char *device = table_has(rows, row, "device") ? table_text(rows, row, "device") : "the host";
         size_t known = names_count(told);
@@ -175,10 +175,10 @@ void screen_calls(screen *to, const question *asked, const table *rows)
     screen_next(to, "calls --format csv", "for hashes and attributes too");
 }
 
-void screen_requests(screen *to, const question *asked, const table *rows)
+void screen_requests(screen *to, const question *question, const table *rows)
 {
     size_t count = table_rows(rows), cut = 0;
-    int64_t *durations = NEW_ARRAY(asked->scratch, int64_t, count);
+    int64_t *durations = NEW_ARRAY(question->scratch, int64_t, count);
     for (size_t row = 0; row < count; row++) {
         durations[row] = table_integer(rows, row, "duration_ns");
         cut += (size_t)table_integer(rows, row, "cut");
@@ -191,9 +191,9 @@ void screen_requests(screen *to, const question *asked, const table *rows)
     screen_next(to, "ops", "for what they spent it on");
 }
 
-void screen_check(screen *to, const question *asked, const table *rows)
+void screen_check(screen *to, const question *question, const table *rows)
 {
-    (void)asked;
+    (void)question;
     size_t count = table_rows(rows), shown = MIN(count, screen_rows(to, USUAL_ROWS));
     if (!count)
         screen_line(to, STYLE_PLAIN, "Nothing odd was found.");

@@ -4,10 +4,10 @@
 
 enum { LISTED_RANKS = 10, MOST_TOLD = 5 };
 
-void screen_ranks(screen *to, const question *asked, const table *rows)
+void screen_ranks(screen *to, const question *question, const table *rows)
 {
-    step_basis basis = find_step_basis(asked);
-    const standings *all = match_collectives(asked);
+    step_basis basis = find_step_basis(question);
+    const standings *all = match_collectives(question);
     double peer_ns;
     const char *peer_wait = describe_peer_wait(&basis, all, &peer_ns);
     if (peer_wait)
@@ -32,7 +32,7 @@ void screen_ranks(screen *to, const question *asked, const table *rows)
                              "Rank %lld comes last to %s%lld collective%s%s: %s.", (long long)one->rank,
                              is_skew ? "the first " : "", count, plural((double)count),
                              is_skew ? ""
-                                     : arena_printf(asked->scratch, ", and the others wait %s for it",
+                                     : arena_printf(question->scratch, ", and the others wait %s for it",
                                                     as_duration(one->caused_ns).text),
                              table_text(rows, row, "explanation"));
         }
@@ -44,10 +44,10 @@ void screen_ranks(screen *to, const question *asked, const table *rows)
     screen_next(to, "layers --rank N", "for one rank");
 }
 
-void screen_collectives(screen *to, const question *asked, const table *rows)
+void screen_collectives(screen *to, const question *question, const table *rows)
 {
-    step_basis basis = find_step_basis(asked);
-    if (asked->raw)
+    step_basis basis = find_step_basis(question);
+    if (question->raw)
         draw_table(to, rows, &(table_look){.hidden = "start_ns|group_size"});
     else
         draw_per_step(to, &basis, view_collectives, "Collectives",
@@ -83,9 +83,9 @@ void draw_replay_block(screen *to, const table *rows)
     draw_table(to, &block, &(table_look){.hidden = "rank|graph|replays|repeats"});
 }
 
-void screen_replays(screen *to, const question *asked, const table *rows)
+void screen_replays(screen *to, const question *question, const table *rows)
 {
-    (void)asked;
+    (void)question;
     if (!table_rows(rows))
         screen_line(to, STYLE_PLAIN, "No graph replay is without labels.");
     draw_replay_block(to, rows);

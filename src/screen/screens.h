@@ -7,25 +7,25 @@
 #include "views/diff.h"
 #include "views/views.h"
 
-typedef void (*screen_painter)(screen *to, const question *asked, const table *rows);
+typedef void (*screen_painter)(screen *to, const question *question, const table *rows);
 
-void screen_summary(screen *to, const question *asked, const table *rows);
-void screen_findings(screen *to, const question *asked, const table *rows);
-void screen_memory(screen *to, const question *asked, const table *rows);
-void screen_layers(screen *to, const question *asked, const table *rows);
-void screen_ops(screen *to, const question *asked, const table *rows);
-void screen_kernels(screen *to, const question *asked, const table *rows);
-void screen_steps(screen *to, const question *asked, const table *rows);
-void screen_idle(screen *to, const question *asked, const table *rows);
-void screen_copies(screen *to, const question *asked, const table *rows);
-void screen_metrics(screen *to, const question *asked, const table *rows);
-void screen_calls(screen *to, const question *asked, const table *rows);
-void screen_requests(screen *to, const question *asked, const table *rows);
-void screen_collectives(screen *to, const question *asked, const table *rows);
-void screen_ranks(screen *to, const question *asked, const table *rows);
-void screen_replays(screen *to, const question *asked, const table *rows);
-void screen_diff(screen *to, const question *asked, const comparison *found);
-void screen_check(screen *to, const question *asked, const table *rows);
+void screen_summary(screen *to, const question *question, const table *rows);
+void screen_findings(screen *to, const question *question, const table *rows);
+void screen_memory(screen *to, const question *question, const table *rows);
+void screen_layers(screen *to, const question *question, const table *rows);
+void screen_ops(screen *to, const question *question, const table *rows);
+void screen_kernels(screen *to, const question *question, const table *rows);
+void screen_steps(screen *to, const question *question, const table *rows);
+void screen_idle(screen *to, const question *question, const table *rows);
+void screen_copies(screen *to, const question *question, const table *rows);
+void screen_metrics(screen *to, const question *question, const table *rows);
+void screen_calls(screen *to, const question *question, const table *rows);
+void screen_requests(screen *to, const question *question, const table *rows);
+void screen_collectives(screen *to, const question *question, const table *rows);
+void screen_ranks(screen *to, const question *question, const table *rows);
+void screen_replays(screen *to, const question *question, const table *rows);
+void screen_diff(screen *to, const question *question, const comparison *found);
+void screen_check(screen *to, const question *question, const table *rows);
 
 enum { USUAL_ROWS = 18, BAR_WIDTH = 10 };
 

@@ -20,18 +20,18 @@ static void draw_spread(screen *to, const table *rows, const char *kind, bool by
                 as_duration((double)times.at[0]).text, as_duration((double)vec_last(&times)).text);
 }
 
-void screen_steps(screen *to, const question *asked, const table *rows)
+void screen_steps(screen *to, const question *question, const table *rows)
 {
     static const char *const kinds[] = {NULL, "prefill", "decode", "mixed"};
-    step_basis basis = find_step_basis(asked);
+    step_basis basis = find_step_basis(question);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         draw_spread(to, rows, kinds[i], basis.by_host);
     for (size_t row = 0; row < table_rows(rows); row++)
         if (table_has(rows, row, "difference"))
             screen_line(to, STYLE_WARNING, "Slow: step %lld%s, %s: %s", (long long)table_integer(rows, row, "step"),
-                        basis.ranks > 1
-                            ? arena_printf(asked->scratch, " of rank %lld", (long long)table_integer(rows, row, "rank"))
-                            : "",
+                        basis.ranks > 1 ? arena_printf(question->scratch, " of rank %lld",
+                                                       (long long)table_integer(rows, row, "rank"))
+                                        : "",
                         as_duration(table_real(rows, row, basis.by_host ? "host_ns" : "wall_ns")).text,
                         table_text(rows, row, "difference"));
     to->most_rows = screen_rows(to, LISTED_STEPS);

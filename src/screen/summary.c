@@ -121,7 +121,7 @@ static void draw_top_work(screen *to, const step_basis *basis, size_t most)
 }
 
 /* How much has an op and a module, and what would close the largest hole. Returns whether most has neither. */
-static bool draw_coverage(screen *to, const question *asked, const step_basis *basis)
+static bool draw_coverage(screen *to, const question *question, const step_basis *basis)
 {
     const rollup *rolled =
         question_rollup(&basis->in_steps, 0, BY_OP | BY_MODULE, basis->by_host ? OF_HOST : OF_EVENTS);
@@ -141,7 +141,7 @@ static bool draw_coverage(screen *to, const question *asked, const step_basis *b
     if (all == 0)
         return false;
     text line = {.arena = to->text.arena};
-    const char *module_hint = missing_modules_hint(asked),
+    const char *module_hint = missing_modules_hint(question),
                *op_hint = rollup_text(rolled, rolled->run->digests.at[0]->header.op_hint);
     const char *scope = module_hint && no_module < all ? "a named range" : "a module";
     if (basis->by_host)
@@ -207,21 +207,21 @@ static size_t lines_left(size_t used)
     return SCREEN_LINES - MIN(used, SCREEN_LINES);
 }
 
-void screen_summary(screen *to, const question *asked, const table *rows)
+void screen_summary(screen *to, const question *question, const table *rows)
 {
-    const diagnosis *found = diagnose(asked);
-    step_basis basis = find_step_basis(asked);
+    const diagnosis *found = diagnose(question);
+    step_basis basis = find_step_basis(question);
     screen facts = blank_like(to), ending = blank_like(to);
     screen_paragraph(to, STYLE_STRONG, 0, "%s", found->verdict);
     draw_heading(&facts, &basis, rows);
     draw_split(&facts, &basis);
-    if (!asked->chosen.module && !asked->chosen.phases)
+    if (!question->chosen.module && !question->chosen.phases)
         draw_classes(&facts, found);
     draw_outside_steps(&ending, &basis);
-    bool lacks_labels = draw_coverage(&ending, asked, &basis);
-    const char *step_range = suggested_step_range(asked);
+    bool lacks_labels = draw_coverage(&ending, question, &basis);
+    const char *step_range = suggested_step_range(question);
     if (step_range)
-        screen_next(&ending, arena_printf(asked->scratch, "--step-range '%s'", step_range), "for figures per step");
+        screen_next(&ending, arena_printf(question->scratch, "--step-range '%s'", step_range), "for figures per step");
     else if (found->findings.count > 2)
         screen_next(&ending, "findings", "for every finding in full");
     else

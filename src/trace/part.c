@@ -76,7 +76,7 @@ void part_move(trace_part *part, trace *whole)
 
     EACH(event, &rows->events) {
         event->name = moved_name(part, whole, event->name);
-        event->link = moved_link(part, whole, event->link);
+        event->correlation = moved_link(part, whole, event->correlation);
         if (event->attributes)
             event->attributes = moved_attributes(part, whole, event->attributes);
     }

@@ -47,7 +47,13 @@ typedef uint32_t link_id;
 typedef struct {
     int64_t start_ns, end_ns;
     name_id name;
-    link_id link;        /* a call's correlation id; an op's sequence number */
+    union {
+        link_id correlation; /* of a call: the id that it shares with the events that it launched */
+        link_id sequence;    /* of an op: the number that it shares with its backward node */
+        link_id link;        /* either of those, for code that treats both alike */
+        uint32_t path;       /* of linking's copy of a scope */
+        uint32_t activity;   /* of the ledger's copy of a span that tells what the host was doing */
+    };
     uint32_t attributes; /* 0 for none */
     uint32_t thread : 24;
     uint32_t kind : 4;
@@ -70,13 +76,16 @@ typedef struct {
     int64_t bytes;
     int64_t received_ns; /* when the runtime took it, where that is recorded apart from a launch */
     name_id name;
-    link_id link; /* its launch's correlation id or, with link_is_span, that span's number */
+    union {
+        link_id correlation;  /* its launch's */
+        uint32_t launch_span; /* instead, if `names_launch_span`: the row of its launch */
+    };
     uint32_t attributes;
     uint32_t task; /* the vendor's task id, or NONE */
     int32_t device;
     uint8_t kind; /* a kernel left as KIND_COMPUTE goes by its name; see trace_finish() */
     uint8_t direction, host_memory;
-    bool link_is_span;
+    bool names_launch_span;
 } device_event;
 
 /* What few spans and events have. Equal sets are stored once. Every field is a name. */

@@ -1,13 +1,13 @@
 /* All the time, down to ops and kernels: the rows of a flame graph or an icicle. */
 #include "views/views.h"
 
-table *view_breakdown(const question *asked)
+table *view_breakdown(const question *question)
 {
     unsigned by = BY_MODULE | BY_PHASE | BY_OP | BY_KERNEL;
-    bool by_host = !has_device_events(question_run(asked, NEED_OPS), &asked->chosen);
-    rollup *rolled = question_rollup(asked, NEED_OPS, by, by_host ? OF_HOST : OF_WALL);
+    bool by_host = !has_device_events(question_run(question, NEED_OPS), &question->chosen);
+    rollup *rolled = question_rollup(question, NEED_OPS, by, by_host ? OF_HOST : OF_WALL);
     rollup_sort(rolled, ORDER_BY_WALL);
-    table *out = table_new(asked->answer, "breakdown");
+    table *out = table_new(question->answer, "breakdown");
     add_grouping_columns(out, by);
     table_add_column(out, "time_ns", COLUMN_NS);
     EACH(each, &rolled->groups) {

@@ -10,12 +10,12 @@ typedef struct {
     bool notes_differ;
 } call_label;
 
-int64_t stated_total_ns(const question *asked, const char *device)
+int64_t stated_total_ns(const question *question, const char *device)
 {
-    const run *whole = question_run(asked, 0);
+    const run *whole = question_run(question, 0);
     int64_t total_ns = 0;
     EACH(one, &whole->digests) {
-        if (!selects_digest(&asked->chosen, *one))
+        if (!selects_digest(&question->chosen, *one))
             continue;
         int64_t longest_ns = 0;
         EACH(stated, &(*one)->stated_totals)
@@ -23,7 +23,7 @@ int64_t stated_total_ns(const question *asked, const char *device)
                 longest_ns = MAX(longest_ns, stated->total_ns);
         total_ns = add_capped(total_ns, longest_ns);
         EACH(step, &(*one)->steps)
-            total_ns = add_capped(total_ns, selects_step(&asked->chosen, step->number) ? step->host_ns : 0);
+            total_ns = add_capped(total_ns, selects_step(&question->chosen, step->number) ? step->host_ns : 0);
     }
     return total_ns;
 }
@@ -40,10 +40,11 @@ static int compare_durations(const void *a, const void *b, const void *context)
 }
 
 /* Of the ops that one row merges: the longest's name, and their attributes if all agree. */
-static call_label *find_labels(const question *asked, const rollup *merged)
+static call_label *find_labels(const question *question, const rollup *merged)
 {
-    call_label *labels = NEW_ARRAY(asked->scratch, call_label, merged->groups.count);
-    rollup *parts = question_rollup(asked, 0, BY_OP | BY_HASH | BY_SHAPES | BY_PLACE | BY_NOTES, OF_EVENTS | OF_HOST);
+    call_label *labels = NEW_ARRAY(question->scratch, call_label, merged->groups.count);
+    rollup *parts =
+        question_rollup(question, 0, BY_OP | BY_HASH | BY_SHAPES | BY_PLACE | BY_NOTES, OF_EVENTS | OF_HOST);
     rollup_sort(parts, ORDER_BY_DEVICE);
     EACH(part, &parts->groups) {
         group_key key = {.site = site_masked(&part->key.site, MERGED_BY)};
@@ -55,16 +56,16 @@ static call_label *find_labels(const question *asked, const rollup *merged)
     return labels;
 }
 
-table *view_calls(const question *asked)
+table *view_calls(const question *question)
 {
-    rollup *rolled = question_rollup(asked, NEED_OPS | NEED_SHAPES, MERGED_BY, OF_EVENTS | OF_HOST);
-    const call_label *labels = find_labels(asked, rolled);
+    rollup *rolled = question_rollup(question, NEED_OPS | NEED_SHAPES, MERGED_BY, OF_EVENTS | OF_HOST);
+    const call_label *labels = find_labels(question, rolled);
     rollup_sort(rolled, ORDER_BY_DEVICE);
-    vec_sort(asked->scratch, &rolled->groups, compare_durations, NULL);
-    int64_t whole_ns = stated_total_ns(asked, NULL);
+    vec_sort(question->scratch, &rolled->groups, compare_durations, NULL);
+    int64_t whole_ns = stated_total_ns(question, NULL);
     whole_ns = whole_ns ? whole_ns : rolled->sum.events ? rolled->sum.device_ns : rolled->sum.self_ns;
 
-    table *out = table_new(asked->answer, "calls");
+    table *out = table_new(question->answer, "calls");
     TABLE_COLUMNS(out, {"name", COLUMN_TEXT}, {"duration_ns", COLUMN_NS}, {"share", COLUMN_SHARE},
                   {"calls", COLUMN_COUNT}, {"mean_ns", COLUMN_NS}, {"device", COLUMN_TEXT}, {"shapes", COLUMN_TEXT},
                   {"hash", COLUMN_TEXT}, {"attributes", COLUMN_TEXT}, {"device_total_ns", COLUMN_NS});
@@ -76,9 +77,9 @@ table *view_calls(const question *asked)
     EACH(each, &rolled->groups) {
         const site *where = &each->key.site;
         size_t known = device_totals.count;
-        uint32_t device = map_intern(asked->scratch, &device_totals, &where->place);
+        uint32_t device = map_intern(question->scratch, &device_totals, &where->place);
         if (device == known)
-            device_totals.at[device].total_ns = stated_total_ns(asked, rollup_text(rolled, where->place));
+            device_totals.at[device].total_ns = stated_total_ns(question, rollup_text(rolled, where->place));
         put_text(out, rollup_text(rolled, labels[each->id].op));
         put_integer(out, duration_of(&each->sum));
         put_real(out, ratio((double)duration_of(&each->sum), (double)whole_ns));

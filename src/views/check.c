@@ -24,14 +24,14 @@ static int compare_anomalies(const void *a, const void *b, const void *context)
     return order ? order : compare_naturally(name_text(context, x->subject), name_text(context, y->subject));
 }
 
-static anomaly_map gather(const question *asked, const run *whole)
+static anomaly_map gather(const question *question, const run *whole)
 {
     anomaly_map found = {0};
     EACH(one, &whole->digests) {
-        if (!selects_digest(&asked->chosen, *one))
+        if (!selects_digest(&question->chosen, *one))
             continue;
         EACH(each, &(*one)->anomalies) {
-            run_anomaly *row = map_row(asked->scratch, &found, &each->key);
+            run_anomaly *row = map_row(question->scratch, &found, &each->key);
             if (!row->first) {
                 row->first = *one;
                 row->total.first_byte = each->first_byte;
@@ -40,13 +40,13 @@ static anomaly_map gather(const question *asked, const run *whole)
             row->total.count = add_capped(row->total.count, each->count);
         }
     }
-    vec_sort(asked->scratch, &found, compare_anomalies, whole->names);
+    vec_sort(question->scratch, &found, compare_anomalies, whole->names);
     return found;
 }
 
-static const char *describe(const question *asked, const run *whole, const run_anomaly *found)
+static const char *describe(const question *question, const run *whole, const run_anomaly *found)
 {
-    text message = {.arena = asked->scratch};
+    text message = {.arena = question->scratch};
     text_add(&message, name_text(whole->names, found->first->header.file));
     if (found->total.first_byte >= 0)
         text_printf(&message, ", byte %" PRId64, found->total.first_byte);
@@ -67,47 +67,48 @@ static void put_anomaly(table *out, anomaly_code code, int64_t count, const char
     put_text(out, severity_names[anomaly_infos[code].severity]);
 }
 
-table *view_check(const question *asked)
+table *view_check(const question *question)
 {
-    const run *whole = question_run(asked, NEED_OPS);
-    table *out = table_new(asked->answer, "check");
+    const run *whole = question_run(question, NEED_OPS);
+    table *out = table_new(question->answer, "check");
     TABLE_COLUMNS(out, {"code", COLUMN_TEXT}, {"count", COLUMN_COUNT}, {"message", COLUMN_TEXT},
                   {"severity", COLUMN_TEXT});
-    anomaly_map found = gather(asked, whole);
+    anomaly_map found = gather(question, whole);
     EACH(each, &found)
-        put_anomaly(out, each->total.key.code, each->total.count, describe(asked, whole, each));
+        put_anomaly(out, each->total.key.code, each->total.count, describe(question, whole, each));
     EACH(file, &whole->left_out)
         put_anomaly(out, file->code, 1, file->reason);
     int64_t count;
-    const char *evidence = missing_kernels_evidence(asked, &count);
+    const char *evidence = missing_kernels_evidence(question, &count);
     if (evidence)
-        put_anomaly(out, ANOMALY_MISSING_KERNELS, count,
-                    arena_printf(asked->scratch, "%s; %s", evidence, anomaly_infos[ANOMALY_MISSING_KERNELS].message));
-    if ((evidence = inflated_host_evidence(asked, &count)))
+        put_anomaly(
+            out, ANOMALY_MISSING_KERNELS, count,
+            arena_printf(question->scratch, "%s; %s", evidence, anomaly_infos[ANOMALY_MISSING_KERNELS].message));
+    if ((evidence = inflated_host_evidence(question, &count)))
         put_anomaly(
             out, ANOMALY_INFLATED_HOST_TIME, count,
-            arena_printf(asked->scratch, "%s; %s", evidence, anomaly_infos[ANOMALY_INFLATED_HOST_TIME].message));
+            arena_printf(question->scratch, "%s; %s", evidence, anomaly_infos[ANOMALY_INFLATED_HOST_TIME].message));
     return out;
 }
 
-static void note_empty_selection(table *to, const question *asked)
+static void note_empty_selection(table *to, const question *question)
 {
-    const selection *chosen = &asked->chosen;
+    const selection *chosen = &question->chosen;
     if ((chosen->ranks.count || chosen->steps.count || chosen->phases || chosen->module) &&
-        !question_rollup(asked, 0, 0, OF_ALL)->groups.count)
+        !question_rollup(question, 0, 0, OF_ALL)->groups.count)
         table_note(to, "nothing matches the selection; `opledger steps` and `opledger layers` show what there is");
 }
 
-void add_run_notes(table *to, const question *asked)
+void add_run_notes(table *to, const question *question)
 {
-    const run *whole = question_run(asked, 0);
-    anomaly_map found = gather(asked, whole);
+    const run *whole = question_run(question, 0);
+    anomaly_map found = gather(question, whole);
     size_t named[ANOMALY_COUNT] = {0};
     EACH(each, &found) {
         if (anomaly_infos[each->total.key.code].severity == SEVERITY_NOTICE ||
             ++named[each->total.key.code] > MOST_NAMED)
             continue;
-        const char *message = describe(asked, whole, each);
+        const char *message = describe(question, whole, each);
         if (each->total.count > 1)
             table_note(to, "%s (%" PRId64 " times)", message, each->total.count);
         else
@@ -123,5 +124,5 @@ void add_run_notes(table *to, const question *asked)
         if (named[code] > MOST_NAMED && code != ANOMALY_SKIPPED_FILE)
             table_note(to, "%zu more of the kind %s; `opledger check` lists them", named[code] - MOST_NAMED,
                        anomaly_infos[code].code);
-    note_empty_selection(to, asked);
+    note_empty_selection(to, question);
 }

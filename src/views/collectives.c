@@ -51,13 +51,13 @@ static void put_one(table *out, const run *whole, const digest *one, const colle
     put_known(out, each->peer);
 }
 
-table *view_collectives(const question *asked)
+table *view_collectives(const question *question)
 {
-    const run *whole = question_run(asked, NEED_COLLECTIVES);
-    table *out = table_new(asked->answer, "collectives");
+    const run *whole = question_run(question, NEED_COLLECTIVES);
+    table *out = table_new(question->answer, "collectives");
     TABLE_COLUMNS(out, {"type", COLUMN_TEXT}, {"group", COLUMN_TEXT}, {"group_size", COLUMN_COUNT},
                   {"bytes", COLUMN_BYTES});
-    if (asked->raw)
+    if (question->raw)
         TABLE_COLUMNS(out, {"rank", COLUMN_ID}, {"step", COLUMN_ID}, {"sequence", COLUMN_ID}, {"start_ns", COLUMN_ID},
                       {"device_ns", COLUMN_NS}, {"exposed_ns", COLUMN_NS}, {"bus_gb_per_s", COLUMN_REAL},
                       {"awaited_peer", COLUMN_ID});
@@ -67,20 +67,20 @@ table *view_collectives(const question *asked)
     MAP(collective_total) groups = {0};
     EACH(one, &whole->digests) {
         EACH(each, &(*one)->collectives) {
-            if (!selects_cell(&asked->chosen, whole, *one, each->cell))
+            if (!selects_cell(&question->chosen, whole, *one, each->cell))
                 continue;
             collective_key key = {each->bytes, each->group_size, each->group, each->type};
-            if (asked->raw) {
+            if (question->raw) {
                 put_one(out, whole, *one, each, key);
                 continue;
             }
-            collective_total *total = map_row(asked->scratch, &groups, &key);
+            collective_total *total = map_row(question->scratch, &groups, &key);
             total->device_ns = add_capped(total->device_ns, each->device_ns);
             total->exposed_ns = add_capped(total->exposed_ns, each->exposed_ns);
-            vec_push(asked->scratch, &total->durations, each->device_ns);
+            vec_push(question->scratch, &total->durations, each->device_ns);
         }
     }
-    vec_sort(asked->scratch, &groups, compare_totals, whole->names);
+    vec_sort(question->scratch, &groups, compare_totals, whole->names);
     EACH(total, &groups) {
         put_description(out, whole, total->key);
         put_integer(out, (int64_t)total->durations.count);

@@ -3,7 +3,7 @@
 #include "views/views.h"
 
 typedef struct {
-    const question *asked;
+    const question *question;
     table *out;
 } listing;
 
@@ -21,11 +21,11 @@ static int compare_copies(const void *a, const void *b, const void *context)
     return x->device != y->device ? COMPARE(x->device, y->device) : COMPARE(x_ns, y_ns);
 }
 
-static void put_copy(table *out, const ledger *books, int64_t rank, listed_copy listed)
+static void put_copy(table *out, const ledger *ledger, int64_t rank, listed_copy listed)
 {
     const device_event *copy = listed.copy;
     bool is_event = listed.event != NONE;
-    int64_t received_ns = is_event ? event_received_ns(books, listed.event) : copy->received_ns;
+    int64_t received_ns = is_event ? event_received_ns(ledger, listed.event) : copy->received_ns;
     put_integer(out, rank);
     put_integer(out, copy->device);
     put_integer(out, copy->stream);
@@ -37,47 +37,47 @@ static void put_copy(table *out, const ledger *books, int64_t rank, listed_copy 
     put_known(out, copy->start_ns);
     put_known(out, copy->end_ns);
     put_integer(out, is_event && received_ns != UNKNOWN);
-    put_known(out, is_event ? event_wait_ns(books, listed.event) : UNKNOWN);
+    put_known(out, is_event ? event_wait_ns(ledger, listed.event) : UNKNOWN);
     put_known(out, is_event ? copy->end_ns - copy->start_ns : UNKNOWN);
-    put_known(out, is_event ? books->exposed_ns[listed.event] : UNKNOWN);
+    put_known(out, is_event ? ledger->exposed_ns[listed.event] : UNKNOWN);
     put_text(out,
-             is_event ? name_text(books->trace->names, books->links->events[listed.event].owner.module) : NO_LAUNCH);
+             is_event ? name_text(ledger->trace->names, ledger->links->events[listed.event].owner.module) : NO_LAUNCH);
 }
 
-static void list_copies(void *context, const ledger *books, int64_t rank)
+static void list_copies(void *context, const ledger *ledger, int64_t rank)
 {
     const listing *list = context;
-    const selection *chosen = &list->asked->chosen;
-    const trace *whole = books->trace;
+    const selection *chosen = &list->question->chosen;
+    const trace *whole = ledger->trace;
     VEC(listed_copy) copies = {0};
     for (size_t i = 0; i < whole->events.count; i++)
-        if (whole->events.at[books->order[i]].kind == KIND_COPY && selects_event(chosen, books, books->order[i]))
-            vec_push(whole->arena, &copies, (listed_copy){&whole->events.at[books->order[i]], books->order[i]});
+        if (whole->events.at[ledger->order[i]].kind == KIND_COPY && selects_event(chosen, ledger, ledger->order[i]))
+            vec_push(whole->arena, &copies, (listed_copy){&whole->events.at[ledger->order[i]], ledger->order[i]});
     EACH(partial, &whole->partial_copies)
         if (selects_step(chosen, UNKNOWN) && selects_owner(chosen, NO_LAUNCH, PHASE_UNKNOWN))
             vec_push(whole->arena, &copies, (listed_copy){partial, NONE});
     vec_sort(whole->arena, &copies, compare_copies, NULL);
-    for (size_t i = 0; i < copies.count && table_rows(list->out) < list->asked->limit; i++)
-        put_copy(list->out, books, rank, copies.at[i]);
+    for (size_t i = 0; i < copies.count && table_rows(list->out) < list->question->limit; i++)
+        put_copy(list->out, ledger, rank, copies.at[i]);
 }
 
-static table *list_each_copy(const question *asked)
+static table *list_each_copy(const question *question)
 {
-    table *out = table_new(asked->answer, "copies");
+    table *out = table_new(question->answer, "copies");
     TABLE_COLUMNS(out, {"rank", COLUMN_ID}, {"device", COLUMN_ID}, {"stream", COLUMN_ID}, {"task", COLUMN_ID},
                   {"direction", COLUMN_TEXT}, {"memory", COLUMN_TEXT}, {"bytes", COLUMN_BYTES},
                   {"received_ns", COLUMN_ID}, {"start_ns", COLUMN_ID}, {"end_ns", COLUMN_ID},
                   {"complete", COLUMN_BOOLEAN}, {"wait_ns", COLUMN_NS}, {"device_ns", COLUMN_NS},
                   {"exposed_ns", COLUMN_NS}, {"module", COLUMN_TEXT});
-    question_visit(asked, 0, list_copies, &(listing){asked, out});
+    question_visit(question, 0, list_copies, &(listing){question, out});
     return out;
 }
 
 /* For each row, the module with most of its device time. */
-static name_id *main_modules(const question *asked, const rollup *rows, unsigned by)
+static name_id *main_modules(const question *question, const rollup *rows, unsigned by)
 {
-    name_id *modules = NEW_ARRAY(asked->scratch, name_id, rows->groups.count);
-    rollup *parts = question_rollup(asked, 0, by | BY_MODULE, OF_COPIES);
+    name_id *modules = NEW_ARRAY(question->scratch, name_id, rows->groups.count);
+    rollup *parts = question_rollup(question, 0, by | BY_MODULE, OF_COPIES);
     rollup_sort(parts, ORDER_BY_DEVICE);
     EACH(part, &parts->groups) {
         group_key key = part->key;
@@ -88,16 +88,16 @@ static name_id *main_modules(const question *asked, const rollup *rows, unsigned
     return modules;
 }
 
-static table *total_by_direction(const question *asked)
+static table *total_by_direction(const question *question)
 {
-    unsigned by = BY_DIRECTION | question_grouping(asked, BY_RANK | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE | BY_OP |
-                                                              BY_HOST_MEMORY);
-    rollup *rolled = question_rollup(asked, grouping_needs(by), by, OF_COPIES);
-    const name_id *modules = by & BY_MODULE ? NULL : main_modules(asked, rolled, by);
-    const rollup *by_memory = question_rollup(asked, 0, by | BY_HOST_MEMORY, OF_COPIES);
+    unsigned by = BY_DIRECTION | question_grouping(question, BY_RANK | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE |
+                                                                 BY_OP | BY_HOST_MEMORY);
+    rollup *rolled = question_rollup(question, grouping_needs(by), by, OF_COPIES);
+    const name_id *modules = by & BY_MODULE ? NULL : main_modules(question, rolled, by);
+    const rollup *by_memory = question_rollup(question, 0, by | BY_HOST_MEMORY, OF_COPIES);
     rollup_sort(rolled, ORDER_BY_DEVICE);
 
-    table *out = table_new(asked->answer, "copies");
+    table *out = table_new(question->answer, "copies");
     add_grouping_columns(out, by);
     TABLE_COLUMNS(out, {"events", COLUMN_COUNT}, {"bytes", COLUMN_BYTES}, {"device_ns", COLUMN_NS},
                   {"wait_ns", COLUMN_NS}, {"exposed_ns", COLUMN_NS}, {"gb_per_s", COLUMN_REAL},
@@ -126,9 +126,9 @@ static table *total_by_direction(const question *asked)
     return out;
 }
 
-table *view_copies(const question *asked)
+table *view_copies(const question *question)
 {
-    table *out = asked->raw ? list_each_copy(asked) : total_by_direction(asked);
-    note_if_host_only(out, asked);
+    table *out = question->raw ? list_each_copy(question) : total_by_direction(question);
+    note_if_host_only(out, question);
     return out;
 }

@@ -159,12 +159,12 @@ static void put_row(table *out, const differ *state, const diff_row *row, double
     put_integer(out, round_capped(fmax(old->summary.most, new->summary.most)));
 }
 
-static const char *device_of(const question *asked)
+static const char *device_of(const question *question)
 {
-    const run *whole = question_run(asked, 0);
+    const run *whole = question_run(question, 0);
     EACH(one, &whole->digests)
         EACH(device, &(*one)->devices)
-            if (selects_digest(&asked->chosen, *one))
+            if (selects_digest(&question->chosen, *one))
                 return device->name ? name_text(whole->names, device->name) : "an unnamed device";
     return "the host alone";
 }

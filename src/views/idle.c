@@ -2,8 +2,8 @@
 #include "views/views.h"
 
 typedef struct {
-    const question *asked;
-    const ledger *books;
+    const question *question;
+    const ledger *ledger;
     int64_t rank;
     table *out;
 } listing;
@@ -11,9 +11,9 @@ typedef struct {
 static void list_gap(void *context, const gap *found)
 {
     const listing *list = context;
-    const trace *whole = list->books->trace;
-    int64_t step = linked_step_number(list->books->links, found->longest->step);
-    if (!selects_gap_piece(&list->asked->chosen, list->books, found, found->longest))
+    const trace *whole = list->ledger->trace;
+    int64_t step = linked_step_number(list->ledger->links, found->longest->step);
+    if (!selects_gap_piece(&list->question->chosen, list->ledger, found, found->longest))
         return;
     put_integer(list->out, list->rank);
     put_integer(list->out, whole->events.at[found->event].device);
@@ -24,37 +24,37 @@ static void list_gap(void *context, const gap *found)
     put_text(list->out, detail_names[found->longest->detail]);
     put_text(list->out, name_or_null(whole->names, found->longest->module));
     put_text(list->out, phase_names[found->longest->phase]);
-    put_text(list->out, name_or_null(whole->names, gap_holder_name(list->books, found)));
+    put_text(list->out, name_or_null(whole->names, gap_holder_name(list->ledger, found)));
     put_text(list->out, name_or_null(whole->names, found->source));
 }
 
-static void list_gaps(void *context, const ledger *books, int64_t rank)
+static void list_gaps(void *context, const ledger *ledger, int64_t rank)
 {
     listing *list = context;
-    list->books = books;
+    list->ledger = ledger;
     list->rank = rank;
-    visit_gaps(books, books->trace->arena, list_gap, list);
+    visit_gaps(ledger, ledger->trace->arena, list_gap, list);
 }
 
-static table *list_each_gap(const question *asked)
+static table *list_each_gap(const question *question)
 {
-    table *out = table_new(asked->answer, "idle");
+    table *out = table_new(question->answer, "idle");
     TABLE_COLUMNS(out, {"rank", COLUMN_ID}, {"device", COLUMN_ID}, {"step", COLUMN_ID}, {"start_ns", COLUMN_ID},
                   {"idle_ns", COLUMN_NS}, {"cause", COLUMN_TEXT}, {"detail", COLUMN_TEXT}, {"module", COLUMN_TEXT},
                   {"phase", COLUMN_TEXT}, {"op", COLUMN_TEXT}, {"source", COLUMN_TEXT});
-    question_visit(asked, NEED_ACTIVITIES | NEED_FRAMES, list_gaps, &(listing){.asked = asked, .out = out});
+    question_visit(question, NEED_ACTIVITIES | NEED_FRAMES, list_gaps, &(listing){.question = question, .out = out});
     table_sort_falling(out, "idle_ns");
     return out;
 }
 
-table *view_idle(const question *asked)
+table *view_idle(const question *question)
 {
-    if (asked->raw)
-        return list_each_gap(asked);
-    unsigned by = question_grouping(asked, BY_RANK | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE);
-    rollup *rolled = question_rollup(asked, NEED_ACTIVITIES | NEED_FRAMES, by | BY_CAUSE, OF_IDLE);
+    if (question->raw)
+        return list_each_gap(question);
+    unsigned by = question_grouping(question, BY_RANK | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE);
+    rollup *rolled = question_rollup(question, NEED_ACTIVITIES | NEED_FRAMES, by | BY_CAUSE, OF_IDLE);
     rollup_sort(rolled, ORDER_BY_WALL);
-    table *out = table_new(asked->answer, "idle");
+    table *out = table_new(question->answer, "idle");
     TABLE_COLUMNS(out, {"cause", COLUMN_TEXT}, {"detail", COLUMN_TEXT});
     add_grouping_columns(out, by);
     TABLE_COLUMNS(out, {"gaps", COLUMN_COUNT}, {"idle_ns", COLUMN_NS});
@@ -65,6 +65,6 @@ table *view_idle(const question *asked)
         put_integer(out, each->sum.gaps);
         put_integer(out, each->sum.idle_ns);
     }
-    note_if_host_only(out, asked);
+    note_if_host_only(out, question);
     return out;
 }

@@ -3,7 +3,7 @@
 #include "views/views.h"
 
 typedef struct {
-    const question *asked;
+    const question *question;
     table *out;
 } listing;
 
@@ -14,56 +14,56 @@ static void put_op(table *out, const trace *whole, const char *name, uint32_t op
     put_known(out, op == NONE ? UNKNOWN : whole->spans.at[op].end_ns);
 }
 
-static void list_events(void *context, const ledger *books, int64_t rank)
+static void list_events(void *context, const ledger *ledger, int64_t rank)
 {
     const listing *list = context;
     table *out = list->out;
-    const trace *whole = books->trace;
-    for (size_t i = 0; i < whole->events.count && table_rows(out) < list->asked->limit; i++) {
-        uint32_t at = books->order[i];
-        if (!selects_event(&list->asked->chosen, books, at))
+    const trace *whole = ledger->trace;
+    for (size_t i = 0; i < whole->events.count && table_rows(out) < list->question->limit; i++) {
+        uint32_t at = ledger->order[i];
+        if (!selects_event(&list->question->chosen, ledger, at))
             continue;
         const device_event *event = &whole->events.at[at];
-        const event_links *found = &books->links->events[at];
+        const event_links *found = &ledger->links->events[at];
         put_integer(out, rank);
         put_integer(out, event->device);
         put_integer(out, event->stream);
-        put_known(out, linked_step_number(books->links, found->step));
+        put_known(out, linked_step_number(ledger->links, found->step));
         put_text(out, name_text(whole->names, event->name));
         put_text(out, kind_names[event->kind]);
         put_integer(out, event->start_ns);
         put_integer(out, event->end_ns);
         put_integer(out, event->end_ns - event->start_ns);
-        put_integer(out, books->exposed_ns[at]);
+        put_integer(out, ledger->exposed_ns[at]);
         put_text(out, name_text(whole->names, found->owner.module));
         put_text(out, phase_names[found->owner.phase]);
-        put_op(out, whole, name_text(whole->names, found->op), event_op(books->links, at));
-        put_op(out, whole, NULL, event_forward_op(books->links, at));
+        put_op(out, whole, name_text(whole->names, found->op), event_op(ledger->links, at));
+        put_op(out, whole, NULL, event_forward_op(ledger->links, at));
         put_text(out, evidence_names[found->owner.evidence]);
     }
 }
 
-static table *list_each_event(const question *asked)
+static table *list_each_event(const question *question)
 {
-    table *out = table_new(asked->answer, "kernels");
+    table *out = table_new(question->answer, "kernels");
     TABLE_COLUMNS(out, {"rank", COLUMN_ID}, {"device", COLUMN_ID}, {"stream", COLUMN_ID}, {"step", COLUMN_ID},
                   {"name", COLUMN_TEXT}, {"kind", COLUMN_TEXT}, {"start_ns", COLUMN_ID}, {"end_ns", COLUMN_ID},
                   {"device_ns", COLUMN_NS}, {"exposed_ns", COLUMN_NS}, {"module", COLUMN_TEXT}, {"phase", COLUMN_TEXT},
                   {"op", COLUMN_TEXT}, {"op_start_ns", COLUMN_ID}, {"op_end_ns", COLUMN_ID},
                   {"forward_op", COLUMN_TEXT}, {"forward_op_start_ns", COLUMN_ID}, {"forward_op_end_ns", COLUMN_ID},
                   {"evidence", COLUMN_TEXT});
-    question_visit(asked, 0, list_events, &(listing){asked, out});
+    question_visit(question, 0, list_events, &(listing){question, out});
     return out;
 }
 
-static table *total_by_name(const question *asked)
+static table *total_by_name(const question *question)
 {
-    unsigned by = question_grouping(asked, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES | BY_CLASS);
+    unsigned by = question_grouping(question, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES | BY_CLASS);
     unsigned by_name = by & BY_CLASS ? 0 : BY_KERNEL | BY_KIND;
-    rollup *rolled = question_rollup(asked, NEED_OPS | NEED_DURATIONS | grouping_needs(by), by | by_name,
+    rollup *rolled = question_rollup(question, NEED_OPS | NEED_DURATIONS | grouping_needs(by), by | by_name,
                                      OF_EVENTS | WITH_DURATIONS);
     rollup_sort(rolled, ORDER_BY_DEVICE);
-    table *out = table_new(asked->answer, "kernels");
+    table *out = table_new(question->answer, "kernels");
     if (by_name)
         table_add_column(out, "name", COLUMN_TEXT);
     by |= by_name & BY_KIND;
@@ -85,9 +85,9 @@ static table *total_by_name(const question *asked)
     return out;
 }
 
-table *view_kernels(const question *asked)
+table *view_kernels(const question *question)
 {
-    table *out = asked->raw ? list_each_event(asked) : total_by_name(asked);
-    note_if_host_only(out, asked);
+    table *out = question->raw ? list_each_event(question) : total_by_name(question);
+    note_if_host_only(out, question);
     return out;
 }

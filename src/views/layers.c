@@ -2,34 +2,35 @@
 #include "analysis/efficiency.h"
 #include "views/views.h"
 
-const char *missing_modules_hint(const question *asked)
+const char *missing_modules_hint(const question *question)
 {
-    const run *whole = question_run(asked, 0);
+    const run *whole = question_run(question, 0);
     const char *hint = NULL;
     EACH(one, &whole->digests) {
         const digest_header *header = &(*one)->header;
-        if (!selects_digest(&asked->chosen, *one))
+        if (!selects_digest(&question->chosen, *one))
             continue;
         if (header->has_scopes && header->scopes != SCOPES_RANGES)
             return NULL;
         if (!hint && header->module_hint)
-            hint = arena_printf(asked->scratch, "no module ranges: %s", name_text(whole->names, header->module_hint));
+            hint =
+                arena_printf(question->scratch, "no module ranges: %s", name_text(whole->names, header->module_hint));
     }
     return hint;
 }
 
-table *view_layers(const question *asked)
+table *view_layers(const question *question)
 {
-    unsigned by = BY_MODULE | BY_PHASE | question_grouping(asked, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE);
-    rollup *rolled = question_rollup(asked, NEED_COSTS, by, OF_ALL);
+    unsigned by = BY_MODULE | BY_PHASE | question_grouping(question, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE);
+    rollup *rolled = question_rollup(question, NEED_COSTS, by, OF_ALL);
     rollup_sort(rolled, ORDER_BY_WALL);
-    table *out = table_new(asked->answer, "layers");
+    table *out = table_new(question->answer, "layers");
     add_grouping_columns(out, by);
     TABLE_COLUMNS(out, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"exposed_ns", COLUMN_NS},
                   {"idle_ns", COLUMN_NS}, {"wall_ns", COLUMN_NS}, {"host_ns", COLUMN_NS});
     add_efficiency_columns(out);
-    peak_rates peak = find_peak_rates(asked);
-    bool is_timed = !untimed_file(rolled->run, &asked->chosen);
+    peak_rates peak = find_peak_rates(question);
+    bool is_timed = !untimed_file(rolled->run, &question->chosen);
     EACH(each, &rolled->groups) {
         put_group_key(out, rolled->run->names, &each->key, by);
         put_integer(out, each->sum.events);
@@ -40,7 +41,7 @@ table *view_layers(const question *asked)
         put_integer(out, each->sum.self_ns);
         put_efficiency(out, group_efficiency(rolled, each, &peak));
     }
-    const char *hint = missing_modules_hint(asked);
+    const char *hint = missing_modules_hint(question);
     if (hint)
         table_note(out, "%s", hint);
     return out;

@@ -18,7 +18,7 @@ typedef struct {
 } holder;
 
 typedef struct {
-    const question *asked;
+    const question *question;
     table *out;
 } listing;
 
@@ -99,7 +99,7 @@ static void list_peak(const listing *list, const links *linked, int64_t rank, co
 
     size_t hint = 0;
     EACH(each, &holders) {
-        if (!selects_owner(&list->asked->chosen, name_text(whole->names, each->key.module), each->key.phase))
+        if (!selects_owner(&list->question->chosen, name_text(whole->names, each->key.module), each->key.phase))
             continue;
         put_integer(list->out, rank);
         put_integer_if(list->out, peak->device >= 0, peak->device);
@@ -114,33 +114,33 @@ static void list_peak(const listing *list, const links *linked, int64_t rank, co
     arena_clear(scratch);
 }
 
-static void list_peaks(void *context, const ledger *books, int64_t rank)
+static void list_peaks(void *context, const ledger *ledger, int64_t rank)
 {
     const listing *list = context;
-    trace *whole = books->trace;
+    trace *whole = ledger->trace;
     settle_allocations(whole);
     const allocation *first = whole->allocations.at, *peak = NULL;
     size_t hint = 0;
     EACH(each, &whole->allocations) {
         if ((!peak || each->total_bytes > peak->total_bytes) &&
-            selects_step(&list->asked->chosen, step_number_at(books->links, each, &hint)))
+            selects_step(&list->question->chosen, step_number_at(ledger->links, each, &hint)))
             peak = each;
         if (each + 1 < each_end && each[1].device == each->device)
             continue;
         if (peak)
-            list_peak(list, books->links, rank, first, peak);
+            list_peak(list, ledger->links, rank, first, peak);
         first = each + 1;
         peak = NULL;
     }
 }
 
-table *view_memory(const question *asked)
+table *view_memory(const question *question)
 {
-    table *out = table_new(asked->answer, "memory");
+    table *out = table_new(question->answer, "memory");
     TABLE_COLUMNS(out, {"rank", COLUMN_ID}, {"device", COLUMN_ID}, {"peak_bytes", COLUMN_BYTES}, {"peak_ns", COLUMN_ID},
                   {"step", COLUMN_ID}, {"module", COLUMN_TEXT}, {"phase", COLUMN_TEXT}, {"bytes", COLUMN_BYTES},
                   {"allocations", COLUMN_COUNT});
-    question_visit(asked, NEED_MEMORY, list_peaks, &(listing){asked, out});
+    question_visit(question, NEED_MEMORY, list_peaks, &(listing){question, out});
     if (!table_rows(out))
         table_note(out, "no allocation events: record with `profile_memory=True`");
     return out;

@@ -24,7 +24,7 @@ typedef struct {
 } usage;
 
 typedef struct {
-    const question *asked;
+    const question *question;
     table *out;
     unsigned by;
     size_t curves_seen;
@@ -52,10 +52,10 @@ static const char *trend_of(arena *owner, const curve *one)
     return text_string(&line);
 }
 
-static void list_means(void *context, const ledger *books, int64_t rank)
+static void list_means(void *context, const ledger *ledger, int64_t rank)
 {
     metric_view *view = context;
-    curve_list curves = trace_curves(books->trace);
+    curve_list curves = trace_curves(ledger->trace);
     view->curves_seen += curves.count;
     EACH(one, &curves) {
         double least = INFINITY, most = -INFINITY;
@@ -64,25 +64,25 @@ static void list_means(void *context, const ledger *books, int64_t rank)
             most = fmax(most, point->value);
         }
         curve_stretch all = curve_between(one, INT64_MIN, INT64_MAX);
-        put_series(view->out, books->trace, rank, one);
+        put_series(view->out, ledger->trace, rank, one);
         put_integer(view->out, (int64_t)one->points.count);
         put_real_if(view->out, all.covered_ns > 0, ratio(all.area, (double)all.covered_ns));
         put_real(view->out, least);
         put_real(view->out, most);
         put_text(view->out, one->series->is_percent ? "%" : NULL);
         put_integer_if(view->out, one->points.count > 1, one->period_ns);
-        put_text(view->out, trend_of(books->trace->arena, one));
+        put_text(view->out, trend_of(ledger->trace->arena, one));
     }
 }
 
-static void list_samples(void *context, const ledger *books, int64_t rank)
+static void list_samples(void *context, const ledger *ledger, int64_t rank)
 {
     metric_view *view = context;
-    curve_list curves = trace_curves(books->trace);
+    curve_list curves = trace_curves(ledger->trace);
     view->curves_seen += curves.count;
     EACH(one, &curves) {
-        for (size_t at = 0; at < one->points.count && table_rows(view->out) < view->asked->limit; at++) {
-            put_series(view->out, books->trace, rank, one);
+        for (size_t at = 0; at < one->points.count && table_rows(view->out) < view->question->limit; at++) {
+            put_series(view->out, ledger->trace, rank, one);
             put_integer(view->out, one->points.at[at].time_ns);
             put_known(view->out, at + 1 < one->points.count ? one->points.at[at + 1].time_ns : UNKNOWN);
             put_real(view->out, one->points.at[at].value);
@@ -110,18 +110,18 @@ static void add_usage(usage *total, const curve *one, size_t curve_number, const
     total->period_ns = one->period_ns;
 }
 
-static void weigh_by_overlap(void *context, const ledger *books, int64_t rank)
+static void weigh_by_overlap(void *context, const ledger *ledger, int64_t rank)
 {
     metric_view *view = context;
-    const trace *whole = books->trace;
+    const trace *whole = ledger->trace;
     curve_list curves = trace_curves(whole);
     name_id *metrics = NEW_ARRAY(whole->arena, name_id, curves.count);
     for (size_t at = 0; at < curves.count; at++)
         metrics[at] = names_add(view->names, name_slice(whole->names, curves.at[at].series->key.name));
     for (size_t i = 0; curves.count && i < whole->events.count; i++) {
-        const device_event *kernel = &whole->events.at[books->order[i]];
-        const event_links *found = &books->links->events[books->order[i]];
-        if (kernel->kind == KIND_COPY || !selects_event(&view->asked->chosen, books, books->order[i]))
+        const device_event *kernel = &whole->events.at[ledger->order[i]];
+        const event_links *found = &ledger->links->events[ledger->order[i]];
+        if (kernel->kind == KIND_COPY || !selects_event(&view->question->chosen, ledger, ledger->order[i]))
             continue;
         usage_key key = {rank,
                          kernel->device,
@@ -133,7 +133,7 @@ static void weigh_by_overlap(void *context, const ledger *books, int64_t rank)
         for (size_t at = 0; at < curves.count; at++) {
             key.metric = metrics[at];
             if (curves.at[at].series->device == kernel->device)
-                add_usage(map_row(view->asked->scratch, &view->usages, &key), &curves.at[at],
+                add_usage(map_row(view->question->scratch, &view->usages, &key), &curves.at[at],
                           view->curves_seen + at + 1, kernel);
         }
     }
@@ -160,9 +160,9 @@ static void list_usages(metric_view *view)
     add_grouping_columns(out, by);
     TABLE_COLUMNS(out, {"metric", COLUMN_TEXT}, {"samples", COLUMN_COUNT}, {"mean", COLUMN_REAL},
                   {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"shorter_than_period", COLUMN_BOOLEAN});
-    view->names = names_new(view->asked->scratch);
-    question_visit(view->asked, NEED_METRICS, weigh_by_overlap, view);
-    vec_sort(view->asked->scratch, &view->usages, compare_usages, view->names);
+    view->names = names_new(view->question->scratch);
+    question_visit(view->question, NEED_METRICS, weigh_by_overlap, view);
+    vec_sort(view->question->scratch, &view->usages, compare_usages, view->names);
     EACH(each, &view->usages) {
         const usage_key *key = &each->key;
         site where = {.module = key->module,
@@ -180,25 +180,25 @@ static void list_usages(metric_view *view)
     }
 }
 
-table *view_metrics(const question *asked)
+table *view_metrics(const question *question)
 {
-    metric_view view = {.asked = asked,
-                        .out = table_new(asked->answer, "metrics"),
-                        .by = question_grouping(asked, BY_MODULE | BY_PHASE | BY_OP | BY_KERNEL)};
-    bool selects_kernels = asked->chosen.steps.count || asked->chosen.phases || asked->chosen.module;
-    if (asked->raw && selects_kernels)
+    metric_view view = {.question = question,
+                        .out = table_new(question->answer, "metrics"),
+                        .by = question_grouping(question, BY_MODULE | BY_PHASE | BY_OP | BY_KERNEL)};
+    bool selects_kernels = question->chosen.steps.count || question->chosen.phases || question->chosen.module;
+    if (question->raw && selects_kernels)
         fail(FAIL_USAGE, "a sample has no step, phase or module; drop --raw to weigh samples by the chosen kernels");
-    if (asked->raw) {
+    if (question->raw) {
         TABLE_COLUMNS(view.out, {"rank", COLUMN_ID}, {"device", COLUMN_ID}, {"metric", COLUMN_TEXT},
                       {"start_ns", COLUMN_ID}, {"end_ns", COLUMN_ID}, {"value", COLUMN_REAL});
-        question_visit(asked, NEED_METRICS, list_samples, &view);
+        question_visit(question, NEED_METRICS, list_samples, &view);
     } else if (view.by || selects_kernels) {
         list_usages(&view);
     } else {
         TABLE_COLUMNS(view.out, {"rank", COLUMN_ID}, {"device", COLUMN_ID}, {"metric", COLUMN_TEXT},
                       {"samples", COLUMN_COUNT}, {"mean", COLUMN_REAL}, {"min", COLUMN_REAL}, {"max", COLUMN_REAL},
                       {"unit", COLUMN_TEXT}, {"period_ns", COLUMN_NS}, {"trend", COLUMN_TEXT});
-        question_visit(asked, NEED_METRICS, list_means, &view);
+        question_visit(question, NEED_METRICS, list_means, &view);
     }
     if (!view.curves_seen)
         table_note(view.out, "no metrics: on an NVIDIA GPU, record with `nsys profile --gpu-metrics-devices=all`");

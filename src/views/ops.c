@@ -3,18 +3,18 @@
 #include "analysis/efficiency.h"
 #include "views/views.h"
 
-table *view_ops(const question *asked)
+table *view_ops(const question *question)
 {
-    unsigned by = BY_OP | question_grouping(asked, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES |
-                                                       BY_KERNEL | BY_KERNELS | BY_PLACE | BY_HASH | BY_NOTES);
-    rollup *rolled = question_rollup(asked, NEED_COSTS | grouping_needs(by), by, OF_EVENTS | OF_HOST);
+    unsigned by = BY_OP | question_grouping(question, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES |
+                                                          BY_KERNEL | BY_KERNELS | BY_PLACE | BY_HASH | BY_NOTES);
+    rollup *rolled = question_rollup(question, NEED_COSTS | grouping_needs(by), by, OF_EVENTS | OF_HOST);
     rollup_sort(rolled, ORDER_BY_DEVICE);
-    table *out = table_new(asked->answer, "ops");
+    table *out = table_new(question->answer, "ops");
     add_grouping_columns(out, by);
     TABLE_COLUMNS(out, {"calls", COLUMN_COUNT}, {"host_ns", COLUMN_NS}, {"host_self_ns", COLUMN_NS},
                   {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"mean_device_ns", COLUMN_NS});
     add_efficiency_columns(out);
-    peak_rates peak = find_peak_rates(asked);
+    peak_rates peak = find_peak_rates(question);
     count_columns counts = add_count_columns(out, rolled);
     bool any_shapes = false;
     EACH(each, &rolled->groups) {

@@ -7,6 +7,6 @@
 typedef VEC(table *) table_list;
 
 /* Every aggregate view that applies, from one reading of the files. `summary` is first, and has the run's notes. */
-table_list overview_tables(const question *asked);
+table_list overview_tables(const question *question);
 
 #endif

@@ -1,15 +1,15 @@
 /* The repeating block of each graph replay that has no labels. */
 #include "views/views.h"
 
-table *view_replays(const question *asked)
+table *view_replays(const question *question)
 {
-    const run *whole = question_run(asked, NEED_REPLAYS);
-    table *out = table_new(asked->answer, "replays");
+    const run *whole = question_run(question, NEED_REPLAYS);
+    table *out = table_new(question->answer, "replays");
     TABLE_COLUMNS(out, {"rank", COLUMN_ID}, {"graph", COLUMN_ID}, {"replays", COLUMN_COUNT}, {"position", COLUMN_ID},
                   {"name", COLUMN_TEXT}, {"repeats", COLUMN_COUNT}, {"device_ns", COLUMN_NS});
     EACH(one, &whole->digests) {
         EACH(each, &(*one)->replay_blocks) {
-            if (!selects_digest(&asked->chosen, *one))
+            if (!selects_digest(&question->chosen, *one))
                 break;
             put_integer(out, (*one)->header.rank);
             put_integer(out, each->graph);

@@ -9,7 +9,7 @@ typedef struct {
 } request_total;
 
 typedef struct {
-    const question *asked;
+    const question *question;
     table *out;
 } listing;
 
@@ -35,10 +35,10 @@ static void add_op_time(const links *linked, uint32_t *request_plus_one, request
     }
 }
 
-static void list_requests(void *context, const ledger *books, int64_t rank)
+static void list_requests(void *context, const ledger *ledger, int64_t rank)
 {
     const listing *list = context;
-    const trace *whole = books->trace;
+    const trace *whole = ledger->trace;
     size_t count = whole->requests.count, hint = 0;
     if (!count)
         return;
@@ -55,11 +55,11 @@ static void list_requests(void *context, const ledger *books, int64_t rank)
         total->is_done = whole->requests.at[part->request].is_done;
         request_plus_one[part->span] = part->request + 1;
     }
-    add_op_time(books->links, request_plus_one, all);
+    add_op_time(ledger->links, request_plus_one, all);
     sort_items(whole->arena, all, count, sizeof *all, compare_starts, NULL);
     for (size_t at = 0; at < count && all[at].first; at++) {
-        if (!selects_step(&list->asked->chosen,
-                          linked_step_number(books->links, step_of(books->links, all[at].first, &hint))))
+        if (!selects_step(&list->question->chosen,
+                          linked_step_number(ledger->links, step_of(ledger->links, all[at].first, &hint))))
             continue;
         put_integer(list->out, rank);
         put_integer(list->out, (int64_t)at);
@@ -72,12 +72,12 @@ static void list_requests(void *context, const ledger *books, int64_t rank)
     }
 }
 
-table *view_requests(const question *asked)
+table *view_requests(const question *question)
 {
-    table *out = table_new(asked->answer, "requests");
+    table *out = table_new(question->answer, "requests");
     TABLE_COLUMNS(out, {"rank", COLUMN_ID}, {"request", COLUMN_ID}, {"name", COLUMN_TEXT}, {"threads", COLUMN_COUNT},
                   {"start_ns", COLUMN_ID}, {"duration_ns", COLUMN_NS}, {"op_ns", COLUMN_NS}, {"cut", COLUMN_BOOLEAN});
-    question_visit(asked, 0, list_requests, &(listing){asked, out});
+    question_visit(question, 0, list_requests, &(listing){question, out});
     if (!table_rows(out))
         table_note(out, "no requests: record them with opl_begin(OPL_REQUEST, name)");
     return out;

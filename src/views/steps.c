@@ -22,7 +22,7 @@ static int compare_times(const void *a, const void *b, const void *context)
     return COMPARE(((const timed_step *)b)->time_ns, ((const timed_step *)a)->time_ns);
 }
 
-static void explain_slow_steps(const question *asked, table *rows, const char *time_column)
+static void explain_slow_steps(const question *question, table *rows, const char *time_column)
 {
     MAP(struct peer_group {
         peer_key key;
@@ -31,31 +31,31 @@ static void explain_slow_steps(const question *asked, table *rows, const char *t
     for (uint32_t row = 0; row < table_rows(rows); row++) {
         timed_step step = {row, 0, table_integer(rows, row, time_column)};
         struct peer_group *same = map_row(
-            asked->scratch, &peers, &((peer_key){table_integer(rows, row, "rank"), table_text(rows, row, "kind")}));
+            question->scratch, &peers, &((peer_key){table_integer(rows, row, "rank"), table_text(rows, row, "kind")}));
         if (table_has(rows, row, "step") && step.time_ns)
-            vec_push(asked->scratch, &same->steps, step);
+            vec_push(question->scratch, &same->steps, step);
     }
     VEC(timed_step) slow = {0};
     EACH(same, &peers) {
-        vec_sort(asked->scratch, &same->steps, compare_times, NULL);
+        vec_sort(question->scratch, &same->steps, compare_times, NULL);
         for (size_t at = 0; same->steps.count >= FEWEST_PEERS && at < MOST_EXPLAINED; at++) {
             const timed_step *step = &same->steps.at[at], *typical = &same->steps.at[same->steps.count / 2];
             if ((double)step->time_ns >= SLOW_RATIO * (double)typical->time_ns)
-                vec_push(asked->scratch, &slow, (timed_step){step->row, typical->row, step->time_ns});
+                vec_push(question->scratch, &slow, (timed_step){step->row, typical->row, step->time_ns});
         }
     }
-    vec_sort(asked->scratch, &slow, compare_times, NULL);
+    vec_sort(question->scratch, &slow, compare_times, NULL);
     slow.count = MIN(slow.count, MOST_EXPLAINED);
     EACH(step, &slow)
         table_set_text(rows, step->row, "difference",
-                       step_difference(asked, table_integer(rows, step->row, "rank"),
+                       step_difference(question, table_integer(rows, step->row, "rank"),
                                        table_integer(rows, step->row, "step"),
                                        table_integer(rows, step->typical_row, "step")));
 }
 
-table *view_steps(const question *asked)
+table *view_steps(const question *question)
 {
-    rollup *rolled = question_rollup(asked, 0, BY_RANK | BY_STEP, OF_ALL);
+    rollup *rolled = question_rollup(question, 0, BY_RANK | BY_STEP, OF_ALL);
     MAP(struct range_total {
         group_key key;
         int64_t host_ns;
@@ -65,18 +65,18 @@ table *view_steps(const question *asked)
     EACH(one, &rolled->run->digests) {
         EACH(step, &(*one)->steps) {
             group_key key = {.rank = (int32_t)(*one)->header.rank, .step = step->number};
-            if (!selects_digest(&asked->chosen, *one) || !selects_step(&asked->chosen, step->number))
+            if (!selects_digest(&question->chosen, *one) || !selects_step(&question->chosen, step->number))
                 continue;
-            map_intern(asked->scratch, &rolled->groups, &key);
-            map_intern(asked->scratch, &ranks_with_steps, &key.rank);
-            struct range_total *range = map_row(asked->scratch, &ranges, &key);
+            map_intern(question->scratch, &rolled->groups, &key);
+            map_intern(question->scratch, &ranks_with_steps, &key.rank);
+            struct range_total *range = map_row(question->scratch, &ranges, &key);
             range->host_ns += step->host_ns;
             range->name = step->name;
         }
     }
     rollup_sort(rolled, ORDER_BY_KEY);
 
-    table *out = table_new(asked->answer, "steps");
+    table *out = table_new(question->answer, "steps");
     add_grouping_columns(out, BY_RANK | BY_STEP);
     TABLE_COLUMNS(out, {"host_ns", COLUMN_NS}, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS},
                   {"wall_ns", COLUMN_NS}, {"compute_ns", COLUMN_NS}, {"comm_ns", COLUMN_NS}, {"copy_ns", COLUMN_NS},
@@ -99,8 +99,8 @@ table *view_steps(const question *asked)
         put_text(out, range == NONE ? NULL : step_kind(rollup_text(rolled, ranges.at[range].name)));
         put_null(out);
     }
-    explain_slow_steps(asked, out, rolled->sum.events ? "wall_ns" : "host_ns");
-    if (!ranges.count && !asked->chosen.steps.count)
+    explain_slow_steps(question, out, rolled->sum.events ? "wall_ns" : "host_ns");
+    if (!ranges.count && !question->chosen.steps.count)
         table_note(
             out, "no steps: call the profiler's `step()` each iteration, or name a repeating range with --step-range");
     return out;

@@ -3,9 +3,9 @@
 #include "base/sort.h"
 #include "views/views.h"
 
-const char *suggested_step_range(const question *asked)
+const char *suggested_step_range(const question *question)
 {
-    const run *whole = question_run(asked, 0);
+    const run *whole = question_run(question, 0);
     name_id hint = 0;
     EACH(one, &whole->digests) {
         if ((*one)->steps.count)
@@ -43,12 +43,12 @@ static void put_untimed_rank(table *out, const run *whole, int64_t rank, int64_t
     }
 }
 
-table *view_summary(const question *asked)
+table *view_summary(const question *question)
 {
-    const run *whole = question_run(asked, DIAGNOSIS_NEEDS);
-    const char *verdict = diagnose(asked)->verdict_code;
-    rollup *devices = question_rollup(asked, 0, BY_RANK | BY_DEVICE, OF_WALL);
-    rollup *hosts = question_rollup(asked, 0, BY_RANK, OF_HOST);
+    const run *whole = question_run(question, DIAGNOSIS_NEEDS);
+    const char *verdict = diagnose(question)->verdict_code;
+    rollup *devices = question_rollup(question, 0, BY_RANK | BY_DEVICE, OF_WALL);
+    rollup *hosts = question_rollup(question, 0, BY_RANK, OF_HOST);
 
     /* A device has its row even when nothing on it is selected, and a rank without devices has one too. */
     MAP(struct named_device {
@@ -59,26 +59,26 @@ table *view_summary(const question *asked)
     EACH(one, &whole->digests) {
         EACH(device, &(*one)->devices) {
             group_key key = {.site.device = device->id, .rank = (int32_t)(*one)->header.rank};
-            if (!selects_digest(&asked->chosen, *one))
+            if (!selects_digest(&question->chosen, *one))
                 break;
-            map_intern(asked->scratch, &devices->groups, &key);
-            map_intern(asked->scratch, &ranks_with_devices, &(*one)->header.rank);
-            map_row(asked->scratch, &named, &key)->name = name_or_null(whole->names, device->name);
+            map_intern(question->scratch, &devices->groups, &key);
+            map_intern(question->scratch, &ranks_with_devices, &(*one)->header.rank);
+            map_row(question->scratch, &named, &key)->name = name_or_null(whole->names, device->name);
         }
     }
     EACH(one, &whole->digests)
-        if (selects_digest(&asked->chosen, *one) && map_find(&ranks_with_devices, &(*one)->header.rank) == NONE)
-            map_intern(asked->scratch, &devices->groups,
+        if (selects_digest(&question->chosen, *one) && map_find(&ranks_with_devices, &(*one)->header.rank) == NONE)
+            map_intern(question->scratch, &devices->groups,
                        &((group_key){.site.device = -1, .rank = (int32_t)(*one)->header.rank}));
     rollup_sort(devices, ORDER_BY_KEY);
 
-    table *out = table_new(asked->answer, "summary");
+    table *out = table_new(question->answer, "summary");
     add_grouping_columns(out, BY_RANK | BY_DEVICE);
     TABLE_COLUMNS(out, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"span_ns", COLUMN_NS},
                   {"compute_ns", COLUMN_NS}, {"comm_ns", COLUMN_NS}, {"copy_ns", COLUMN_NS}, {"idle_ns", COLUMN_NS},
                   {"unlinked_ns", COLUMN_NS}, {"host_ns", COLUMN_NS}, {"device_name", COLUMN_TEXT},
                   {"verdict", COLUMN_TEXT});
-    bool any_untimed = untimed_file(whole, &asked->chosen) != NULL;
+    bool any_untimed = untimed_file(whole, &question->chosen) != NULL;
     EACH(each, &devices->groups) {
         uint32_t host = map_find(&hosts->groups, &((group_key){.rank = each->key.rank}));
         int64_t host_ns = host == NONE ? 0 : hosts->groups.at[host].sum.self_ns;
@@ -103,7 +103,7 @@ table *view_summary(const question *asked)
         put_text(out, name == NONE ? NULL : named.at[name].name);
         put_text(out, verdict);
     }
-    const char *step_range = suggested_step_range(asked);
+    const char *step_range = suggested_step_range(question);
     if (step_range)
         table_note(out, "no steps are marked, but a numbered range repeats: add --step-range '%s'", step_range);
     return out;

@@ -63,14 +63,14 @@ static void gather_device(diagnosis *found)
 
 static void gather_host(diagnosis *found)
 {
-    const question *asked = &found->basis.in_steps;
-    const run *whole = question_run(asked, 0);
+    const question *question = &found->basis.in_steps;
+    const run *whole = question_run(question, 0);
     i64_vec leads = {0};
     double steps = 0;
     EACH(one, &whole->digests) {
-        for (size_t at = 0; selects_digest(&asked->chosen, *one) && at < (*one)->hosts.count; at++) {
+        for (size_t at = 0; selects_digest(&question->chosen, *one) && at < (*one)->hosts.count; at++) {
             const step_host *host = &(*one)->hosts.at[at];
-            if (!selects_step(&asked->chosen, at < (*one)->steps.count ? (*one)->steps.at[at].number : UNKNOWN) ||
+            if (!selects_step(&question->chosen, at < (*one)->steps.count ? (*one)->steps.at[at].number : UNKNOWN) ||
                 (host->lead_ns == UNKNOWN && !found->basis.by_host))
                 continue;
             steps++;
@@ -98,18 +98,18 @@ static int compare_gaps(const void *a, const void *b, const void *context)
     return COMPARE(((const kept_gap *)b)->gap->idle_ns, ((const kept_gap *)a)->gap->idle_ns);
 }
 
-kept_gaps longest_gaps(const question *asked)
+kept_gaps longest_gaps(const question *question)
 {
-    const run *whole = question_run(asked, 0);
+    const run *whole = question_run(question, 0);
     kept_gaps gaps = {0};
     EACH(one, &whole->digests) {
         EACH(each, &(*one)->worst_gaps) {
             const site *where = &whole->sites.at[(*one)->cells.at[each->cell].key.site];
-            if (selects_cell(&asked->chosen, whole, *one, each->cell))
-                vec_push(asked->scratch, &gaps, (kept_gap){*one, each, where});
+            if (selects_cell(&question->chosen, whole, *one, each->cell))
+                vec_push(question->scratch, &gaps, (kept_gap){*one, each, where});
         }
     }
-    vec_sort(asked->scratch, &gaps, compare_gaps, NULL);
+    vec_sort(question->scratch, &gaps, compare_gaps, NULL);
     return gaps;
 }
 
@@ -119,13 +119,13 @@ static int compare_savings(const void *a, const void *b, const void *context)
     return COMPARE(((const finding *)b)->saving_ns, ((const finding *)a)->saving_ns);
 }
 
-diagnosis *diagnose(const question *asked)
+diagnosis *diagnose(const question *question)
 {
-    question_run(asked, DIAGNOSIS_NEEDS);
+    question_run(question, DIAGNOSIS_NEEDS);
     /* What binds a step is a fact about all of it, so only ranks and steps are selected. */
-    question whole_steps = about_whole_steps(asked);
-    diagnosis *found = NEW(asked->scratch, diagnosis);
-    *found = (diagnosis){.basis = find_step_basis(&whole_steps), .arena = asked->scratch};
+    struct question whole_steps = about_whole_steps(question);
+    diagnosis *found = NEW(question->scratch, diagnosis);
+    *found = (diagnosis){.basis = find_step_basis(&whole_steps), .arena = question->scratch};
     gather_device(found);
     gather_host(found);
     int64_t ignored;
@@ -138,10 +138,10 @@ diagnosis *diagnose(const question *asked)
     return found;
 }
 
-table *view_findings(const question *asked)
+table *view_findings(const question *question)
 {
-    const diagnosis *found = diagnose(asked);
-    table *out = table_new(asked->answer, "findings");
+    const diagnosis *found = diagnose(question);
+    table *out = table_new(question->answer, "findings");
     TABLE_COLUMNS(out, {"finding", COLUMN_TEXT}, {"title", COLUMN_TEXT}, {"saving_ns", COLUMN_NS},
                   {"share", COLUMN_SHARE}, {"evidence", COLUMN_TEXT}, {"remedy", COLUMN_TEXT}, {"command", COLUMN_TEXT},
                   {"is_guess", COLUMN_BOOLEAN});
@@ -152,7 +152,7 @@ table *view_findings(const question *asked)
         put_real(out, of_step(found, each->saving_ns));
         put_text(out, each->evidence);
         put_text(out, each->remedy);
-        put_text(out, arena_printf(asked->scratch, "opledger %s", each->command));
+        put_text(out, arena_printf(question->scratch, "opledger %s", each->command));
         put_integer(out, each->is_guess);
     }
     return out;

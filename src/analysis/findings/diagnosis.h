@@ -33,7 +33,7 @@ typedef struct {
     VEC(finding) findings; /* by falling saving */
 } diagnosis;
 
-diagnosis *diagnose(const question *asked);
+diagnosis *diagnose(const question *question);
 
 static inline double of_step(const diagnosis *found, double time_ns)
 {
@@ -57,7 +57,7 @@ typedef struct {
 } kept_gap;
 
 typedef VEC(kept_gap) kept_gaps;
-kept_gaps longest_gaps(const question *asked);
+kept_gaps longest_gaps(const question *question);
 
 void find_host_causes(diagnosis *found);
 void find_rank_causes(diagnosis *found);
@@ -65,7 +65,7 @@ void find_device_causes(diagnosis *found);
 void reach_verdict(diagnosis *found);
 
 /* Evidence that the capture misleads, or NULL; *count is what it rests on. */
-const char *missing_kernels_evidence(const question *asked, int64_t *count);
-const char *inflated_host_evidence(const question *asked, int64_t *count);
+const char *missing_kernels_evidence(const question *question, int64_t *count);
+const char *inflated_host_evidence(const question *question, int64_t *count);
 
 #endif

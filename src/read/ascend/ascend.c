@@ -48,8 +48,8 @@ void ascend_describe(const reading *job, trace *whole)
 void ascend_link_event(const trace *whole, device_event *event, uint32_t op, uint32_t call, bool has_ops)
 {
     uint32_t launch = has_ops || event->kind == KIND_COPY ? op : call;
-    event->link_is_span = launch != NONE;
-    event->link = launch != NONE ? launch : 0;
+    event->names_launch_span = launch != NONE;
+    event->launch_span = launch != NONE ? launch : 0;
     event->received_ns = call != NONE ? whole->spans.at[call].start_ns : UNKNOWN;
 }
 

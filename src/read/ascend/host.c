@@ -50,7 +50,7 @@ static void add_op(ascend_tables *file, database_row row)
     struct op_meaning meaning = meaning_of(file, op.name);
     op.kind = meaning.is_range ? SPAN_RANGE : SPAN_OP;
     int64_t handle = row_integer(row, 5, UNKNOWN), sequence = row_integer(row, 6, -1);
-    op.link = sequence >= 0 ? trace_link(whole, sequence) : 0;
+    op.sequence = sequence >= 0 ? trace_link(whole, sequence) : 0;
     if (whole->needs & (meaning.has_cost ? NEED_SHAPES | NEED_COSTS : NEED_SHAPES)) {
         file->scratch.count = 0;
         shapes_add_lists(&file->scratch, string_at(file->strings, row, 7), string_at(file->strings, row, 8));

@@ -175,7 +175,7 @@ static void describe_op(kineto_batch *batch, const json_record *record, span *op
     op->kind = meaning->is_range ? SPAN_RANGE : SPAN_OP;
     int64_t sequence;
     if (record_integer(record, ARG_SEQUENCE, &sequence) && sequence >= 0)
-        op->link = trace_link(rows, sequence);
+        op->sequence = trace_link(rows, sequence);
     if (rows->needs &
             (NEED_SHAPES | (meaning->has_cost ? NEED_COSTS : 0) | (meaning->is_collective ? NEED_COLLECTIVES : 0)) &&
         record_has(record, ARG_DIMS))
@@ -209,7 +209,7 @@ static void add_span(kineto_batch *batch, const json_record *record, category_ro
         describe_frame(batch, &added);
     } else if (role == ROLE_CALL) {
         added.kind = SPAN_CALL;
-        added.link = correlation_of(batch->part.rows, record);
+        added.correlation = correlation_of(batch->part.rows, record);
     }
     if (batch->part.rows->needs & NEED_COLLECTIVES) {
         if (role == ROLE_RANGE &&
@@ -272,7 +272,7 @@ static void add_device_event(kineto_batch *batch, const json_record *record, cat
     }
     added.device = (int32_t)(place_of(record, ARG_DEVICE, FIELD_PID) & INT32_MAX);
     added.stream = place_of(record, ARG_STREAM, FIELD_TID);
-    added.link = correlation_of(rows, record);
+    added.correlation = correlation_of(rows, record);
     if (role != ROLE_KERNEL) {
         describe_copy(batch, &added);
         added.direction = role == ROLE_FILL ? COPY_FILL : added.direction;

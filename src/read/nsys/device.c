@@ -45,7 +45,7 @@ static void add_event(nsys_export *file, trace *process, database_row row, devic
     int64_t correlation = row_integer(row, 5, 0);
     added.device = physical_gpu(file, process, row_integer(row, 3, 0));
     added.stream = row_integer(row, 4, 0);
-    added.link = correlation ? trace_link(process, correlation) : 0;
+    added.correlation = correlation ? trace_link(process, correlation) : 0;
     trace_add_event(process, added);
 }
 

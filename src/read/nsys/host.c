@@ -22,7 +22,7 @@ static void take_call(void *context, database_row row)
     int64_t global_tid = row_integer(row, 2, UNKNOWN), correlation = row_integer(row, 3, 0);
     trace *process = nsys_process_of(file, global_tid);
     slice name = string_at(file->strings, row, 4);
-    span call = {.kind = SPAN_CALL, .link = correlation ? trace_link(process, correlation) : 0};
+    span call = {.kind = SPAN_CALL, .correlation = correlation ? trace_link(process, correlation) : 0};
     call.name = name.at ? trace_name(process, without_version(name)) : string_name_at(file->strings, process, row, 4);
     nsys_add_span(process, global_tid, row, call);
 }
@@ -65,7 +65,7 @@ static void take_range(void *context, database_row row)
     const label_meaning *meaning = meaning_of(file, process, range.name);
     range.kind = !meaning->is_range && (meaning->is_op || label.sequence != UNKNOWN) ? SPAN_OP : SPAN_RANGE;
     if (range.kind == SPAN_OP && label.sequence >= 0)
-        range.link = trace_link(process, label.sequence);
+        range.sequence = trace_link(process, label.sequence);
     if (range.kind == SPAN_OP && label.sizes.at &&
         process->needs & (meaning->has_cost ? NEED_SHAPES | NEED_COSTS : NEED_SHAPES))
         range.attributes = shapes_of(file, process, label.sizes);

@@ -151,7 +151,7 @@ static void take_text_name(player *state, open_span *open, slice whole)
         return;
     named->kind = SPAN_OP;
     if (label.sequence >= 0)
-        named->link = trace_link(state->trace, label.sequence);
+        named->sequence = trace_link(state->trace, label.sequence);
     if (label.sizes.at && state->trace->needs & (NEED_SHAPES | NEED_COSTS)) {
         state->scratch.count = 0;
         shapes_add_json(&state->scratch, json_document(label.sizes), (json_token){0});

@@ -96,8 +96,8 @@ void play_device_work(player *state)
         added.name = played_name(state, work->name) ? played_name(state, work->name) : added.name;
         added.device = (int32_t)(work->device & INT32_MAX);
         added.stream = work->stream;
-        added.link = (uint32_t)(launch - whole->spans.at);
-        added.link_is_span = true;
+        added.launch_span = (uint32_t)(launch - whole->spans.at);
+        added.names_launch_span = true;
         if (work->kind) {
             added.task = copies++;
             for (copy_tag tag = TAG_RECEIVED; tag <= TAG_ENDED; tag++)
