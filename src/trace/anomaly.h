@@ -67,7 +67,8 @@ typedef enum {
     X(STARTS_BEFORE_LAUNCH, starts_before_launch, NOTICE, "a device event starts before its launch call, so the two clocks disagree; the link was kept") \
     X(SKIPPED_FILE, skipped_file, NOTICE, "a file is not a trace; it was ignored") \
     X(UNREADABLE_FILE, unreadable_file, LOSS, "a file could not be read; the others are reported") \
-    X(OPTIONS_IGNORED, options_ignored, WARNING, "this is a digest, so --scopes, --step-range, --window and --infer are as they were when it was made")
+    X(OPTIONS_IGNORED, options_ignored, WARNING, "this is a digest, so --scopes, --step-range, --window and --infer are as they were when it was made") \
+    X(NEWER_DIGEST, newer_digest, WARNING, "a newer opledger made this digest, and the parts that this one does not know were skipped")
 // clang-format on
 
 typedef enum {
