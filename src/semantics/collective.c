@@ -1,26 +1,29 @@
 #include "semantics/collective.h"
 
 #include "base/number.h"
+#include "semantics/rule.h"
 
 const char *const collective_names[COLLECTIVE_COUNT] = {"unknown",    "all_reduce", "reduce_scatter",
                                                         "all_gather", "all_to_all", "broadcast",
                                                         "barrier",    "send_recv",  "reduce"};
 
+FIRST_MATCH_RULES(collective_types,
+                  {COLLECTIVE_ALL_REDUCE, NAME_HOLDS_ANY_CASE, "all_reduce|allreduce|cross_device_reduce|custom_ar",
+                   "ncclDevKernel_AllReduce_Sum_f32_RING_LL", "ncclKernel_Reduce_Sum_f32"},
+                  {COLLECTIVE_REDUCE_SCATTER, NAME_HOLDS_ANY_CASE, "reduce_scatter|reducescatter",
+                   "hcom_reduceScatter_", "aten::scatter_reduce"},
+                  {COLLECTIVE_ALL_GATHER, NAME_HOLDS_ANY_CASE, "all_gather|allgather", "c10d::_allgather_base_",
+                   "aten::gather"},
+                  {COLLECTIVE_ALL_TO_ALL, NAME_HOLDS_ANY_CASE, "all_to_all|alltoall", "nccl:all_to_all", "aten::all"},
+                  {COLLECTIVE_BROADCAST, NAME_HOLDS_ANY_CASE, "broadcast", "c10d::broadcast_", "aclnnCast"},
+                  {COLLECTIVE_BARRIER, NAME_HOLDS_ANY_CASE, "barrier", "c10d::barrier", "aten::bartlett_window"},
+                  {COLLECTIVE_SEND_RECV, NAME_HOLDS_ANY_CASE, "send|recv|receive", "ncclDevKernel_SendRecv",
+                   "record_param_comms"},
+                  {COLLECTIVE_REDUCE, NAME_HOLDS_ANY_CASE, "reduce", "nccl:reduce", "triton_red_fused_sum_0"});
+
 collective_type collective_type_of(slice name)
 {
-    static const char *const words[COLLECTIVE_COUNT] = {NULL,
-                                                        "all_reduce|allreduce|cross_device_reduce|custom_ar",
-                                                        "reduce_scatter|reducescatter",
-                                                        "all_gather|allgather",
-                                                        "all_to_all|alltoall",
-                                                        "broadcast",
-                                                        "barrier",
-                                                        "send|recv|receive",
-                                                        "reduce"};
-    for (collective_type type = COLLECTIVE_UNKNOWN + 1; type < COLLECTIVE_COUNT; type++)
-        if (holds_any(name, words[type]))
-            return type;
-    return COLLECTIVE_UNKNOWN;
+    return meaning_of(&collective_types, name);
 }
 
 double bus_factor(collective_type type, int64_t group_size)
