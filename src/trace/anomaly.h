@@ -68,7 +68,18 @@ typedef enum {
     X(SKIPPED_FILE, skipped_file, NOTICE, "a file is not a trace; it was ignored") \
     X(UNREADABLE_FILE, unreadable_file, LOSS, "a file could not be read; the others are reported") \
     X(OPTIONS_IGNORED, options_ignored, WARNING, "this is a digest, so --scopes, --step-range, --window and --infer are as they were when it was made") \
-    X(NEWER_DIGEST, newer_digest, WARNING, "a newer opledger made this digest, and the parts that this one does not know were skipped")
+    X(NEWER_DIGEST, newer_digest, WARNING, "a newer opledger made this digest, and the parts that this one does not know were skipped") \
+    X(MERGED_RANKS, merged_ranks, NOTICE, "the file holds several ranks, which were read apart") \
+    X(SAME_CAPTURE, same_capture, WARNING, "two files hold the same capture, so it counts once") \
+    X(FURTHER_RUN, further_run, WARNING, "two files are separate captures of one rank, so the steps of both are samples") \
+    X(NOT_A_RANK, not_a_rank, NOTICE, "a file comes from a server's graph capture or front end, not from a rank; it was left out") \
+    X(LOST_KERNELS, lost_kernels, WARNING, "a launch has no device event, so the profiler lost its kernel and the device looks more idle than it was; capture fewer steps") \
+    X(OVERRUN_DURATION, overrun_duration, WARNING, "a device event runs over later events of its own stream, which cannot be; it was ended where the next one starts") \
+    X(LATE_DEVICE_CLOCK, late_device_clock, WARNING, "the device's clock runs late against the host's, so work looks queued that was waiting for the host") \
+    X(PROFILER_STALL, profiler_stall, WARNING, "the profiler held the program up for work of its own, such as fetching a buffer; that time is not the program's") \
+    X(OPEN_JOURNAL, open_journal, WARNING, "the database has an open journal, so its writer has not finished and rows may be missing or half written; let it finish") \
+    X(UNPAIRED_EDGE, unpaired_edge, LOSS, "an event ends a range that never began; it was left out") \
+    X(MISSING_POP, missing_pop, WARNING, "a range is opened again and again inside itself and never closed; a pop is probably missing")
 // clang-format on
 
 typedef enum {

@@ -25,6 +25,7 @@ typedef enum {
     NEED_MEMORY = 1 << 8,
     NEED_COLLECTIVES = 1 << 9,
     NEED_REPLAYS = 1 << 10,
+    NEED_GRAPH = 1 << 11, /* What replay starts from: stated waits, and the times of Python frames. */
 } need;
 
 typedef enum {
@@ -102,6 +103,22 @@ typedef struct {
 typedef struct {
     int64_t pid, tid;
 } thread_key;
+
+typedef enum { WAIT_STREAM_FOR_EVENT, WAIT_HOST_FOR_EVENT, WAIT_HOST_FOR_STREAM, WAIT_HOST_FOR_DEVICE } wait_kind;
+
+/* What a synchronising call waited for, where the file says so. Most files have only the call. */
+typedef struct {
+    int64_t stream;       /* The stream that waits, or that the host waits for; else UNKNOWN. */
+    int64_t event_stream; /* The stream on which the awaited event was recorded, or UNKNOWN. */
+    link_id call;         /* The correlation of the call that asked for the wait. */
+    link_id event_call;   /* The correlation of the call that recorded the awaited event, or 0. */
+    int32_t device;
+    wait_kind kind;
+} stated_wait;
+
+/* The profiler that made a trace, and its options, decide how much longer the traced step is than the real one. */
+typedef enum { PROFILER_UNKNOWN, PROFILER_KINETO, PROFILER_NSIGHT, PROFILER_ASCEND, PROFILER_OPLEDGER } profiler_kind;
+typedef enum { CAPTURED_SHAPES = 1 << 0, CAPTURED_STACKS = 1 << 1, CAPTURED_MEMORY = 1 << 2 } capture_option;
 
 /* One end of a backward arrow: the op that starts on that thread at that time. */
 typedef struct {
@@ -186,6 +203,10 @@ typedef struct {
 
     bool is_untimed; /* only durations are real */
 
+    profiler_kind profiler;
+    unsigned capture_options; /* Those that the file states or shows, whatever `needs` kept of their data. */
+    int64_t measured_step_ns; /* A step as the capture timed it with no profiler running; 0 if it did not. */
+
     MAP(thread_key) threads;
     MAP(attributes) attributes;
     MAP(device_info) devices;
@@ -194,6 +215,7 @@ typedef struct {
     VEC(device_event) events;
     VEC(device_event) partial_copies; /* without a start or an end, which is UNKNOWN: listed, never charged */
     VEC(arrow_end) arrows;
+    VEC(stated_wait) waits; /* Kept only for NEED_GRAPH. */
     MAP(series) series;
     MAP(struct {
         series_key key;
