@@ -22,11 +22,16 @@ endef
 SHELL = bash
 .SHELLFLAGS = -eo pipefail -c
 .NOTPARALLEL:
-.PHONY: all demo test test-heavy test-arm test-all fuzz install lint format bench clean
+.PHONY: all release demo test test-heavy test-arm test-all fuzz install lint format bench clean
 
 all:
 	@scripts/need.sh build
 	$(call compile)
+
+# `make test` turns assertions on, and they stay on so that the next `make` is quick. This turns them off again.
+release:
+	@scripts/need.sh build
+	$(call compile,-DOPL_TESTS=OFF)
 
 demo: all
 	$(BUILD)/opledger examples/transformer.json.gz
@@ -67,7 +72,7 @@ fuzz:
 	JOBS=$(JOBS) python3 tests/fuzz/run.py $(BUILD)/fuzz/fuzz $(BUILD)/test-files $(BUILD)/fuzz/work $(FUZZ_SECONDS) $(FUZZ)
 
 PREFIX ?= /usr/local
-install: all
+install: release
 	cmake --install $(BUILD) --prefix $(PREFIX)
 
 lint:
@@ -87,7 +92,7 @@ format:
 	venv=$$(scripts/venv.sh lint); "$$venv/bin/ruff" check --select I --fix .; "$$venv/bin/ruff" format .
 
 # `make bench BENCH=NAME` runs one benchmark.
-bench: all
+bench: release
 	@scripts/need.sh bench
 	python3 bench/run.py $(BENCH)
 
