@@ -1,4 +1,6 @@
-/* The command line: a client of the public library, and nothing more. */
+/* The command line. It is a client of the library, and includes only the public headers.
+ *
+ * A function here that returns int gives an exit status, and has already said why if that is not 0. */
 #ifndef OPL_CLI_CLI_H
 #define OPL_CLI_CLI_H
 
@@ -39,6 +41,8 @@ typedef enum {
     OPTION_COUNT,
 } option_id;
 
+_Static_assert(OPTION_COUNT <= 64, "each option is one bit of `takes`");
+
 #define TAKES(option) ((uint64_t)1 << OPTION_##option)
 /* A cluster sends back digests, so it is of no use to a command that needs single events. */
 #define TAKES_EVENTS                                                                                                   \
@@ -60,15 +64,26 @@ extern const option_info option_infos[OPTION_COUNT];
 
 typedef struct invocation invocation;
 
+/* `opledger profile` reads a folder of that name, and must go on doing so once `profile` is a command. This says when a
+ * command's name gives way to a file or folder that exists. It never does beside an option that `summary` lacks. */
+typedef enum {
+    YIELDS_NEVER,      /* the name has been a command since the first release */
+    YIELDS_WHEN_ALONE, /* when no operand follows; `opledger hang hang/` is still the command */
+    /* Also when every other operand exists and there is no `--`. This is for a command that takes a program after
+     * `--`, and no paths: `opledger profile other_folder` then reads both folders. */
+    YIELDS_AMONG_PATHS,
+} yielding;
+
 typedef struct {
     const char *name;
     const char *group; /* its heading in the help */
     int (*run)(const invocation *call);
-    uint64_t takes;
+    uint64_t takes; /* a TAKES() bit for each of its options */
+    yielding yields;
     const char *operands, *brief, *details, *examples;
 } command;
 
-/* Ends with a command without a name. */
+/* The first is the default command, and the last has no name. */
 extern const command commands[];
 
 struct invocation {
@@ -79,10 +94,10 @@ struct invocation {
     size_t operand_count;
 };
 
-/* Reorders argv. Returns 0, or EXIT_USAGE having said why. */
+/* Moves the operands to the front of argv, where `call` points to them. */
 int parse_arguments(invocation *call, int argc, char **argv);
 
-/* Returns 0 with *out untouched if the option is absent, or EXIT_USAGE having said why. */
+/* Reads an option's value as a whole number. An absent option leaves *out as it is. */
 int option_number(const invocation *call, option_id option, uint64_t least, uint64_t *out);
 
 /* The same for a positive real; with `percent`, a % may follow it. */
@@ -96,7 +111,6 @@ int complain(int status, const char *format, ...) __attribute__((format(printf, 
 /* The exit status for a library call, having printed its error. */
 int exit_status_of(opl_status status, const opl_error *error);
 
-/* Each returns an exit status. */
 int open_run(opl_run **out, const invocation *call, const char *const *paths, size_t count);
 int open_on_scheduler(opl_run **out, const invocation *call, const char *const *paths, size_t count,
                       const opl_open_options *options);

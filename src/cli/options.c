@@ -1,7 +1,7 @@
+/* Every option, with its help, and the reading of values that are numbers. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/cli.h"
 
@@ -36,80 +36,6 @@ const option_info option_infos[OPTION_COUNT] = {
     [OPTION_HELP] = {"help", 'h', NULL, "show help"},
     [OPTION_VERSION] = {"version", 'V', NULL, "show the version"},
 };
-
-static const command *find_command(const char *name)
-{
-    for (const command *each = commands; each->name; each++)
-        if (!strcmp(each->name, name))
-            return each;
-    return NULL;
-}
-
-static option_id find_option(const char *argument, size_t length)
-{
-    for (option_id id = 0; id < OPTION_COUNT; id++) {
-        const option_info *info = &option_infos[id];
-        if (argument[1] == '-' ? strlen(info->name) == length - 2 && !strncmp(info->name, argument + 2, length - 2)
-                               : length == 2 && argument[1] == info->letter)
-            return id;
-    }
-    return OPTION_COUNT;
-}
-
-/* Takes the option at argv[*at], and its value. */
-static int take_option(invocation *call, int argc, char **argv, int *at)
-{
-    const char *argument = argv[*at];
-    size_t length = argument[1] == '-' ? strcspn(argument, "=") : 2;
-    const char *attached = argument[length] ? argument + length + (argument[1] == '-') : NULL;
-    option_id id = find_option(argument, length);
-    if (id == OPTION_COUNT || (attached && !option_infos[id].value))
-        return complain(EXIT_USAGE, "unknown option '%s'; see `opledger --help`", argument);
-    if (option_infos[id].value && !attached && *at + 1 == argc)
-        return complain(EXIT_USAGE, "%s needs a value: %s", argument, option_infos[id].help);
-    call->options[id] = !option_infos[id].value ? "" : attached ? attached : argv[++*at];
-    return 0;
-}
-
-static int check_options(const invocation *call)
-{
-    uint64_t takes = call->command->takes | TAKES(HELP) | TAKES(VERSION);
-    for (option_id id = 0; id < OPTION_COUNT; id++)
-        if (call->options[id] && !(takes >> id & 1))
-            return complain(EXIT_USAGE, "%s has no --%s; see `opledger %s --help`", call->command->name,
-                            option_infos[id].name, call->command->name);
-    const char *format = call->options[OPTION_FORMAT];
-    if (format && strcmp(format, "table") != 0 && strcmp(format, "csv") != 0 && strcmp(format, "json") != 0)
-        return complain(EXIT_USAGE, "--format takes table, csv or json; not '%s'", format);
-    return 0;
-}
-
-int parse_arguments(invocation *call, int argc, char **argv)
-{
-    *call = (invocation){.command = commands, .operands = (const char *const *)argv + 1};
-    bool options_ended = false;
-    for (int at = 1; at < argc; at++) {
-        bool may_be_command = !options_ended && !call->command_was_named && !call->operand_count;
-        if (!options_ended && !strcmp(argv[at], "--")) {
-            options_ended = true;
-        } else if (!options_ended && argv[at][0] == '-' && argv[at][1]) {
-            if (take_option(call, argc, argv, &at))
-                return EXIT_USAGE;
-        } else if (may_be_command && find_command(argv[at])) {
-            call->command = find_command(argv[at]);
-            call->command_was_named = true;
-        } else if (may_be_command && !strcmp(argv[at], "help")) {
-            call->options[OPTION_HELP] = "";
-        } else {
-            argv[1 + call->operand_count++] = argv[at];
-        }
-    }
-    /* A bare word that is no file, with a path after it, was meant as a command. */
-    if (!call->command_was_named && call->operand_count > 1 && !strpbrk(call->operands[0], "./-") &&
-        access(call->operands[0], F_OK))
-        return complain(EXIT_USAGE, "'%s' is neither a command nor a file; see `opledger --help`", call->operands[0]);
-    return check_options(call);
-}
 
 int option_number(const invocation *call, option_id option, uint64_t least, uint64_t *out)
 {
