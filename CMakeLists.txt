@@ -39,7 +39,10 @@ else()
     list(APPEND OPL_PACKAGES zlib)
 endif()
 pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET ${OPL_PACKAGES})
-set(OPL_LIBRARIES PkgConfig::DEPENDENCIES Threads::Threads m)
+# libiberty demangles C++ names. Unlike libstdc++ it takes those over 1024 bytes, as CUTLASS has, and is only an archive.
+find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
+find_library(IBERTY_ARCHIVE libiberty.a REQUIRED)
+set(OPL_LIBRARIES PkgConfig::DEPENDENCIES ${IBERTY_ARCHIVE} Threads::Threads m)
 
 # The library's objects, with their internal symbols, for the two libraries and the tests.
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
@@ -51,6 +54,7 @@ add_custom_command(
     DEPENDS ${WEB_FILES} cmake/embed.cmake)
 add_library(core OBJECT ${CORE_SOURCES} web_files.c)
 target_include_directories(core PUBLIC include src)
+target_include_directories(core SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
 target_compile_definitions(core PUBLIC OPL_VERSION="${PROJECT_VERSION}" $<$<BOOL:${ISAL_FOUND}>:OPL_HAVE_ISAL>)
 target_link_libraries(core PUBLIC ${OPL_LIBRARIES})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

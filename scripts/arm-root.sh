@@ -13,7 +13,7 @@ set -- -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::Sandbo
     -o Dir::Cache::Archives="$root/apt/archives"
 apt-get "$@" update || echo "apt-get update failed; trying the package lists that came" >&2
 apt-get "$@" install -y --download-only --no-install-recommends libc6-dev libisal-dev zlib1g-dev libzstd-dev \
-    liblzma-dev libsqlite3-dev libxlsxwriter-dev libcmocka-dev
+    liblzma-dev libsqlite3-dev libxlsxwriter-dev libiberty-dev libcmocka-dev
 for package in "$root"/apt/archives/*.deb; do
     dpkg-deb -x "$package" "$root"
 done

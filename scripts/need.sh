@@ -5,11 +5,12 @@ set -eu
 
 packages_of() {
     case $1 in
-    build) echo build-essential cmake pkg-config libisal-dev zlib1g-dev libzstd-dev liblzma-dev libsqlite3-dev libxlsxwriter-dev ;;
+    build) echo build-essential cmake pkg-config libisal-dev zlib1g-dev libzstd-dev liblzma-dev libsqlite3-dev libxlsxwriter-dev libiberty-dev ;;
     test) echo libcmocka-dev python3 python3-pytest python3-pytest-xdist zstd zsh ;;
     lint) echo clang-format clang-tidy eslint opencl-c-headers ;;
     bench) echo python3 time isal ;;
     heavy) echo git clang-tidy ocl-icd-opencl-dev pocl-opencl-icd libpapi-dev openssh-server openssh-client chromium ;;
+    abi) echo abigail-tools ;;
     fuzz) echo clang libclang-rt-dev ;;
     arm) echo gcc-aarch64-linux-gnu qemu-user ;;
     venv) echo python3 python3-venv ;;
