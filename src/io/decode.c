@@ -1,5 +1,7 @@
 #include "io/decode.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <inttypes.h>
 #include <lzma.h>
 #include <zstd.h>
@@ -10,8 +12,6 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #endif
-
-#include "base/text.h"
 
 enum { INPUT_BYTES = 64 << 10, MAGIC_BYTES = 6, ZSTD_LONGEST_WINDOW_LOG = 31 };
 
@@ -30,6 +30,7 @@ typedef struct {
 struct decoder {
     const codec *codec;
     arena *arena;
+    const char *path;
     char *input_buffer;
     slice input;
     uint64_t taken;
@@ -42,7 +43,7 @@ struct decoder {
 #endif
         ZSTD_DCtx *zstd;
         lzma_stream *xz;
-        text *utf8; /* converted from UTF-16, and not yet given */
+        struct converter *utf16;
     };
 };
 
@@ -164,36 +165,51 @@ static step_result xz_step(decoder *self, char *buffer, size_t capacity, size_t 
                                                            : STEP_CORRUPT;
 }
 
-static void utf16_start(decoder *self)
+/* iconv() writes only whole characters, and a reader may ask for a single byte, so its output waits here. */
+typedef struct converter {
+    iconv_t state;
+    slice ready;
+    char utf8[INPUT_BYTES];
+} converter;
+
+static bool has_opened(const converter *utf16)
 {
-    self->utf8 = NEW(self->arena, text);
-    self->utf8->arena = self->arena;
+    return (intptr_t)utf16->state != -1;
 }
 
-static uint32_t utf16_unit(const decoder *self, size_t at)
+static void utf16_release(void *holder)
 {
-    const unsigned char *bytes = (const unsigned char *)self->input.at + at;
-    return self->codec->magic[0] == '\xFF' ? bytes[0] | bytes[1] << 8 : bytes[0] << 8 | bytes[1];
+    const converter *utf16 = holder;
+    if (has_opened(utf16))
+        iconv_close(utf16->state);
+}
+
+static void utf16_start(decoder *self)
+{
+    self->utf16 = NEW(self->arena, converter);
+    arena_defer(self->arena, utf16_release, self->utf16);
+    self->utf16->state = iconv_open("UTF-8", "UTF-16");
+    if (!has_opened(self->utf16))
+        fail(FAIL_INPUT, "%s: this system cannot convert UTF-16: %s; save the file as UTF-8", self->path,
+             errno_text(errno));
 }
 
 static step_result utf16_step(decoder *self, char *buffer, size_t capacity, size_t *produced)
 {
-    text *ready = self->utf8;
-    while (ready->count < capacity && self->input.length >= (self->input_ended ? 2 : 4)) {
-        uint32_t unit = utf16_unit(self, 0), next = self->input.length >= 4 ? utf16_unit(self, 2) : 0;
-        bool is_pair = (unit & 0xFC00) == 0xD800 && (next & 0xFC00) == 0xDC00;
-        if (is_pair)
-            unit = 0x10000 + ((unit & 0x3FF) << 10) + (next & 0x3FF);
-        text_add_code_point(ready, unit >> 11 == 0xD800 >> 11 ? REPLACEMENT_CHARACTER : unit);
-        self->input = slice_from(self->input, is_pair ? 4 : 2);
+    converter *utf16 = self->utf16;
+    if (!utf16->ready.length) {
+        char *next = (char *)self->input.at, *end = utf16->utf8;
+        size_t room = sizeof utf16->utf8;
+        size_t status = iconv(utf16->state, &next, &self->input.length, &end, &room);
+        self->input.at = next;
+        if (status == (size_t)-1 && errno == EILSEQ)
+            return STEP_CORRUPT;
+        utf16->ready = slice_between(utf16->utf8, end);
     }
-    *produced = MIN(capacity, ready->count);
-    if (*produced) {
-        memcpy(buffer, ready->at, *produced);
-        ready->count -= *produced;
-        memmove(ready->at, ready->at + *produced, ready->count);
-    }
-    return self->input_ended && !self->input.length && !ready->count ? STEP_MEMBER_END : STEP_MORE;
+    *produced = MIN(capacity, utf16->ready.length);
+    memcpy(buffer, utf16->ready.at, *produced);
+    utf16->ready = slice_from(utf16->ready, *produced);
+    return self->input_ended && !self->input.length && !utf16->ready.length ? STEP_MEMBER_END : STEP_MORE;
 }
 
 static const codec codecs[] = {
@@ -268,6 +284,7 @@ source *decoder_for(source *inner)
     decoder *state = NEW(inner->arena, decoder);
     state->codec = found;
     state->arena = inner->arena;
+    state->path = inner->path;
     state->input_buffer = arena_resize(inner->arena, NULL, INPUT_BYTES);
     state->input = (slice){state->input_buffer, 0};
     source *outer = NEW(inner->arena, source);
