@@ -78,7 +78,7 @@ OPL_RECORD_API void opl_request_resume(opl_request *request);
 
 /* ---- Device time. record_devices.h has ready-made timers for OpenCL and CUDA. ---- */
 
-/* In nanoseconds; 0 where the device does not tell. */
+/* In nanoseconds; 0 where the device does not tell. This struct has no size field, so it never changes. */
 typedef struct {
     int64_t queued_ns, start_ns, end_ns;
 } opl_device_times;
@@ -93,6 +93,7 @@ typedef struct {
     /* Nonzero if the times are those of opl_now_ns(). Else the clock is calibrated from `queued_ns`, which must then
      * fall within the launch. */
     int on_host_clock;
+    int : 32; /* takes up the padding, so that a later field makes `size` larger */
 } opl_timer;
 
 /* A device's number, for the life of the process, or -1. With no timer its work is timed by the host clock: it runs
@@ -120,6 +121,7 @@ OPL_RECORD_API void opl_launch_end(const opl_work *work);
 
 typedef struct opl_capture opl_capture;
 
+/* Collectors fill arrays of these, so the struct never changes. */
 typedef struct {
     opl_name name;
     int64_t amount;

@@ -6,6 +6,9 @@
 
 enum { MOST_AT_ONCE = 16, MOST_COUNTS = 64 };
 
+_Static_assert(sizeof(opl_count) == 16 && offsetof(opl_count, amount) == 8,
+               "released collectors fill arrays of this, and it has no size field");
+
 struct measurement {
     size_t count;
     struct {

@@ -6,6 +6,10 @@
 
 enum { MOST_PENDING = 1 << 18, BATCH = 256 };
 
+_Static_assert(sizeof(opl_device_times) == 24, "released timers fill this whole, and it has no size field");
+_Static_assert(sizeof(opl_timer) == offsetof(opl_timer, on_host_clock) + 2 * sizeof(int),
+               "a new field must make `size` larger: end the struct without padding, and name its last field here");
+
 typedef struct pending_work {
     struct pending_work *next;
     work_record record;

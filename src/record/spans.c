@@ -65,6 +65,27 @@ __attribute__((noinline)) bool begin_span(record_type type, opl_name name, opl_r
     return is_recorded;
 }
 
+/* The fast path writes a kind as its record's type. A sixth kind would have the value of RECORD_LAUNCH, so the build
+ * fails here until it is given a type of its own. A kind that only a later library knows is recorded as a range. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wswitch"
+static record_type type_of_kind(opl_kind kind)
+{
+    _Static_assert((int)OPL_MODULE == RECORD_MODULE && (int)OPL_OP == RECORD_OP && (int)OPL_RANGE == RECORD_RANGE &&
+                       (int)OPL_STEP == RECORD_STEP && (int)OPL_REQUEST == RECORD_REQUEST && RECORD_LAUNCH == 5,
+                   "released programs and stored recordings hold these values");
+    switch (kind) {
+    case OPL_MODULE:
+    case OPL_OP:
+    case OPL_RANGE:
+    case OPL_STEP:
+    case OPL_REQUEST:
+        return (record_type)kind;
+    }
+    return RECORD_RANGE;
+}
+#pragma GCC diagnostic pop
+
 void opl_begin(opl_kind kind, opl_name name)
 {
     uint64_t gate = current_gate();
@@ -89,7 +110,7 @@ void opl_begin(opl_kind kind, opl_name name)
             return;
         }
     }
-    begin_span((unsigned)kind <= OPL_REQUEST ? (record_type)kind : RECORD_RANGE, name, NULL);
+    begin_span(type_of_kind(kind), name, NULL);
 }
 
 static void put_count(opl_count count)
