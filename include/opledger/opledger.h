@@ -36,7 +36,7 @@ OPL_API const char *opl_version(void);
 
 typedef struct {
     size_t size;
-    unsigned threads;        /* 0: one for each processor. Never changes a result */
+    unsigned threads;        /* 0: one for each processor; it never changes a result */
     const char *scopes;      /* "recorder", "paths", "mstx", "modules", "ranges" or "python"; NULL: the best there is */
     const char *step_range;  /* a glob that picks the ranges that are steps */
     const char *window;      /* such as "10ms:2s", from each process's beginning: only what starts in it is selected */
@@ -85,8 +85,9 @@ OPL_API void opl_table_free(opl_table *table);
 typedef struct {
     size_t size;
     double old_ns, new_ns;
-    double low_ns, high_ns; /* bound new_ns - old_ns at 95%, if */
+    double low_ns, high_ns; /* bound new_ns - old_ns at 95%; they mean nothing unless `has_interval` is set */
     int has_interval;
+    int : 32; /* takes up the padding, so that a later field makes `size` larger */
 } opl_step_change;
 
 /* The table of `opledger diff`. `change` may be NULL; so may `report_path`, where it is also written as HTML. */
@@ -97,9 +98,16 @@ OPL_CHECKED opl_status opl_diff(opl_table **out, opl_step_change *change, opl_ru
 OPL_CHECKED opl_status opl_sql(opl_table **out, opl_run *run, const char *statement, const opl_query *query,
                                opl_error *error);
 
-/* Writes the run to `path`, whole or not at all, in a format of `opledger export`. The table has only notes. */
+/* Writes the run to `path` as opl_save() does, in a format of `opledger export`. The table has only notes. */
 OPL_CHECKED opl_status opl_export(opl_table **out, opl_run *run, const char *format, const char *path,
                                   const opl_query *query, opl_error *error);
+
+/* Puts the next bytes of a file in the buffer, and returns their number: 0 at the end, or -1 to give up. */
+typedef int64_t (*opl_source)(void *payload, char *buffer, size_t capacity);
+
+/* Writes what `source` gives to `path`, whole or not at all. A file that is replaced keeps its mode, a name that ends
+ * in .gz is compressed, and "-" is standard output. The file is opened before `source` is first called. Since 0.2. */
+OPL_CHECKED opl_status opl_save(const char *path, opl_source source, void *payload, opl_error *error);
 
 typedef enum { OPL_NULL, OPL_INTEGER, OPL_REAL, OPL_TEXT, OPL_BOOLEAN } opl_type;
 

@@ -12,6 +12,7 @@ NULL, INTEGER, REAL, TEXT, BOOLEAN = range(5)
 SIZE_MAX = c_size_t(-1).value
 
 Progress = ctypes.CFUNCTYPE(c_int, c_void_p, c_uint64, c_uint64)
+Source = ctypes.CFUNCTYPE(c_int64, c_void_p, c_void_p, c_size_t)
 Sink = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p, c_size_t)
 
 
@@ -79,6 +80,7 @@ def _load_library() -> ctypes.CDLL:
         ("opl_diff", c_int, (out, POINTER(Change), handle, handle, c_char_p, query, message)),
         ("opl_sql", c_int, (out, handle, c_char_p, query, message)),
         ("opl_export", c_int, (out, handle, c_char_p, c_char_p, query, message)),
+        ("opl_save", c_int, (c_char_p, Source, c_void_p, message)),
         ("opl_table_free", None, (handle,)),
         ("opl_table_rows", c_size_t, (handle,)),
         ("opl_table_columns", c_size_t, (handle,)),

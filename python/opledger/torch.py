@@ -10,7 +10,6 @@ print(p.layers())
 from __future__ import annotations
 
 import contextlib
-import gzip
 import mmap
 import shutil
 import tempfile
@@ -24,6 +23,7 @@ except ImportError as error:
     raise ImportError("opledger.torch needs PyTorch: pip install 'opledger[torch]'") from error
 
 from ._errors import UsageError
+from ._files import save_copy
 from ._labels import Backend, Labels
 from ._query import PathName
 from ._questions import Questions
@@ -114,7 +114,7 @@ class Profile(Questions):
         if self._step > self._skip:
             _unmark_step(trace, self._step)
         if self.path:
-            _keep(trace, self.path)
+            save_copy(trace, self.path)
             remove()
         self._trace = self.path or trace
 
@@ -130,19 +130,6 @@ class Profile(Questions):
             if not self.path:
                 self._opened.screen_arguments = None
         return self._opened
-
-
-def _keep(trace: Path, path: Path) -> None:
-    """Copy the trace to `path`, whole or not at all."""
-    with tempfile.TemporaryDirectory(prefix=".opledger-", dir=path.parent) as folder:
-        partial = Path(folder, path.name)
-        with trace.open("rb") as source, _create(partial) as target:
-            shutil.copyfileobj(source, target)
-        partial.replace(path)
-
-
-def _create(path: Path) -> Any:
-    return gzip.open(path, "wb", compresslevel=1) if path.suffix == ".gz" else path.open("wb")
 
 
 def _unmark_step(trace: Path, number: int) -> None:

@@ -122,10 +122,14 @@ void print_notes(const opl_table *table);
 int show_progress(void *payload, uint64_t done_bytes, uint64_t total_bytes);
 void clear_progress(void);
 
+/* Where temporary folders go: $TMPDIR, or else /tmp. */
 const char *temporary_parent(void);
 
-/* Makes a file beside `target`, with the mode of a new file, to be renamed to it once whole. -1 sets errno. */
-int open_partial(char *name, size_t size, const char *target);
+/* Whether the value of -o, which may be NULL, names standard output. */
+bool is_standard_output(const char *path);
+
+/* Refuses `-o -` on a terminal, for an output that is not text. */
+int keep_off_terminal(const char *path);
 
 int export_as(const invocation *call, const char *format, const char *path);
 

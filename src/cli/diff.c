@@ -30,7 +30,9 @@ int run_diff(const invocation *call)
     if (!status)
         status = exit_status_of(
             opl_diff(&table, &change, old_run, new_run, call->options[OPTION_OUTPUT], &query, &error), &error);
-    if (!status)
+    if (!status && is_standard_output(call->options[OPTION_OUTPUT]))
+        print_notes(table); /* the page has taken the table's place */
+    else if (!status)
         status = print_table(call, table);
     if (!status && call->options[OPTION_FAIL_ABOVE])
         status = judge(&change, percent);

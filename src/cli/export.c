@@ -1,5 +1,13 @@
 /* The commands that write a file. */
+#include <string.h>
+
 #include "cli/cli.h"
+
+static bool is_binary(const char *format)
+{
+    return !strcmp(format, "perfetto") || !strcmp(format, "sqlite") || !strcmp(format, "xlsx") ||
+           !strcmp(format, "digest");
+}
 
 int export_as(const invocation *call, const char *format, const char *path)
 {
@@ -9,6 +17,8 @@ int export_as(const invocation *call, const char *format, const char *path)
     opl_error error;
     int status =
         path ? build_query(&query, call) : complain(EXIT_USAGE, "%s needs an output: add -o FILE", call->command->name);
+    if (!status && is_binary(format))
+        status = keep_off_terminal(path);
     if (!status)
         status = open_run(&run, call, call->operands, call->operand_count);
     if (!status)

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 
@@ -35,6 +36,18 @@ int finish_output(void)
     if (errno == EPIPE) /* the reader, such as head, has all that it wants */
         return EXIT_ANSWERED;
     return complain(EXIT_FAILED, "standard output: %s; free some space or write elsewhere", strerror(errno));
+}
+
+bool is_standard_output(const char *path)
+{
+    return path && !strcmp(path, "-");
+}
+
+int keep_off_terminal(const char *path)
+{
+    if (is_standard_output(path) && isatty(STDOUT_FILENO))
+        return complain(EXIT_USAGE, "this output is not text, and standard output is a terminal; redirect it");
+    return 0;
 }
 
 void print_notes(const opl_table *table)

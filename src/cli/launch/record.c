@@ -3,27 +3,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "cli/launch/child.h"
+#include "cli/launch/join.h"
 
 #define MODULE "libopledger_attach.so"
-
-/* As a shell gives them. */
-enum { EXIT_NOT_RUNNABLE = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALLED = 128 };
 
 typedef struct {
     const char *program, *output;
     char module[PATH_MAX], folder[PATH_MAX];
-    char target[PATH_MAX], partial[PATH_MAX + 8]; /* the output with links followed, and its name until it is whole */
     int folder_fd;
     bool keeps_folder;
 } recording_job;
@@ -45,36 +38,12 @@ static int find_module(recording_job *job)
     return complain(EXIT_FAILED, MODULE " is not in %s or its ../lib/opledger; install opledger again", own);
 }
 
-static int cannot_write(const recording_job *job)
-{
-    return complain(EXIT_FAILED, "cannot write %s: %s", job->output, strerror(errno));
-}
-
-/* Now, rather than after an hour's run. */
-static int check_output(recording_job *job)
-{
-    struct stat existing;
-    if (!stat(job->output, &existing) && !S_ISREG(existing.st_mode))
-        return complain(EXIT_FAILED, "cannot write %s: it is not a regular file", job->output);
-    if (!realpath(job->output, job->target)) {
-        if (errno != ENOENT)
-            return cannot_write(job);
-        snprintf(job->target, sizeof job->target, "%s", job->output);
-    }
-    int trial = open_partial(job->partial, sizeof job->partial, job->target);
-    if (trial < 0)
-        return cannot_write(job);
-    close(trial);
-    unlink(job->partial);
-    return 0;
-}
-
 static int make_folder(recording_job *job)
 {
     const char *parent = temporary_parent();
     char made[PATH_MAX];
     snprintf(made, sizeof made, "%s/opledger-record-XXXXXX", parent);
-    /* Absolute, since the command may change its directory. */
+    /* The path is made absolute, since the command may change its directory. */
     if (mkdtemp(made) && realpath(made, job->folder) &&
         (job->folder_fd = open(made, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) >= 0)
         return 0;
@@ -95,114 +64,7 @@ static int set_environment(const recording_job *job)
     return failed ? complain(EXIT_FAILED, "out of memory") : 0;
 }
 
-/* ---- The command ---- */
-
-static sigset_t awaited_signals(void)
-{
-    static const int numbers[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
-    sigset_t signals;
-    sigemptyset(&signals);
-    for (size_t at = 0; at < sizeof numbers / sizeof *numbers; at++)
-        sigaddset(&signals, numbers[at]);
-    return signals;
-}
-
-static int start_command(pid_t *child, const invocation *call, const sigset_t *mask)
-{
-    char **words = calloc(call->operand_count + 1, sizeof *words);
-    posix_spawnattr_t attributes;
-    int error = words ? posix_spawnattr_init(&attributes) : ENOMEM;
-    if (!error) {
-        memcpy(words, call->operands, call->operand_count * sizeof *words);
-        posix_spawnattr_setsigmask(&attributes, mask);
-        posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-        error = posix_spawnp(child, call->operands[0], NULL, &attributes, words, environ);
-        posix_spawnattr_destroy(&attributes);
-    }
-    free(words);
-    if (!error)
-        return 0;
-    return complain(error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_RUNNABLE, "cannot run %s: %s", call->operands[0],
-                    strerror(error));
-}
-
-/* A terminal signals the command itself, except that it tells only a session's leader of a hang-up. */
-static bool needs_passing_on(const siginfo_t *info, pid_t child)
-{
-    if (info->si_code == SI_KERNEL)
-        return info->si_signo == SIGHUP && getsid(0) == getpid();
-    return info->si_signo != SIGCHLD && info->si_pid != child;
-}
-
-/* Gives the status of waitpid(). */
-static int wait_for(pid_t child, const sigset_t *awaited)
-{
-    int ending = 0;
-    while (!waitpid(child, &ending, WNOHANG)) {
-        siginfo_t info;
-        if (sigwaitinfo(awaited, &info) > 0 && needs_passing_on(&info, child))
-            kill(child, info.si_signo);
-    }
-    return ending;
-}
-
-/* A shell stops a loop only for a command that died of Ctrl-C. The core dump worth having is the command's. */
-static void die_of(int number)
-{
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    signal(number, SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
-    raise(number);
-}
-
 /* ---- After it ---- */
-
-static int is_recording(const struct dirent *entry)
-{
-    return strstr(entry->d_name, ".opl") != NULL;
-}
-
-/* Only as far as the file reaches now: a process that outlived the command goes on writing. */
-static bool append(FILE *to, int folder_fd, const char *name)
-{
-    static char buffer[256 << 10];
-    int from = openat(folder_fd, name, O_RDONLY | O_CLOEXEC);
-    if (from < 0)
-        return false;
-    struct stat file;
-    bool is_sound = !fstat(from, &file);
-    for (size_t left = is_sound ? (size_t)file.st_size : 0; left && is_sound;) {
-        ssize_t got = read(from, buffer, left < sizeof buffer ? left : sizeof buffer);
-        is_sound = got >= 0 && fwrite(buffer, 1, (size_t)got, to) == (size_t)got;
-        left = got > 0 ? left - (size_t)got : 0;
-    }
-    close(from);
-    return is_sound;
-}
-
-static int join(recording_job *job, struct dirent *const *parts, int count)
-{
-    signal(SIGXFSZ, SIG_IGN);
-    int fd = open_partial(job->partial, sizeof job->partial, job->target);
-    if (fd < 0)
-        return cannot_write(job);
-    FILE *to = fdopen(fd, "w");
-    bool is_sound = to != NULL;
-    for (int at = 0; at < count && is_sound; at++)
-        is_sound = append(to, job->folder_fd, parts[at]->d_name);
-    is_sound = is_sound && !fflush(to) && !fsync(fd) && !rename(job->partial, job->target);
-    int status = is_sound ? 0 : cannot_write(job);
-    if (to)
-        fclose(to);
-    else
-        close(fd);
-    if (status)
-        unlink(job->partial);
-    return status;
-}
 
 static void explain_nothing(const recording_job *job)
 {
@@ -218,14 +80,7 @@ static void explain_nothing(const recording_job *job)
 
 static int write_output(recording_job *job)
 {
-    struct dirent **parts;
-    int count = scandir(job->folder, &parts, is_recording, alphasort);
-    if (count < 0)
-        return complain(EXIT_FAILED, "cannot read %s: %s", job->folder, strerror(errno));
-    int status = count ? join(job, parts, count) : 0;
-    for (int at = 0; at < count; at++)
-        free(parts[at]);
-    free(parts);
+    int count = 0, status = join_recordings(job->folder, job->output, &count);
     job->keeps_folder = status != 0;
     if (status)
         complain(0, "each process's recording is kept in %s", job->folder);
@@ -253,13 +108,15 @@ int run_record(const invocation *call)
     recording_job job = {.output = call->options[OPTION_OUTPUT]};
     if (!job.output || !*job.output || !call->operand_count)
         return complain(EXIT_USAGE, "record needs a file and a command: opledger record -o FILE -- COMMAND...");
+    if (is_standard_output(job.output))
+        return complain(EXIT_USAGE, "record leaves standard output to the command; give -o the name of a file");
     job.program = call->operands[0];
 
-    /* They stay blocked to the end, so that a second Ctrl-C does not cost the recording. */
+    /* The signals stay blocked to the end, so that a second Ctrl-C does not cost the recording. */
     sigset_t awaited = awaited_signals(), inherited;
     sigprocmask(SIG_BLOCK, &awaited, &inherited);
     signal(SIGCHLD, SIG_DFL);
-    if (find_module(&job) || check_output(&job) || make_folder(&job))
+    if (find_module(&job) || check_output(job.output) || make_folder(&job))
         return EXIT_FAILED;
 
     pid_t child = 0;

@@ -1,9 +1,7 @@
 /* Asks a program for a recording, and saves it whole or not at all. */
 #include <errno.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -18,9 +16,10 @@ typedef struct {
     remote_link *link;
     const program *from;
     const recording_order *order;
-    int signals, keyboard, file;
-    bool is_capturing;
-    int64_t since_ns; /* of the request, the start or the stop, whichever was last */
+    int signals, keyboard;
+    bool is_capturing, is_arriving;
+    uint64_t bytes_left; /* of the recording, once it is arriving */
+    int64_t since_ns;    /* of the request, the start or the stop, whichever was last */
     int64_t heartbeat_ns;
 } fetch;
 
@@ -28,11 +27,6 @@ static int give_up(const fetch *job, const char *why)
 {
     return complain(EXIT_FAILED, "%s (%d): %s; %s was not written", job->from->name, job->from->pid, why,
                     job->order->path);
-}
-
-static int cannot_write(const char *path)
-{
-    return complain(EXIT_FAILED, "%s: %s; write elsewhere", path, strerror(errno));
 }
 
 /* A timed capture leaves a script's input alone, and a background job would be suspended for reading the terminal. */
@@ -84,24 +78,6 @@ static int await_reply(fetch *job)
     }
 }
 
-static int receive_bytes(const fetch *job, uint64_t left)
-{
-    for (char bytes[1 << 16]; left;) {
-        link_event event = link_wait(job->link, job->signals, SILENCE_MS);
-        if (event == LINK_OTHER)
-            return give_up(job, "interrupted");
-        ssize_t length =
-            event == LINK_READY ? read(job->link->socket, bytes, left < sizeof bytes ? left : sizeof bytes) : 0;
-        if (length <= 0)
-            return give_up(job, "the recording was cut off on its way");
-        for (ssize_t done = 0, written; done < length; done += written)
-            if ((written = write(job->file, bytes + done, (size_t)(length - done))) < 0)
-                return cannot_write(job->order->path);
-        left -= (uint64_t)length;
-    }
-    return 0;
-}
-
 static void begin_capturing(fetch *job)
 {
     job->is_capturing = true;
@@ -110,6 +86,7 @@ static void begin_capturing(fetch *job)
              job->order->duration_ns ? "Ctrl-C stops early" : "Enter or Ctrl-C stops");
 }
 
+/* Sends the request, and follows the replies until the program announces the recording. */
 static int converse(fetch *job)
 {
     link_send(job->link, job->order->request); /* if this fails, the reply says why */
@@ -120,8 +97,11 @@ static int converse(fetch *job)
         if (!link_read_line(job->link, line, LINE_MS))
             return give_up(job, "the connection was lost");
         const char *size = after_word(line, "recording");
-        if (size && *size && is_made_of(size, "0123456789"))
-            return receive_bytes(job, strtoull(size, NULL, 10));
+        if (size && *size && is_made_of(size, "0123456789")) {
+            job->is_arriving = true;
+            job->bytes_left = strtoull(size, NULL, 10);
+            return 0;
+        }
         if (after_word(line, "note"))
             complain(0, "%s", after_word(line, "note"));
         else if (after_word(line, "error"))
@@ -133,7 +113,26 @@ static int converse(fetch *job)
     }
 }
 
-/* They stay blocked until the exit, so that none leaves a partial file behind. */
+/* An opl_source. The capture begins at its first call, so an output that cannot be written costs no capture. */
+static int64_t receive_bytes(void *payload, char *buffer, size_t capacity)
+{
+    fetch *job = payload;
+    if (!job->is_arriving && converse(job))
+        return -1;
+    if (!job->bytes_left)
+        return 0;
+    link_event event = link_wait(job->link, job->signals, SILENCE_MS);
+    size_t wanted = job->bytes_left < capacity ? job->bytes_left : capacity;
+    ssize_t length = event == LINK_READY ? read(job->link->socket, buffer, wanted) : 0;
+    if (length <= 0) {
+        give_up(job, event == LINK_OTHER ? "interrupted" : "the recording was cut off on its way");
+        return -1;
+    }
+    job->bytes_left -= (uint64_t)length;
+    return length;
+}
+
+/* The signals stay blocked until the exit, so that none leaves a partial file behind. */
 static int catch_signals(void)
 {
     sigset_t caught;
@@ -154,19 +153,15 @@ static int save(fetch *job)
 {
     const char *path = job->order->path;
     struct stat existing;
-    if (!stat(path, &existing) && !S_ISREG(existing.st_mode))
+    if (!is_standard_output(path) && !stat(path, &existing) && !S_ISREG(existing.st_mode))
         return complain(EXIT_FAILED, "%s: not a regular file; write elsewhere", path);
-    char partial[PATH_MAX + 16];
-    if ((job->file = open_partial(partial, sizeof partial, path)) < 0)
-        return cannot_write(path);
-
-    int status = converse(job);
-    if (!status && (fsync(job->file) || rename(partial, path)))
-        status = cannot_write(path);
-    close(job->file);
-    if (status)
-        unlink(partial);
-    return status ? status : complain(0, "wrote %s; next: opledger ops %s", path, path);
+    opl_error error;
+    opl_status status = opl_save(path, receive_bytes, job, &error);
+    if (status == OPL_ERROR_CANCELLED) /* receive_bytes() has said why */
+        return EXIT_FAILED;
+    if (status != OPL_OK || is_standard_output(path))
+        return exit_status_of(status, &error);
+    return complain(0, "wrote %s; next: opledger ops %s", path, path);
 }
 
 int fetch_recording(remote_link *link, const program *from, const recording_order *order)

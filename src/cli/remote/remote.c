@@ -30,11 +30,11 @@ static int check_usage(const invocation *call, action_id action)
             return complain(EXIT_USAGE, "remote %s has no --%s", actions[action].name, option_infos[id].name);
     const char *path = call->options[OPTION_OUTPUT];
     if (call->operand_count < actions[action].least || call->operand_count > actions[action].most ||
-        (actions[action].takes & TAKES(OUTPUT) && (!path || !*path || !strcmp(path, "-"))))
+        (actions[action].takes & TAKES(OUTPUT) && (!path || !*path)))
         return complain(EXIT_USAGE, "usage: opledger remote %s", actions[action].usage);
     if (call->options[OPTION_VIA_PROGRAM] && !call->options[OPTION_VIA])
         return complain(EXIT_USAGE, "--via-program needs --via");
-    return 0;
+    return keep_off_terminal(path);
 }
 
 static int order_capture(recording_order *order, const char *seconds_text, const char *counters)

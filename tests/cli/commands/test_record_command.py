@@ -77,7 +77,7 @@ def test_command_that_cannot_run(output, name, status):
 def test_bad_output_is_found_before_the_command_runs(output, name):
     os.mkfifo(output.parent / "pipe")
     done = record(output.parent / name, "echo ran", status=1)
-    assert "cannot write" in done.stderr and not done.stdout
+    assert "cannot be written" in done.stderr and not done.stdout
 
 
 def test_recordings_are_kept_if_the_output_fails(output):

@@ -276,7 +276,7 @@ def test_failures_name_the_remedy(site, out):
         (("capture", "remote_host", "-o", out), "give a pid"),
         (("capture", "other", "-o", out), "no program 'other'"),
         (("run", first.pid, "absent", "-o", out), "no function 'absent'"),
-        (("capture", first.pid, "-o", out / "deeper"), "write elsewhere"),
+        (("capture", first.pid, "-o", out / "deeper"), "cannot be written"),
         (("capture", first.pid, "-o", out.parent), "not a regular file"),
         (("list", "--via", out), "cannot run"),
         (("list", "--via", "false"), "--via-program"),
