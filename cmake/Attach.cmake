@@ -6,4 +6,5 @@ target_link_libraries(opledger_attach PRIVATE opledger_record_static)
 # Its copy of the recorder is hidden from a program that has its own, and its writer thread must outlive dlclose().
 target_link_options(opledger_attach PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/attach/exports.map"
                     "LINKER:-z,nodelete")
+set_target_properties(opledger_attach PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/attach/exports.map)
 add_dependencies(cli opledger_attach)
