@@ -113,10 +113,10 @@ static bool read_string(json_cursor *cursor, string_place place, json_token *out
         at = broken_string_end(cursor, start, place);
         if (!at)
             return false;
-        cursor->repairs[at[-1] == '\\' ? ANOMALY_BAD_ESCAPE : ANOMALY_BARE_QUOTE]++;
+        cursor->repairs[at[-1] == '\\' ? JSON_BAD_ESCAPE : JSON_BARE_QUOTE]++;
     } else {
-        cursor->repairs[ANOMALY_CONTROL_CHARACTER] += control;
-        cursor->repairs[ANOMALY_BAD_ESCAPE] += bad_escape;
+        cursor->repairs[JSON_CONTROL_CHARACTER] += control;
+        cursor->repairs[JSON_BAD_ESCAPE] += bad_escape;
     }
     size_t length = (size_t)(at - start);
     *out = (json_token){start, (uint32_t)length, memchr(start, '\\', length) ? JSON_ESCAPED : JSON_STRING};
@@ -162,7 +162,7 @@ static bool read_word(json_cursor *cursor, json_token *out)
     else if (slice_is(word, "true") || slice_is(word, "false"))
         type = JSON_BOOLEAN;
     else if (!slice_is(word, "null"))
-        cursor->repairs[word.length ? ANOMALY_BARE_WORD : ANOMALY_MISSING_VALUE]++;
+        cursor->repairs[word.length ? JSON_BARE_WORD : JSON_MISSING_VALUE]++;
     *out = (json_token){word.at, type == JSON_NULL ? 0 : (uint32_t)word.length, type};
     cursor->at = at;
     return true;
@@ -193,7 +193,7 @@ static bool next_item(json_cursor *cursor, char closer)
     cursor->at_first = false;
     cursor->at = at + (*at == closer);
     if (*at == closer) {
-        cursor->repairs[ANOMALY_TRAILING_COMMA] += comma;
+        cursor->repairs[JSON_TRAILING_COMMA] += comma;
         return false;
     }
     return comma || at_first || stop(cursor, JSON_BROKEN);

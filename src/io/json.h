@@ -5,7 +5,6 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "trace/anomaly.h"
 
 typedef enum {
     JSON_NULL,
@@ -30,8 +29,19 @@ typedef enum {
     JSON_BROKEN,
 } json_status;
 
-/* Repairs are the first codes of the anomaly list. */
-enum { JSON_REPAIR_KINDS = ANOMALY_SKIPPED_DATA + 1 };
+/* What had to be mended or skipped to read on. A reader reports each as the anomaly of the same name. */
+typedef enum {
+    JSON_BARE_QUOTE,
+    JSON_BARE_WORD,
+    JSON_MISSING_VALUE,
+    JSON_CONTROL_CHARACTER,
+    JSON_BAD_ESCAPE,
+    JSON_TRAILING_COMMA,
+    JSON_CUT_OFF,
+    JSON_SKIPPED_EVENT,
+    JSON_SKIPPED_DATA,
+    JSON_REPAIR_KINDS,
+} json_repair;
 
 typedef struct {
     const char *at, *end;

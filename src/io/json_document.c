@@ -10,14 +10,14 @@ typedef struct {
     repair_counts *repairs;
 } walker;
 
-void repairs_add(repair_counts *to, anomaly_code kind, int64_t count, int64_t first_byte)
+void repairs_add(repair_counts *to, json_repair kind, int64_t count, int64_t first_byte)
 {
     if (!to->kinds[kind].count)
         to->kinds[kind].first_byte = first_byte;
     to->kinds[kind].count += count;
 }
 
-static void note(const walker *w, anomaly_code kind, int64_t count, const char *where)
+static void note(const walker *w, json_repair kind, int64_t count, const char *where)
 {
     repairs_add(w->repairs, kind, count, w->piece.offset + (where - w->piece.at));
 }
@@ -98,7 +98,7 @@ static bool step_member(walker *w)
     if (cursor.status == JSON_OK) {
         accept(w, &cursor, w->at);
     } else {
-        note(w, ANOMALY_SKIPPED_DATA, 1, w->at);
+        note(w, JSON_SKIPPED_DATA, 1, w->at);
         next = walk->found_array ? AT_FALSE_END : AT_DAMAGED_MEMBER;
     }
     walk->place = next;
@@ -110,7 +110,7 @@ static bool step_records(walker *w)
     json_status status = take_records(w);
     const char *next = after_comma(w->at, w->piece.end);
     if (*next == ']') {
-        note(w, ANOMALY_TRAILING_COMMA, *json_skip_space(w->at, w->piece.end) == ',', w->at);
+        note(w, JSON_TRAILING_COMMA, *json_skip_space(w->at, w->piece.end) == ',', w->at);
         w->walk->place = w->walk->is_bare_array ? AT_END : AT_NEXT_MEMBER;
         w->at = next + 1;
         return true;
@@ -118,11 +118,11 @@ static bool step_records(walker *w)
     if (status == JSON_SHORT && !(w->last && json_guess_next_object(next, w->piece.end)))
         return false;
     if (*next == ',') {
-        note(w, ANOMALY_TRAILING_COMMA, 1, next);
+        note(w, JSON_TRAILING_COMMA, 1, next);
         w->at = next;
         return true;
     }
-    note(w, ANOMALY_SKIPPED_EVENT, 1, next);
+    note(w, JSON_SKIPPED_EVENT, 1, next);
     w->walk->place = AT_DAMAGED_RECORD;
     w->at = next;
     return true;
@@ -173,7 +173,7 @@ static bool step_after_end(walker *w)
     while (w->at < w->piece.end && w->walk->place == AT_END && (is_space(*w->at) || !*w->at))
         w->at++;
     if (w->at < w->piece.end && w->walk->place == AT_END) {
-        note(w, ANOMALY_SKIPPED_DATA, 1, w->at);
+        note(w, JSON_SKIPPED_DATA, 1, w->at);
         /* Any other text may lead to a second document, whose records are not this one's. */
         bool goes_on = w->walk->found_array && strchr(w->walk->is_bare_array ? ",]}{" : ",]}", *w->at);
         w->walk->place = goes_on ? AT_FALSE_END : AT_IGNORED_REST;
@@ -202,6 +202,6 @@ const char *json_walk_document(json_walk *walk, json_scanner *scanner, json_piec
     while (steps[walk->place](&w))
         continue;
     if (last && walk->place < AT_END)
-        note(&w, ANOMALY_CUT_OFF, 1, piece.end);
+        note(&w, JSON_CUT_OFF, 1, piece.end);
     return w.at;
 }

@@ -25,7 +25,7 @@ typedef struct {
     repair_count kinds[JSON_REPAIR_KINDS];
 } repair_counts;
 
-void repairs_add(repair_counts *to, anomaly_code kind, int64_t count, int64_t first_byte);
+void repairs_add(repair_counts *to, json_repair kind, int64_t count, int64_t first_byte);
 
 typedef struct {
     const char *array_key;

@@ -221,8 +221,8 @@ json_outcome json_stream(arena *scratch, source *input, unsigned threads, const 
     }
     run_jobs(threads, threads, scan_job, s);
     json_outcome outcome = {s->walk.found_array, s->walk.is_bare_array, s->repairs};
-    if (source_was_cut_off(input) && !outcome.repairs.kinds[ANOMALY_CUT_OFF].count)
-        repairs_add(&outcome.repairs, ANOMALY_CUT_OFF, 1, s->pending_offset);
+    if (source_was_cut_off(input) && !outcome.repairs.kinds[JSON_CUT_OFF].count)
+        repairs_add(&outcome.repairs, JSON_CUT_OFF, 1, s->pending_offset);
     arena_clear(own);
     return outcome;
 }

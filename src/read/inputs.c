@@ -36,8 +36,12 @@ static void add_path(finder *found, const char *path, const struct stat *status,
         vec_push(found->arena, &found->folders, path);
     else if (S_ISREG(status->st_mode) || was_named)
         vec_push(found->arena, &found->files,
-                 (input_file){path, (uint64_t)status->st_size, status->st_dev, status->st_ino, was_named,
-                              !S_ISREG(status->st_mode)});
+                 (input_file){.path = path,
+                              .bytes = (uint64_t)status->st_size,
+                              .device = status->st_dev,
+                              .inode = status->st_ino,
+                              .was_named = was_named,
+                              .is_stream = !S_ISREG(status->st_mode)});
 }
 
 static void close_listing(void *context)

@@ -11,8 +11,9 @@ typedef struct {
     uint64_t bytes;
     dev_t device;
     ino_t inode;
-    bool was_named; /* and not found in a folder */
-    bool is_stream; /* a pipe, which can be read only once */
+    bool was_named;     /* and not found in a folder */
+    bool is_stream;     /* a pipe, which can be read only once */
+    bool is_not_a_rank; /* It is left unread because a server's graph capture or front end wrote it. */
 } input_file;
 
 typedef VEC(input_file) input_list;

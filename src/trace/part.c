@@ -73,6 +73,9 @@ void part_move(trace_part *part, trace *whole)
     vec_reserve(whole->arena, &whole->frames, rows->frames.count);
     move_spans(part, whole, rows->frames.at, rows->frames.count, whole->frames.at + whole->frames.count);
     whole->frames.count += rows->frames.count;
+    EACH(each, &rows->overheads)
+        each->name = moved_name(part, whole, each->name);
+    vec_append(whole->arena, &whole->overheads, rows->overheads.at, rows->overheads.count);
 
     EACH(event, &rows->events) {
         event->name = moved_name(part, whole, event->name);
@@ -104,7 +107,7 @@ void part_discard(trace_part *part)
 {
     trace *rows = part->rows;
     rows->spans.count = rows->frames.count = rows->events.count = rows->arrows.count = rows->samples.count =
-        rows->allocations.count = 0;
+        rows->allocations.count = rows->overheads.count = 0;
     if (rows->anomalies.count)
         map_clear(&rows->anomalies);
 }

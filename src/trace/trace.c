@@ -179,6 +179,12 @@ uint32_t trace_add_event(trace *to, device_event added)
     return (uint32_t)to->events.count - 1;
 }
 
+void trace_add_overhead(trace *to, overhead added)
+{
+    if (times_are_usable(added.start_ns, added.end_ns))
+        vec_push(to->arena, &to->overheads, added);
+}
+
 void trace_add_allocation(trace *to, allocation added)
 {
     if (time_in_range(added.time_ns) && added.bytes != UNKNOWN)

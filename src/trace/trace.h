@@ -38,8 +38,14 @@ typedef enum {
     SPAN_CALL, /* into the device's runtime or driver */
 } span_kind;
 
-/* Where a SPAN_MODULE came from; or that a SPAN_OP declared itself a backward node. */
-typedef enum { MODULE_FROM_FRAME, MODULE_FROM_MSTX, MODULE_FROM_RECORDER, OP_IS_BACKWARD } span_origin;
+/* More about a span. Each value is for one kind of span, which its name begins with. */
+typedef enum {
+    MODULE_FROM_FRAME,
+    MODULE_FROM_MSTX,
+    MODULE_FROM_RECORDER,
+    OP_IS_BACKWARD,    /* The program declared the op to be a backward node. */
+    RANGE_MAY_OVERLAP, /* It was started and ended, not pushed and popped, so it need not nest with its neighbours. */
+} span_origin;
 
 /* Correlation ids and sequence numbers in 32 bits; see trace_link(). 0 is none. */
 typedef uint32_t link_id;
@@ -57,8 +63,8 @@ typedef struct {
     };
     uint32_t attributes; /* 0 for none */
     uint32_t thread : 24;
-    uint32_t kind : 4;
-    uint32_t origin : 2;
+    uint32_t kind : 3;
+    uint32_t origin : 3;
     uint32_t left_open : 1;      /* trace_finish() gives it an end */
     uint32_t directly_in_op : 1; /* set by linking: no range or module lies between it and an op around it */
 } span;
@@ -96,6 +102,10 @@ typedef struct {
     name_id hash, place; /* a runtime's own: of the op's code, and the name of its device */
     name_id notes;       /* any others, as key=text, key=text */
 
+    /* Of a device event whose file names its owner, as a compiler's metadata does. Each overrides what linking would
+     * work out. `module` is a whole path, and `phase` is a word of the `phase` column, such as "backward". */
+    name_id module, phase;
+
     /* Of a collective; see semantics/collective.h for the numbers. `bytes` is the whole buffer's. */
     name_id collective, group, members, group_size, bytes, sequence, peer, peer_wait_ns;
 } attributes;
@@ -103,6 +113,17 @@ typedef struct {
 typedef struct {
     int64_t pid, tid;
 } thread_key;
+
+/* The file ties this call to this op by an id, though the call does not lie inside the op: the two were timed by
+ * different clocks, or another thread made the call. Both are rows of `spans`. */
+typedef struct {
+    uint32_t call, op;
+} stated_op;
+
+typedef struct {
+    int64_t start_ns, end_ns;
+    name_id name;
+} overhead;
 
 typedef enum { WAIT_STREAM_FOR_EVENT, WAIT_HOST_FOR_EVENT, WAIT_HOST_FOR_STREAM, WAIT_HOST_FOR_DEVICE } wait_kind;
 
@@ -212,9 +233,13 @@ typedef struct {
     MAP(device_info) devices;
     VEC(span) spans;
     VEC(span) frames; /* kept apart, since they take no part in nesting unless they are the scopes */
+    /* What the profiler or the driver says held the host up, such as "Activity Buffer Request". They are kept apart
+     * because Kineto gives them no thread: only their times tell which call they delayed. */
+    VEC(overhead) overheads;
     VEC(device_event) events;
     VEC(device_event) partial_copies; /* without a start or an end, which is UNKNOWN: listed, never charged */
     VEC(arrow_end) arrows;
+    VEC(stated_op) stated_ops;
     VEC(stated_wait) waits; /* Kept only for NEED_GRAPH. */
     MAP(series) series;
     MAP(struct {
@@ -297,6 +322,9 @@ ALWAYS_INLINE uint32_t trace_add_span(trace *to, span added)
     to->spans.at[to->spans.count] = added;
     return (uint32_t)to->spans.count++;
 }
+
+/* Leaves out an overhead whose times are not usable, since it is no work of the program's. */
+void trace_add_overhead(trace *to, overhead added);
 
 void trace_add_allocation(trace *to, allocation added);
 

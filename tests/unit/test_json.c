@@ -193,7 +193,7 @@ static const char *stream_file(arena *owner, const char *path, unsigned block_by
     assert_true(outcome.found_array);
     for (unsigned kind = 0; kind < JSON_REPAIR_KINDS; kind++)
         if (outcome.repairs.kinds[kind].count)
-            text_printf(&log, "%s: %" PRId64 "\n", anomaly_infos[kind].code, outcome.repairs.kinds[kind].count);
+            text_printf(&log, "repair %u: %" PRId64 "\n", kind, outcome.repairs.kinds[kind].count);
     return text_string(&log);
 }
 

@@ -126,6 +126,8 @@ static void take_mstx_event(void *context, database_row row)
     span range = {.name = string_name_at(file->strings, file->trace, row, 3), .origin = MODULE_FROM_MSTX};
     bool is_path = starts_with(name_text(file->trace->names, range.name), MODULE_PATH_PREFIX);
     range.kind = !is_path && slice_is(string_at(file->strings, row, 5), "Module") ? SPAN_MODULE : SPAN_RANGE;
+    if (range.kind == SPAN_RANGE && type == MSTX_START_END)
+        range.origin = RANGE_MAY_OVERLAP;
     add_span(file, row, range);
 }
 

@@ -55,6 +55,7 @@ typedef enum {
     ROLE_RANGE,
     ROLE_FRAME,
     ROLE_CALL,
+    ROLE_OVERHEAD,
     ROLE_KERNEL,
     ROLE_COPY,
     ROLE_FILL,
@@ -89,7 +90,7 @@ static const struct {
     CATEGORY("cuda_sync", NOT_WORK),
     CATEGORY("cuda_event", NOT_WORK),
     CATEGORY("cuda_profiler_range", NOT_WORK),
-    CATEGORY("overhead", NOT_WORK),
+    CATEGORY("overhead", OVERHEAD),
     CATEGORY("Trace", NOT_WORK),
     CATEGORY("cpu_instant_event", NOT_WORK),
     CATEGORY("mtia_runtime", CALL),
@@ -332,6 +333,9 @@ static void add_interval(kineto_batch *batch, const json_record *record)
         note_unknown(batch, record_get(record, FIELD_CATEGORY));
     else if (!microseconds(record, FIELD_TS, &start_ns) || !microseconds(record, FIELD_DUR, &duration_ns))
         trace_note(rows, ANOMALY_SKIPPED_EVENT);
+    else if (role == ROLE_OVERHEAD)
+        trace_add_overhead(rows, (overhead){start_ns, add_capped(start_ns, duration_ns),
+                                            interned(batch, record_get(record, FIELD_NAME))});
     else if (role < ROLE_KERNEL)
         add_span(batch, record, role, start_ns, add_capped(start_ns, duration_ns));
     else

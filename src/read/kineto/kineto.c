@@ -1,6 +1,7 @@
 #include "read/kineto/kineto.h"
 
 #include "io/json_stream.h"
+#include "read/json_repairs.h"
 #include "read/kineto/batch.h"
 
 typedef struct {
@@ -84,7 +85,7 @@ void kineto_read(reading *job)
     json_consumer consumer = {kineto_schema, "traceEvents", new_batch, kineto_add_record,
                               keep_batch,    drop_batch,    on_member};
     json_outcome outcome = json_stream(job->arena, job->input, job->threads, &consumer, &file);
-    if (!outcome.found_array && outcome.repairs.kinds[ANOMALY_CUT_OFF].count)
+    if (!outcome.found_array && outcome.repairs.kinds[JSON_CUT_OFF].count)
         fail(FAIL_INPUT, "%s: the JSON ends before any trace event; copy or record the file again", job->input->path);
     if (!outcome.found_array || (outcome.is_bare_array && !file.trace_events))
         reading_not_a_trace(job, "the JSON has no trace events; give the file that export_chrome_trace() wrote");
@@ -96,5 +97,5 @@ void kineto_read(reading *job)
     }
     kineto_place_counters(file.whole);
     for (unsigned kind = 0; kind < JSON_REPAIR_KINDS; kind++)
-        trace_note_at(file.whole, kind, 0, outcome.repairs.kinds[kind].count, outcome.repairs.kinds[kind].first_byte);
+        note_json_repair(file.whole, kind, outcome.repairs.kinds[kind].count, outcome.repairs.kinds[kind].first_byte);
 }

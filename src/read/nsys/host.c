@@ -27,10 +27,21 @@ static void take_call(void *context, database_row row)
     nsys_add_span(process, global_tid, row, call);
 }
 
+static void take_overhead(void *context, database_row row)
+{
+    nsys_export *file = context;
+    trace *process = nsys_process_of(file, row_integer(row, 2, UNKNOWN));
+    trace_add_overhead(process, (overhead){row_integer(row, 0, UNKNOWN), row_integer(row, 1, UNKNOWN),
+                                           string_name_at(file->strings, process, row, 3)});
+}
+
 void nsys_read_calls(nsys_export *file)
 {
     database_scan(file->database, "CUPTI_ACTIVITY_KIND_RUNTIME", "start,end,globalTid,correlationId,nameId", take_call,
                   file);
+    /* These are CUPTI's own, as in Kineto. PROFILER_OVERHEAD is mostly work on threads of Nsight's, which stops
+     * nothing. */
+    database_scan(file->database, "CUPTI_ACTIVITY_KIND_OVERHEAD", "start,end,globalTid,nameId", take_overhead, file);
 }
 
 static uint32_t shapes_of(nsys_export *file, trace *process, slice sizes)
@@ -64,6 +75,8 @@ static void take_range(void *context, database_row row)
     span range = {.name = whole.at ? trace_name(process, label.name) : string_name_at(file->strings, process, row, 5)};
     const label_meaning *meaning = meaning_of(file, process, range.name);
     range.kind = !meaning->is_range && (meaning->is_op || label.sequence != UNKNOWN) ? SPAN_OP : SPAN_RANGE;
+    if (range.kind == SPAN_RANGE && (type == START_END || type == IMPORTED_START_END))
+        range.origin = RANGE_MAY_OVERLAP;
     if (range.kind == SPAN_OP && label.sequence >= 0)
         range.sequence = trace_link(process, label.sequence);
     if (range.kind == SPAN_OP && label.sizes.at &&

@@ -2,7 +2,7 @@
 
 #include "base/sort.h"
 #include "io/csv.h"
-#include "io/json.h"
+#include "read/json_repairs.h"
 
 #define CSV_HEADINGS "name|duration (us)"
 #define DURATION "Duration (us)"
@@ -205,7 +205,7 @@ void tvm_read_json(reading *job)
         trace_note_at(reader.trace, members.status == JSON_SHORT ? ANOMALY_CUT_OFF : ANOMALY_SKIPPED_DATA, 0, 1,
                       members.at - document.at);
     for (unsigned kind = 0; kind < JSON_REPAIR_KINDS; kind++)
-        trace_note_at(reader.trace, kind, 0, members.repairs[kind], -1);
+        note_json_repair(reader.trace, kind, members.repairs[kind], -1);
 }
 
 void tvm_read_csv(reading *job)
