@@ -5,29 +5,12 @@ enum { BLOCKING_COPY_NS = 50000, MAY_BLOCK = 1 << 4, IS_SOURCE = 1 << 5, IS_KNOW
 
 static unsigned classify(slice name, span_kind kind)
 {
-    static const struct {
-        activity found;
-        const char *words;
-    } rules[] = {
-        {ACTIVITY_DATA, "enumerate(dataloader)|utils/data/dataloader.py"},
-        {ACTIVITY_COMPILING,
-         "(dynamo_timed)|_compile.compile_inner|_dynamo/convert_frame.py|_inductor/compile_fx.py|triton/compiler/|"
-         "aclopcompile|opcompile|nvrtccompile|cumoduleload|culibraryload|hipmoduleload|module loading|clbuildprogram"},
-        {ACTIVITY_COLLECTING, "python gc|garbage collect|gc.collect|<built-in function collect>"},
-        {ACTIVITY_ALLOCATING,
-         "cudamalloc|cudafree|cudahostalloc|cudahostregister|cumemalloc|cumemfree|cumemcreate|cumemmap|hipmalloc|"
-         "hipfree|hiphostmalloc|aclrtmalloc|aclrtfree|runtime::allocate"},
-    };
-    unsigned is_source = kind == SPAN_FRAME && !slice_starts(name, "<") && !slice_starts(name, "torch/") &&
-                                 !slice_starts(name, "torch_npu/") && !slice_find(name, "/torch/")
-                             ? IS_SOURCE
-                             : 0;
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
-        if (holds_any(name, rules[i].words))
-            return rules[i].found | is_source;
-    if (kind == SPAN_CALL && holds_any(name, "synchronize|clfinish|clwaitforevents"))
-        return ACTIVITY_BLOCKED;
-    return kind == SPAN_CALL && holds_any(name, "memcpy") ? MAY_BLOCK : is_source;
+    unsigned is_source = kind == SPAN_FRAME && is_source_frame(name) ? IS_SOURCE : 0;
+    activity found = activity_of(name);
+    if (found || kind != SPAN_CALL)
+        return found | is_source;
+    call_blocking blocking = call_blocking_of(name);
+    return blocking == BLOCKS_ALWAYS ? ACTIVITY_BLOCKED : blocking == BLOCKS_IF_LONG ? MAY_BLOCK : 0;
 }
 
 typedef struct {

@@ -3,15 +3,7 @@
 #define OPL_LEDGER_ACTIVITY_H
 
 #include "link/links.h"
-
-typedef enum {
-    ACTIVITY_NONE,
-    ACTIVITY_DATA,
-    ACTIVITY_COMPILING,
-    ACTIVITY_COLLECTING,
-    ACTIVITY_ALLOCATING,
-    ACTIVITY_BLOCKED
-} activity;
+#include "semantics/activity.h"
 
 /* Copies of the telling spans, each with its `activity`, on their threads. */
 typedef struct {

@@ -18,9 +18,9 @@ static backward_node *node_of(const links *linked, uint32_t at)
     if (node->span == at)
         return node;
     name_id wrapper = whole->spans.at[node->span].name;
-    bool wraps = linked->op[at] == node->span && linked->traits[wrapper] & TRAIT_NODE_WRAPPER &&
-                 !strcmp(name_text(whole->names, wrapper) + strlen(TORCH_NODE_WRAPPER),
-                         name_text(whole->names, whole->spans.at[at].name));
+    bool wraps =
+        linked->op[at] == node->span && linked->traits[wrapper] & TRAIT_NODE_WRAPPER &&
+        torch_wraps_node(name_slice(whole->names, wrapper), name_slice(whole->names, whole->spans.at[at].name));
     return wraps ? node : NULL;
 }
 

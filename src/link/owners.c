@@ -29,10 +29,8 @@ static uint32_t decide_owner(linker *state, surroundings *here)
     } else if (here->within & TRAIT_DATA_LOADER) {
         here->owner = named(state, "(data loading)", PHASE_DATA);
     } else {
-        here->owner =
-            (ownership){path_text(state, here->path),
-                        state->links->scopes == SCOPES_RANGES ? state->paths.at[here->path].phase : PHASE_FORWARD,
-                        here->is_borrowed ? EVIDENCE_TIME : EVIDENCE_CORRELATION};
+        here->owner = (ownership){path_text(state, here->path), state->paths.at[here->path].phase,
+                                  here->is_borrowed ? EVIDENCE_TIME : EVIDENCE_CORRELATION};
     }
     return NONE;
 }

@@ -2,6 +2,7 @@
 #include "base/sort.h"
 #include "link/passes.h"
 #include "semantics/torch.h"
+#include "semantics/user_range.h"
 
 static bool is_scope(const linker *state, uint32_t at)
 {
@@ -44,8 +45,9 @@ static uint32_t path_below(linker *state, uint32_t parent, name_id name)
         trace_note(whole, ANOMALY_LONG_PATH);
         return parent;
     }
-    phase says = above.phase == PHASE_BACKWARD || holds_any(part, "backward")     ? PHASE_BACKWARD
-                 : above.phase == PHASE_OPTIMIZER || holds_any(part, "optimizer") ? PHASE_OPTIMIZER
+    unsigned words = state->links->scopes == SCOPES_RANGES ? user_range_words(part) : 0;
+    phase says = above.phase == PHASE_BACKWARD || words & RANGE_SAYS_BACKWARD     ? PHASE_BACKWARD
+                 : above.phase == PHASE_OPTIMIZER || words & RANGE_SAYS_OPTIMIZER ? PHASE_OPTIMIZER
                                                                                   : PHASE_FORWARD;
     path = map_intern(state->scratch, &state->paths, &key);
     state->paths.at[path] = (scope_path){key, (uint32_t)bytes, 0, (uint8_t)says};

@@ -1,6 +1,7 @@
 /* For a trace without steps, a glob for --step-range: the numbered range that repeats and covers most time. */
 #include "base/number.h"
 #include "link/passes.h"
+#include "semantics/user_range.h"
 
 enum { FEWEST_NUMBERS = 3 };
 
@@ -16,7 +17,9 @@ static slice stem_of(slice name)
     slice stem = name;
     while (stem.length && is_digit(stem.at[stem.length - 1]))
         stem.length--;
-    return stem.length == name.length || holds_any(stem, "*|?|[|'|\\|module:|layer|block") ? (slice){"", 0} : stem;
+    bool is_usable =
+        stem.length < name.length && !holds_any(stem, "*|?|[|'|\\") && !(user_range_words(stem) & RANGE_SAYS_LAYER);
+    return is_usable ? stem : (slice){"", 0};
 }
 
 void suggest_step_range(linker *state)
@@ -40,7 +43,7 @@ void suggest_step_range(linker *state)
     double best_score = 0;
     EACH(range, &ranges) {
         /* Epochs cover as much time as the batches in them, so a step's usual names count for more. */
-        bool named_like_step = holds_any(name_slice(stems, range->stem), "step|batch|iter");
+        bool named_like_step = user_range_words(name_slice(stems, range->stem)) & RANGE_SAYS_STEP;
         double score = (double)range->total_ns * (named_like_step ? 100 : 1);
         if (range->stem && range->numbers >= FEWEST_NUMBERS - (unsigned)named_like_step &&
             (score > best_score ||

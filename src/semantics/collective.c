@@ -26,6 +26,21 @@ collective_type collective_type_of(slice name)
     return meaning_of(&collective_types, name);
 }
 
+enum { ASKS_IF_OP, ASKS_NEVER, ASKS_ALWAYS };
+
+/* The "reducer" of DDP's ops and the "Broadcast" of a backward node's name are not what the launch inside them does. */
+FIRST_MATCH_RULES(asking_spans,
+                  {ASKS_NEVER, NAME_STARTS, "torch.distributed.ddp|autograd",
+                   "torch.distributed.ddp.reducer::copy_bucket_to_grad", "c10d::reduce_"},
+                  {ASKS_ALWAYS, NAME_STARTS, "nccl", "nccl:all_reduce", "reduce the loss"});
+
+collective_type collective_asked_by(span_kind kind, slice name)
+{
+    unsigned asks = meaning_of(&asking_spans, name);
+    return asks == ASKS_ALWAYS || (asks == ASKS_IF_OP && kind == SPAN_OP) ? collective_type_of(name)
+                                                                          : COLLECTIVE_UNKNOWN;
+}
+
 double bus_factor(collective_type type, int64_t group_size)
 {
     if (type == COLLECTIVE_BROADCAST || type == COLLECTIVE_REDUCE || type == COLLECTIVE_SEND_RECV)

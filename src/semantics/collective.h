@@ -22,6 +22,10 @@ extern const char *const collective_names[COLLECTIVE_COUNT];
 
 collective_type collective_type_of(slice name);
 
+/* The type that a span around a collective's launch asks for, or COLLECTIVE_UNKNOWN. Only ops and NCCL's own ranges
+ * count, since a user's range called "reduce" can hold anything. */
+collective_type collective_asked_by(span_kind kind, slice name);
+
 /* What each link carries for each byte of the whole buffer, so that bandwidths compare across types and sizes. */
 double bus_factor(collective_type type, int64_t group_size);
 

@@ -3,8 +3,9 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "semantics/element_type.h"
+#include "semantics/rule.h"
 #include "semantics/shapes.h"
-#include "semantics/torch.h"
 
 enum { MOST_TENSORS = 6, MOST_DIMENSIONS = 8 };
 
@@ -162,18 +163,46 @@ static work attention_backward(const arguments *given)
 
 typedef work (*formula)(const arguments *given);
 
+enum {
+    NO_FORMULA,
+    COST_ATTENTION_IN_PARTS,
+    COST_ATTENTION_BACKWARD,
+    COST_ATTENTION,
+    COST_PRODUCT,
+    COST_ADDED_PRODUCT,
+    COST_CONVOLUTION,
+    COST_CONVOLUTION_BACKWARD
+};
+
+/* Only the ops that do the work are listed. Those that call them, such as aten::linear, would count it twice. */
+FIRST_MATCH_RULES(costed_ops,
+                  {COST_ATTENTION_IN_PARTS, NAME_FITS, "aten::_scaled_dot_product_*math*",
+                   "aten::_scaled_dot_product_attention_math", "aten::_scaled_dot_product_flash_attention"},
+                  {COST_ATTENTION_BACKWARD, NAME_FITS, "aten::_scaled_dot_product_*_backward",
+                   "aten::_scaled_dot_product_flash_attention_backward", "aten::_flash_attention_backward"},
+                  {COST_ATTENTION, NAME_STARTS, "aten::_scaled_dot_product_",
+                   "aten::_scaled_dot_product_cudnn_attention", "aten::scaled_dot_product_attention"},
+                  {COST_PRODUCT, NAME_IS, "aten::mm|aten::bmm|aten::_scaled_mm|aten::_int_mm", "aten::bmm",
+                   "aten::matmul"},
+                  {COST_ADDED_PRODUCT, NAME_IS,
+                   "aten::addmm|aten::addmm_|aten::baddbmm|aten::baddbmm_|aten::addbmm|aten::_addmm_activation",
+                   "aten::addmm", "aten::linear"},
+                  {COST_CONVOLUTION, NAME_IS, "aten::convolution|aten::_convolution", "aten::convolution",
+                   "aten::conv2d"},
+                  {COST_CONVOLUTION_BACKWARD, NAME_IS, "aten::convolution_backward", "aten::convolution_backward",
+                   "ConvolutionBackward0"});
+
 static formula formula_of(slice op)
 {
-    if (!slice_starts(op, "aten::"))
-        return NULL;
-    op = slice_from(op, strlen("aten::"));
-    if (slice_starts(op, "_scaled_dot_product_") && !slice_find(op, "math"))
-        return slice_ends(op, "_backward") ? attention_backward : attention;
-    return is_one_of(op, "mm|bmm|_scaled_mm|_int_mm")                                ? matrix_product
-           : is_one_of(op, "addmm|addmm_|baddbmm|baddbmm_|addbmm|_addmm_activation") ? added_matrix_product
-           : is_one_of(op, "convolution|_convolution")                               ? convolution
-           : slice_is(op, "convolution_backward")                                    ? convolution_backward
-                                                                                     : NULL;
+    static const formula formulas[] = {
+        [COST_ATTENTION_BACKWARD] = attention_backward,
+        [COST_ATTENTION] = attention,
+        [COST_PRODUCT] = matrix_product,
+        [COST_ADDED_PRODUCT] = added_matrix_product,
+        [COST_CONVOLUTION] = convolution,
+        [COST_CONVOLUTION_BACKWARD] = convolution_backward,
+    };
+    return formulas[meaning_of(&costed_ops, op)];
 }
 
 bool op_has_cost(slice op)
@@ -201,30 +230,4 @@ int64_t first_tensor_bytes(slice shapes)
 {
     arguments given = parse_arguments(shapes, slice_of(""));
     return given.count ? round_capped(elements(given.tensors) * given.tensors[0].element_bytes) : 0;
-}
-
-double peak_flops_per_ns(slice device_name, precision of)
-{
-    /* TFLOP/s by precision. 32 bits is TF32 where the device has it, so that no share passes 100%. First match wins. */
-    static const struct {
-        const char *words;
-        double tflops[PRECISION_COUNT];
-    } devices[] = {
-        {"gb200", {5000, 2500, 1250, 40}},
-        {"b200", {4500, 2250, 1100, 37}},
-        {"h100 pcie", {1513, 756, 378, 51}},
-        {"h100 nvl|h200 nvl", {1671, 835, 418, 60}},
-        {"h100|h200", {1979, 989, 495, 67}},
-        {"a100-|a100 |a800", {624, 312, 156, 19.5}},
-        {"l40s", {733, 362, 183, 0}},
-        {"v100-sxm", {0, 125, 15.7, 7.8}},
-        {"v100-pcie", {0, 112, 14, 7}},
-        {"tesla t4", {130, 65, 8.1, 0}},
-        {"mi300x|mi325x", {2615, 1307, 654, 163}},
-        {"mi210", {181, 181, 45.3, 45.3}},
-    };
-    for (size_t i = 0; i < COUNT_OF(devices) && !holds_any(device_name, "mig "); i++)
-        if (holds_any(device_name, devices[i].words))
-            return devices[i].tflops[of] * 1000;
-    return 0;
 }

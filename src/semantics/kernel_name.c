@@ -1,15 +1,22 @@
 #include "semantics/kernel_name.h"
 
+#include "semantics/rule.h"
+
 enum { MOST_ARGUMENTS = 4 };
 
-/* Words that nearly every PyTorch kernel has. */
-static const char plumbing[] =
-    "void|const|at|native|std|c10|detail|anonymous|unnamed|instance|namespace|lambda|operator|array|Array|char|int|"
-    "unsigned|long|bool|"
-    "true|false|TensorIteratorBase|TensorIterator|gpu_kernel_impl|gpu_kernel_impl_nocast|OffsetCalculator|"
-    "TrivialOffsetCalculator|LoadWithCast|StoreWithCast|LoadWithoutCast|StoreWithoutCast|memory|func_wrapper_t|"
-    "ReduceOp|"
-    "BinaryFunctor|AUnaryFunctor|BUnaryFunctor|binary_internal|TensorListMetadata|cutlass|cute|tuple|auto|Scalar|type";
+/* Words that nearly every kernel's template arguments have, so that they tell no two kernels apart. */
+FIRST_MATCH_RULES(
+    plumbing_words,
+    {true, NAME_IS,
+     "void|const|std|anonymous|unnamed|instance|namespace|lambda|operator|array|char|int|unsigned|long|bool|true|false|"
+     "tuple|auto|type",
+     "unsigned", "float"},
+    {true, NAME_IS,
+     "at|native|c10|detail|Array|TensorIteratorBase|TensorIterator|gpu_kernel_impl|gpu_kernel_impl_nocast|"
+     "OffsetCalculator|TrivialOffsetCalculator|LoadWithCast|StoreWithCast|LoadWithoutCast|StoreWithoutCast|memory|"
+     "func_wrapper_t|ReduceOp|BinaryFunctor|AUnaryFunctor|BUnaryFunctor|binary_internal|TensorListMetadata|Scalar",
+     "BinaryFunctor", "MulFunctor"},
+    {true, NAME_IS, "cutlass|cute", "cute", "bfloat16_t"});
 
 static bool is_word_character(char c)
 {
@@ -65,7 +72,7 @@ const char *short_kernel_name(arena *owner, const char *name)
     size_t count = 0;
     for (slice word = next_word(at, end); word.at && count < MOST_ARGUMENTS;
          word = next_word(word.at + word.length, end)) {
-        bool wanted = !is_digit(word.at[0]) && !is_one_of(word, plumbing);
+        bool wanted = !is_digit(word.at[0]) && !meaning_of(&plumbing_words, word);
         for (size_t i = 0; wanted && i < count; i++)
             wanted = kept[i].length != word.length || memcmp(kept[i].at, word.at, word.length) != 0;
         if (!wanted)

@@ -1,6 +1,6 @@
 #include "semantics/shapes.h"
 
-#include "semantics/torch.h"
+#include "semantics/element_type.h"
 
 void shapes_add_tensor(text *to, slice type, slice sizes)
 {

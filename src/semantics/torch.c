@@ -1,48 +1,51 @@
 #include "semantics/torch.h"
 
-static bool ends_like_node(slice name)
-{
-    while (name.length && is_digit(name.at[name.length - 1]))
-        name.length--;
-    return slice_ends(name, "Backward");
-}
+#include <assert.h>
 
-static bool is_numbered_step(slice name)
-{
-    size_t digits_at = strlen(TORCH_STEP_PREFIX);
-    if (!slice_starts(name, TORCH_STEP_PREFIX) || name.length == digits_at || name.length > digits_at + 18)
-        return false;
-    for (size_t i = digits_at; i < name.length; i++)
-        if (!is_digit(name.at[i]))
-            return false;
-    return true;
-}
+#include "semantics/rule.h"
+#include "semantics/serving.h"
+
+/* A number with more digits may not fit in 64 bits. */
+enum { MOST_STEP_DIGITS = 18 };
+
+FLAG_RULES(torch_spans,
+           {TRAIT_NODE_WRAPPER, NAME_STARTS, TORCH_NODE_WRAPPER, "autograd::engine::evaluate_function: MmBackward0",
+            "autograd::grad"},
+           {TRAIT_NODE_NAME, NAME_FITS, "*Backward|*Backward%", "AddmmBackward0", "BackwardHookFunction"},
+           {TRAIT_NODE_NAME | TRAIT_ACCUMULATE_GRAD, NAME_ENDS, "AccumulateGrad", "torch::autograd::AccumulateGrad",
+            "AccumulateGradHook"},
+           {TRAIT_REDUCER, NAME_STARTS, "torch.distributed.ddp.reducer::",
+            "torch.distributed.ddp.reducer::copy_bucket_to_grad", "torch::distributed::reducer::mul_out"},
+           {TRAIT_OPTIMIZER, NAME_STARTS, "Optimizer.", "Optimizer.step#AdamW.step", "OptimizerState"},
+           {TRAIT_DATA_LOADER, NAME_STARTS, "enumerate(DataLoader)",
+            "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", "enumerate(layers)"},
+           {TRAIT_PROFILER_STEP, NAME_FITS, TORCH_STEP_PREFIX "%", "ProfilerStep#12", "ProfilerStep#last"},
+           {TRAIT_MODULE_PATH, NAME_STARTS, MODULE_PATH_PREFIX, "module:encoder.layers.0", "module loading"},
+           {TRAIT_NCCL_RANGE, NAME_STARTS, "nccl", "nccl:all_reduce", "wait for nccl"},
+           {TRAIT_GRAPH_LAUNCH, NAME_HOLDS, "GraphLaunch", "hipGraphLaunch", "cudaGraphInstantiate"});
 
 unsigned torch_traits(slice name)
 {
-    static const struct {
-        const char *prefix;
-        name_trait trait;
-    } by_prefix[] = {
-        {TORCH_NODE_WRAPPER, TRAIT_NODE_WRAPPER}, {"torch.distributed.ddp.reducer::", TRAIT_REDUCER},
-        {"Optimizer.", TRAIT_OPTIMIZER},          {"enumerate(DataLoader)", TRAIT_DATA_LOADER},
-        {MODULE_PATH_PREFIX, TRAIT_MODULE_PATH},  {"nccl", TRAIT_NCCL_RANGE},
-    };
-    unsigned traits = 0;
-    for (size_t i = 0; i < COUNT_OF(by_prefix); i++)
-        if (slice_starts(name, by_prefix[i].prefix))
-            traits |= by_prefix[i].trait;
-    if (slice_ends(name, "AccumulateGrad"))
-        traits |= TRAIT_ACCUMULATE_GRAD | TRAIT_NODE_NAME;
-    if (ends_like_node(name))
-        traits |= TRAIT_NODE_NAME;
-    if (is_numbered_step(name))
-        traits |= TRAIT_PROFILER_STEP;
-    if (slice_starts(name, "execute_") && slice_find(name, "context_"))
-        traits |= TRAIT_VLLM_STEP;
-    if (slice_find(name, "GraphLaunch"))
-        traits |= TRAIT_GRAPH_LAUNCH;
-    return traits;
+    unsigned traits = meaning_of(&torch_spans, name) | (is_server_step(name) ? TRAIT_VLLM_STEP : 0);
+    return name.length > strlen(TORCH_STEP_PREFIX) + MOST_STEP_DIGITS ? traits & ~TRAIT_PROFILER_STEP : traits;
+}
+
+bool torch_wraps_node(slice wrapper, slice node)
+{
+    assert(slice_starts(wrapper, TORCH_NODE_WRAPPER));
+    slice wrapped = slice_from(wrapper, strlen(TORCH_NODE_WRAPPER));
+    return wrapped.length == node.length && !memcmp(wrapped.at, node.at, node.length);
+}
+
+FIRST_MATCH_RULES(ddp_buffer_sync,
+                  {BUFFER_SYNC_BROADCAST, NAME_HOLDS_ANY_CASE, "broadcast", "c10d::broadcast_", "c10d::allreduce_"},
+                  {BUFFER_SYNC_COPY, NAME_HOLDS_ANY_CASE,
+                   "flatten_dense_tensors|record_param_comms|aten::copy_|aten::to", "aten::unflatten_dense_tensors",
+                   "aten::flatten"});
+
+buffer_sync_part buffer_sync_part_of(slice op)
+{
+    return meaning_of(&ddp_buffer_sync, op);
 }
 
 slice torch_frame_name(slice name, text *scratch)
@@ -54,56 +57,4 @@ slice torch_frame_name(slice name, text *scratch)
     text_add_slice(scratch, slice_between(name.at, address));
     text_add_char(scratch, '>');
     return text_slice(scratch);
-}
-
-static const struct element_type {
-    const char *name;
-    unsigned bytes;
-    const char *spellings; /* in lower case */
-} element_types[] = {
-    {"float32", 4, "float|float32|fp32|f32"},
-    {"bfloat16", 2, "bfloat16|bf16|bfp16"},
-    {"float16", 2, "half|float16|fp16|f16"},
-    {"int64", 8, "long int|long|int64|long long|i64"},
-    {"int32", 4, "int|int32|i32"},
-    {"bool", 1, "bool"},
-    {"float64", 8, "double|float64|fp64|f64"},
-    {"uint8", 1, "unsigned char|byte|uint8"},
-    {"int8", 1, "signed char|char|int8|i8"},
-    {"int16", 2, "short int|short|int16|i16"},
-    {"uint16", 2, "short unsigned int|unsigned short|uint16"},
-    {"uint32", 4, "unsigned int|uint32"},
-    {"uint64", 8, "long unsigned int|unsigned long|uint64"},
-    {"float8", 1, "float8|float8_e4m3fn|float8_e4m3fnuz|float8_e5m2|float8_e5m2fnuz|float8_e4m3"},
-    {"complex64", 8, "complex<float>|complexfloat|complex64"},
-    {"complex128", 16, "complex<double>|complexdouble|complex128"},
-};
-
-static const struct element_type *find_element_type(slice spelling)
-{
-    char lower[32];
-    if (slice_starts(spelling, "c10::"))
-        spelling = slice_from(spelling, 5);
-    else if (slice_starts(spelling, "DT_"))
-        spelling = slice_from(spelling, 3);
-    if (!spelling.length || spelling.length > sizeof lower)
-        return NULL;
-    for (size_t i = 0; i < spelling.length; i++)
-        lower[i] = to_lower(spelling.at[i]);
-    for (size_t i = 0; i < COUNT_OF(element_types); i++)
-        if (is_one_of((slice){lower, spelling.length}, element_types[i].spellings))
-            return &element_types[i];
-    return NULL;
-}
-
-const char *element_type_name(slice spelling)
-{
-    const struct element_type *found = find_element_type(spelling);
-    return found ? found->name : NULL;
-}
-
-unsigned element_type_bytes(slice spelling)
-{
-    const struct element_type *found = find_element_type(spelling);
-    return found ? found->bytes : 0;
 }

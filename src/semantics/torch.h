@@ -1,25 +1,34 @@
-/* What PyTorch's names mean. They reach us through Kineto, NVTX and Ascend's profiler alike. */
+/* What the names of PyTorch's ops, ranges and frames mean. They reach us through Kineto, NVTX and Ascend's profiler
+ * alike. */
 #ifndef OPL_SEMANTICS_TORCH_H
 #define OPL_SEMANTICS_TORCH_H
 
 #include "base/text.h"
+#include "semantics/element_type.h"
 
 #define TORCH_MODULE_FRAME "nn.Module: "
 #define TORCH_STEP_PREFIX "ProfilerStep#"
 #define TORCH_NODE_WRAPPER "autograd::engine::evaluate_function: "
 #define MODULE_PATH_PREFIX "module:"
 
+/* The range that DDP opens around its model's forward pass. */
+#define TORCH_DDP_FORWARD "DistributedDataParallel.forward"
+
+/* Ops that only make a view of a tensor, separated by `|`. They do so little that their time shows the profiler's. */
+#define TORCH_VIEW_OPS "aten::view|aten::as_strided"
+
+/* What linking needs to know about a span's name. A name can have several of these. */
 typedef enum {
-    TRAIT_NODE_WRAPPER = 1 << 0, /* autograd::engine::evaluate_function: ... */
-    TRAIT_NODE_NAME = 1 << 1,    /* ends like a backward node, for files without wrappers */
-    TRAIT_ACCUMULATE_GRAD = 1 << 2,
-    TRAIT_REDUCER = 1 << 3,
+    TRAIT_NODE_WRAPPER = 1 << 0,    /* The op that autograd opens around each backward node. */
+    TRAIT_NODE_NAME = 1 << 1,       /* It ends like a backward node, which is all that older files show. */
+    TRAIT_ACCUMULATE_GRAD = 1 << 2, /* The node that adds a gradient to its parameter's. */
+    TRAIT_REDUCER = 1 << 3,         /* DDP's work on its buckets of gradients. */
     TRAIT_OPTIMIZER = 1 << 4,
     TRAIT_DATA_LOADER = 1 << 5,
     TRAIT_PROFILER_STEP = 1 << 6,
     TRAIT_VLLM_STEP = 1 << 7,
-    TRAIT_MODULE_PATH = 1 << 8, /* module:PATH */
-    TRAIT_NCCL_RANGE = 1 << 9,
+    TRAIT_MODULE_PATH = 1 << 8, /* A range that gives its module's whole dotted path. */
+    TRAIT_NCCL_RANGE = 1 << 9,  /* PyTorch opens it around a collective, so it is not one of the user's. */
     TRAIT_GRAPH_LAUNCH = 1 << 10,
 } name_trait;
 
@@ -28,13 +37,15 @@ typedef enum {
 
 unsigned torch_traits(slice name);
 
+/* Whether `wrapper`, which has TRAIT_NODE_WRAPPER, is the one that autograd opens around a node of this name. */
+bool torch_wraps_node(slice wrapper, slice node);
+
+/* DDP begins its forward pass by flattening the model's buffers, broadcasting them and copying them back. */
+typedef enum { BUFFER_SYNC_NONE, BUFFER_SYNC_BROADCAST, BUFFER_SYNC_COPY } buffer_sync_part;
+
+buffer_sync_part buffer_sync_part_of(slice op);
+
 /* A Python frame's name without the object address that differs from run to run. May use `scratch`. */
 slice torch_frame_name(slice name, text *scratch);
-
-/* The usual name of an element type (float32) from any vendor's spelling (Float, DT_FLOAT); NULL if it is none. */
-const char *element_type_name(slice spelling);
-
-/* Bytes of one element, or 0 if the type is unknown. */
-unsigned element_type_bytes(slice spelling);
 
 #endif

@@ -1,0 +1,46 @@
+#include "semantics/activity.h"
+
+#include "semantics/rule.h"
+
+FIRST_MATCH_RULES(
+    activities,
+    {ACTIVITY_DATA, NAME_HOLDS_ANY_CASE, "enumerate(dataloader)|utils/data/dataloader.py",
+     "torch/utils/data/dataloader.py(701): __next__", "torch/utils/data/dataset.py(420): __getitems__"},
+    {ACTIVITY_COMPILING, NAME_HOLDS_ANY_CASE,
+     "(dynamo_timed)|_compile.compile_inner|_dynamo/convert_frame.py|_inductor/compile_fx.py|triton/compiler/",
+     "_compile.compile_inner (dynamo_timed)", "TorchDynamo Cache Lookup"},
+    {ACTIVITY_COMPILING, NAME_HOLDS_ANY_CASE,
+     "opcompile|nvrtccompile|cumoduleload|culibraryload|hipmoduleload|module loading|clbuildprogram",
+     "AscendCL@aclopCompileAndExecute", "hipModuleLaunchKernel"},
+    {ACTIVITY_COLLECTING, NAME_HOLDS_ANY_CASE, "python gc|garbage collect|gc.collect|<built-in function collect>",
+     "Python GC", "collect_results"},
+    {ACTIVITY_ALLOCATING, NAME_HOLDS_ANY_CASE,
+     "cudamalloc|cudafree|cudahostalloc|cudahostregister|cumemalloc|cumemfree|cumemcreate|cumemmap|hipmalloc|"
+     "hipfree|hiphostmalloc|aclrtmalloc|aclrtfree|runtime::allocate",
+     "cudaMalloc_v3020", "cudaMemGetInfo"});
+
+activity activity_of(slice name)
+{
+    return meaning_of(&activities, name);
+}
+
+FIRST_MATCH_RULES(blocking_calls,
+                  {BLOCKS_ALWAYS, NAME_HOLDS_ANY_CASE, "synchronize|clfinish|clwaitforevents", "cudaStreamSynchronize",
+                   "cudaStreamWaitEvent"},
+                  {BLOCKS_IF_LONG, NAME_HOLDS_ANY_CASE, "memcpy", "cudaMemcpyAsync", "cudaMemsetAsync"});
+
+call_blocking call_blocking_of(slice call)
+{
+    return meaning_of(&blocking_calls, call);
+}
+
+FIRST_MATCH_RULES(framework_frames,
+                  {true, NAME_STARTS, "<|torch/|torch_npu/", "<built-in method item of Tensor object>",
+                   "torchvision/models/resnet.py(284): forward"},
+                  {true, NAME_HOLDS, "/torch/", "/opt/lib/torch/functional.py(800): unique",
+                   "/home/pytorch/train.py(12): step"});
+
+bool is_source_frame(slice frame)
+{
+    return !meaning_of(&framework_frames, frame);
+}

@@ -1,0 +1,27 @@
+/* What the host is doing in a span of a given name, where that explains an idle device. */
+#ifndef OPL_SEMANTICS_ACTIVITY_H
+#define OPL_SEMANTICS_ACTIVITY_H
+
+#include "base/slice.h"
+
+typedef enum {
+    ACTIVITY_NONE,
+    ACTIVITY_DATA, /* loading a batch */
+    ACTIVITY_COMPILING,
+    ACTIVITY_COLLECTING, /* Python's garbage */
+    ACTIVITY_ALLOCATING, /* or freeing, in the driver */
+    ACTIVITY_BLOCKED,    /* waiting for the device */
+} activity;
+
+/* For any span or frame. It never gives ACTIVITY_BLOCKED, since only a runtime call can wait. */
+activity activity_of(slice name);
+
+typedef enum { BLOCKS_NEVER, BLOCKS_ALWAYS, BLOCKS_IF_LONG } call_blocking;
+
+/* Whether a runtime call waits for the device. */
+call_blocking call_blocking_of(slice call);
+
+/* Whether a Python frame is the user's or a library's, and neither PyTorch's own nor built into Python. */
+bool is_source_frame(slice frame);
+
+#endif
