@@ -3,9 +3,9 @@
 #include "base/number.h"
 #include "semantics/rule.h"
 
-const char *const collective_names[COLLECTIVE_COUNT] = {"unknown",    "all_reduce", "reduce_scatter",
-                                                        "all_gather", "all_to_all", "broadcast",
-                                                        "barrier",    "send_recv",  "reduce"};
+const char *const collective_names[COLLECTIVE_COUNT] = {"unknown",    "all_reduce", "reduce_scatter", "all_gather",
+                                                        "all_to_all", "broadcast",  "barrier",        "send_recv",
+                                                        "reduce",     "gather",     "scatter"};
 
 FIRST_MATCH_RULES(collective_types,
                   {COLLECTIVE_ALL_REDUCE, NAME_HOLDS_ANY_CASE, "all_reduce|allreduce|cross_device_reduce|custom_ar",
@@ -14,6 +14,13 @@ FIRST_MATCH_RULES(collective_types,
                    "hcom_reduceScatter_", "aten::scatter_reduce"},
                   {COLLECTIVE_ALL_GATHER, NAME_HOLDS_ANY_CASE, "all_gather|allgather", "c10d::_allgather_base_",
                    "aten::gather"},
+                  /* Indexing ops are called gather and scatter too, so these need a collective's whole name. */
+                  {COLLECTIVE_GATHER, NAME_IS_ANY_CASE,
+                   "gather|nccl:gather|gloo:gather|xccl:gather|xccl::gather|c10d::gather_|hcom_gather_",
+                   "c10d::gather_", "aten::gather"},
+                  {COLLECTIVE_SCATTER, NAME_IS_ANY_CASE,
+                   "scatter|nccl:scatter|gloo:scatter|xccl:scatter|xccl::scatter|c10d::scatter_|hcom_scatter_",
+                   "nccl:scatter", "aten::scatter_"},
                   {COLLECTIVE_ALL_TO_ALL, NAME_HOLDS_ANY_CASE, "all_to_all|alltoall", "nccl:all_to_all", "aten::all"},
                   {COLLECTIVE_BROADCAST, NAME_HOLDS_ANY_CASE, "broadcast", "c10d::broadcast_", "aclnnCast"},
                   {COLLECTIVE_BARRIER, NAME_HOLDS_ANY_CASE, "barrier", "c10d::barrier", "aten::bartlett_window"},

@@ -18,6 +18,8 @@ typedef enum {
     TYPE_UINT32,
     TYPE_UINT64,
     TYPE_FLOAT8,
+    TYPE_FLOAT4_PAIR,
+    TYPE_INT128,
     TYPE_COMPLEX64,
     TYPE_COMPLEX128,
 } element_type;
@@ -26,14 +28,24 @@ static const struct {
     const char *name;
     unsigned bytes;
 } element_types[] = {
-    [TYPE_FLOAT32] = {"float32", 4},     [TYPE_BFLOAT16] = {"bfloat16", 2},
-    [TYPE_FLOAT16] = {"float16", 2},     [TYPE_INT64] = {"int64", 8},
-    [TYPE_INT32] = {"int32", 4},         [TYPE_BOOL] = {"bool", 1},
-    [TYPE_FLOAT64] = {"float64", 8},     [TYPE_UINT8] = {"uint8", 1},
-    [TYPE_INT8] = {"int8", 1},           [TYPE_INT16] = {"int16", 2},
-    [TYPE_UINT16] = {"uint16", 2},       [TYPE_UINT32] = {"uint32", 4},
-    [TYPE_UINT64] = {"uint64", 8},       [TYPE_FLOAT8] = {"float8", 1},
-    [TYPE_COMPLEX64] = {"complex64", 8}, [TYPE_COMPLEX128] = {"complex128", 16},
+    [TYPE_FLOAT32] = {"float32", 4},
+    [TYPE_BFLOAT16] = {"bfloat16", 2},
+    [TYPE_FLOAT16] = {"float16", 2},
+    [TYPE_INT64] = {"int64", 8},
+    [TYPE_INT32] = {"int32", 4},
+    [TYPE_BOOL] = {"bool", 1},
+    [TYPE_FLOAT64] = {"float64", 8},
+    [TYPE_UINT8] = {"uint8", 1},
+    [TYPE_INT8] = {"int8", 1},
+    [TYPE_INT16] = {"int16", 2},
+    [TYPE_UINT16] = {"uint16", 2},
+    [TYPE_UINT32] = {"uint32", 4},
+    [TYPE_UINT64] = {"uint64", 8},
+    [TYPE_FLOAT8] = {"float8", 1},
+    [TYPE_INT128] = {"int128", 16},
+    [TYPE_COMPLEX64] = {"complex64", 8},
+    [TYPE_COMPLEX128] = {"complex128", 16},
+    [TYPE_FLOAT4_PAIR] = {"float4x2", 1}, /* PyTorch counts each byte, which holds two values, as one element. */
 };
 
 FIRST_MATCH_RULES(
@@ -50,8 +62,12 @@ FIRST_MATCH_RULES(
     {TYPE_UINT16, NAME_IS_ANY_CASE, "short unsigned int|unsigned short|uint16", "UInt16", "Int16"},
     {TYPE_UINT32, NAME_IS_ANY_CASE, "unsigned int|uint32", "unsigned int", "long unsigned int"},
     {TYPE_UINT64, NAME_IS_ANY_CASE, "long unsigned int|unsigned long|uint64", "UINT64", "INT64"},
-    {TYPE_FLOAT8, NAME_IS_ANY_CASE, "float8|float8_e4m3fn|float8_e4m3fnuz|float8_e5m2|float8_e5m2fnuz|float8_e4m3",
+    {TYPE_FLOAT8, NAME_IS_ANY_CASE,
+     "float8|float8_e4m3fn|float8_e4m3fnuz|float8_e5m2|float8_e5m2fnuz|float8_e4m3|float8_e8m0fnu|float8_e8m0|"
+     "fp8e4m3|fp8e5m2|fp8e8m0|hif8|hifloat8",
      "Float8_e4m3fn", "Float"},
+    {TYPE_FLOAT4_PAIR, NAME_IS_ANY_CASE, "float4_e2m1fn_x2|float4x2", "Float4_e2m1fn_x2", "float4_e2m1"},
+    {TYPE_INT128, NAME_IS_ANY_CASE, "int128", "INT128", "INT8"},
     {TYPE_COMPLEX64, NAME_IS_ANY_CASE, "complex<float>|complexfloat|complex64", "complex<float>", "complex<double>"},
     {TYPE_COMPLEX128, NAME_IS_ANY_CASE, "complex<double>|complexdouble|complex128", "ComplexDouble", "ComplexFloat"});
 
