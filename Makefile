@@ -22,7 +22,7 @@ endef
 SHELL = bash
 .SHELLFLAGS = -eo pipefail -c
 .NOTPARALLEL:
-.PHONY: all release demo test test-heavy test-arm test-all fuzz install lint format bench clean
+.PHONY: all release demo test test-heavy test-arm test-abi test-all baselines fuzz install lint format bench clean
 
 all:
 	@scripts/need.sh build
@@ -60,7 +60,17 @@ test-arm:
 	@cmake --build $(BUILD)/arm --parallel $(JOBS) --target unit_tests | { grep -v 'Built target\|Building' || true; }
 	cd $(BUILD)/arm && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 
-test-all: test test-heavy test-arm
+# Both shared libraries against the released ones. It builds a copy of the sources, with debugging information.
+test-abi:
+	@scripts/need.sh build test abi
+	MAKEFLAGS= scripts/pytest.sh tests/released
+
+test-all: test test-abi test-heavy test-arm
+
+# At a release: what the guard compares with, remade from that commit.
+baselines:
+	@scripts/need.sh build test abi
+	MAKEFLAGS= PYTHONPATH=tests python3 -m released.renew $(COMMIT)
 
 # Each parser for FUZZ_SECONDS, seeded with the files that `make test` wrote; 0 is a short, seeded run.
 FUZZ_SECONDS ?= 600

@@ -1,0 +1,44 @@
+"""Recordings, digests and exports that a release wrote give every row and value that the release gave for them."""
+
+from collections import Counter
+
+import pytest
+
+from released import answers
+from support.cli import rows, select
+
+NAMES = sorted(path.stem for path in answers.FOLDER.iterdir())
+
+# The release left out the idle time at the edges of steps, and counted some in the wrong step. A digest holds its
+# charges, but a timeline is charged when it is read, so these answers are compared without their idle time.
+IDLE_COLUMNS = ("idle_ns", "wall_ns", "span_ns", "gaps")
+IDLE_CORRECTED = {
+    "67ccc2a-chrome.json.gz": ("layers --by rank,step", "steps"),
+    "recording-v1.opl": ("summary", "layers --by rank,step", "steps"),
+}
+
+
+def without_idle_time(table):
+    """Idle time also orders the rows, and some rows have nothing else."""
+    return Counter(
+        tuple((column, value) for column, value in row.items() if column not in IDLE_COLUMNS)
+        for row in table
+        if row["events"] or row["host_ns"]
+    )
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_stored_file_gives_the_released_answers(name):
+    for question, expected in answers.released(name).items():
+        today = rows(*question.split(), answers.SAMPLES / name)
+        found = [{column: row[column] for column in expected[0]} for row in today]
+        if question in IDLE_CORRECTED.get(name, ()):
+            found, expected = without_idle_time(found), without_idle_time(expected)
+        assert found == expected, question
+
+
+def test_the_corrected_steps_take_as_long_as_their_ranges():
+    assert select("span_ns", "summary", answers.SAMPLES / "recording-v1.opl") == [19506, 19506]
+    # Step 1 also has the gap that leads up to it from the work before the steps.
+    steps = select("wall_ns", "steps", "--steps", "1-4", answers.SAMPLES / "67ccc2a-chrome.json.gz")
+    assert steps == [970_000 + 1_000_000, 1_000_000, 1_000_000, 1_000_000]
