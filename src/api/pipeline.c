@@ -67,11 +67,7 @@ static void read_digests(file_job *job, source *input)
     job->digests = digest_file_read(input, job->pass->needs);
     if (!options->scopes && !options->step_range && !options->has_window && !options->infers)
         return;
-    lone_digest *first = (lone_digest *)job->digests.at[0];
-    __typeof__(first->digest.anomalies) noted = {0};
-    vec_append(&job->arena, &noted, first->digest.anomalies.at, first->digest.anomalies.count);
-    vec_push(&job->arena, &noted, (anomaly){{ANOMALY_OPTIONS_IGNORED, 0}, 1, -1});
-    first->digest.anomalies = noted;
+    digest_add_anomaly(&job->arena, &((lone_digest *)job->digests.at[0])->digest, ANOMALY_OPTIONS_IGNORED, 0);
 }
 
 /* Fills the job's ledgers or, from a file of digests, those. */

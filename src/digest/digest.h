@@ -1,9 +1,11 @@
-/* What is kept of one process once its trace is freed: totals by step and by what the time was spent on. Every
- * aggregate view reads only this. Rows are plain data without padding, so that they can be compared and stored. */
+/* A digest is what is kept of one process once its trace is freed: totals by step and by what the time was spent on.
+ * Every view that adds things up reads only digests.
+ *
+ * Rows are plain data without padding, because they are compared and stored as bytes. A row may gain fields at its
+ * end, where 0 must mean "not recorded": that is what a reader finds there in an older file. Fields never move, and
+ * stored enums grow only at the end. sections.c lists the rows that a file holds. */
 #ifndef OPL_DIGEST_DIGEST_H
 #define OPL_DIGEST_DIGEST_H
-
-#include <stddef.h>
 
 #include "ledger/gaps.h"
 #include "semantics/cost.h"
@@ -13,18 +15,28 @@ enum { SHORT_GAP_NS = 500000 };
 
 typedef enum { SITE_DEVICE, SITE_HOST, SITE_IDLE } site_role;
 
+/* What tells one call of an op from another. Few sites have any of these, so equal sets are stored once. */
+typedef struct {
+    name_id shapes;
+    name_id hash, place, notes; /* As in the trace's `attributes`. */
+    name_id kernels;            /* The names of all that the call launched, in order. */
+} call_labels;
+
+typedef MAP(call_labels) call_label_map; /* Row 0 is the empty set. */
+
 /* Everything that time can be grouped by, except rank and step. What a question does not need is left 0. */
 typedef struct {
-    name_id module, op, kernel, shapes;
-    name_id hash, place, notes;
-    name_id kernels; /* all that one call of the op launched, in order */
+    name_id module, op, kernel;
+    uint32_t labels; /* A row of the call labels. */
     int32_t device;  /* -1 for the host */
     uint8_t role, phase, kind, evidence, direction, host_memory, cause, detail;
-    uint8_t work_class;  /* a kernel_class */
-    uint8_t is_short;    /* of a gap */
-    uint8_t is_unlinked; /* it has no launch, whatever label it borrowed */
-    uint8_t is_outside;  /* of --window; a gap goes by the event that ends it */
-    uint8_t starts_sync; /* of an op with `kernels`: they are in (gradient sync), whatever its own module */
+    uint8_t work_class;  /* A kernel_class. */
+    uint8_t is_short;    /* The gap is shorter than SHORT_GAP_NS. */
+    uint8_t is_unlinked; /* The event has no launch, whatever label it borrowed. */
+    uint8_t is_outside;  /* It is outside --window. A gap goes by the event that ends it. */
+    /* DDP launches its all-reduce from inside some layer's backward op. The op stays with that layer, and its kernels
+     * go to (gradient sync). This is set only where calls have their lists of kernels. */
+    uint8_t kernels_are_gradient_sync;
     uint8_t unused[3];
 } site;
 
@@ -111,6 +123,10 @@ typedef struct {
     name_id file, module_hint, op_hint, step_hint;
     uint32_t scopes;
     uint8_t has_scopes, has_events, is_untimed, states_rank;
+    /* From the first device event to the last or, without any, from the first op to the last. Both are 0 if unknown. */
+    int64_t work_start_ns, work_end_ns;
+    uint32_t needs; /* Those that it was made for. A section that was not needed is empty. */
+    uint32_t unused;
 } digest_header;
 
 typedef struct {
@@ -129,41 +145,15 @@ typedef struct {
     VEC(stated_total) stated_totals;
 } digest;
 
-/* A digest with the names and sites that its numbers refer to. */
+/* A digest with the names, labels and sites that its numbers refer to. */
 typedef struct {
     digest digest;
     names *names;
+    call_label_map labels;
     site_map sites;
 } lone_digest;
 
 /* Lives in the trace's arena. */
 lone_digest *digest_ledger(const ledger *ledger, unsigned threads);
-
-/* Describes one of a digest's vectors, so that copying and storing need not know its fields. */
-typedef struct {
-    size_t offset, row_size;
-    uint64_t name_words; /* a bit for each 32-bit word of a row that is a name */
-    uint64_t site_words;
-} digest_section;
-
-#define WORD_OF(type, field) ((uint64_t)1 << offsetof(type, field) / sizeof(uint32_t))
-
-extern const digest_section digest_sections[];
-extern const size_t digest_section_count;
-extern const uint64_t site_name_words, header_name_words;
-
-typedef VEC(char) section_rows; /* any of the vectors; `count` is in rows */
-
-static inline section_rows section_get(const digest *from, const digest_section *section)
-{
-    section_rows rows;
-    memcpy(&rows, (const char *)from + section->offset, sizeof rows);
-    return rows;
-}
-
-static inline void section_set(digest *to, const digest_section *section, section_rows rows)
-{
-    memcpy((char *)to + section->offset, &rows, sizeof rows);
-}
 
 #endif

@@ -17,6 +17,9 @@ bool digest_file_recognise(source *input);
 /* Checks every number that a view would use as an index or add up. */
 lone_digests digest_file_read(source *input, unsigned needs);
 
+/* Notes something about a digest that was read from a file. */
+void digest_add_anomaly(arena *owner, digest *to, anomaly_code code, name_id subject);
+
 /* The bytes of a file with these digests of the run. */
 slice digest_file_make(arena *owner, const run *whole, const digest *const *digests, size_t count);
 

@@ -37,14 +37,14 @@ static void list_kernels(reducer *state)
     /* Chains each op's events, last first, so that walking a chain gives the order of time. */
     uint32_t *first = NEW_ARRAY(state->arena, uint32_t, whole->spans.count);
     uint32_t *next = NEW_ARRAY(state->arena, uint32_t, whole->events.count);
-    state->starts_sync = NEW_ARRAY(state->arena, bool, whole->spans.count);
+    state->kernels_are_gradient_sync = NEW_ARRAY(state->arena, bool, whole->spans.count);
     name_id sync = names_find(whole->names, slice_of(GRADIENT_SYNC));
     for (size_t i = whole->events.count; i--;) {
         uint32_t event = state->ledger->order[i], op = event_op(state->links, event);
         if (op != NONE) {
             next[event] = first[op];
             first[op] = event + 1;
-            state->starts_sync[op] |= state->links->events[event].owner.module == sync;
+            state->kernels_are_gradient_sync[op] |= state->links->events[event].owner.module == sync;
         }
     }
     text list = {.arena = state->arena};
@@ -59,16 +59,17 @@ static void list_kernels(reducer *state)
     state->kernel_lists = first;
 }
 
-static inline void describe_call(const reducer *state, uint32_t op, site *where)
+static inline void describe_call(reducer *state, uint32_t op, site *where)
 {
-    const attributes *set =
-        &state->trace->attributes.at[state->trace->needs & NEED_SHAPES ? state->trace->spans.at[op].attributes : 0];
-    where->shapes = set->shapes;
-    where->hash = set->hash;
-    where->place = set->place;
-    where->notes = set->notes;
-    where->kernels = state->kernel_lists ? state->kernel_lists[op] : 0;
-    where->starts_sync = where->role == SITE_HOST && state->kernel_lists && state->starts_sync[op];
+    uint32_t set_at = state->trace->needs & NEED_SHAPES ? state->trace->spans.at[op].attributes : 0;
+    if (!set_at && !state->kernel_lists)
+        return;
+    const attributes *set = &state->trace->attributes.at[set_at];
+    call_labels labels = {set->shapes, set->hash, set->place, set->notes,
+                          state->kernel_lists ? state->kernel_lists[op] : 0};
+    where->labels = map_intern(state->arena, &state->out->labels, &labels);
+    where->kernels_are_gradient_sync =
+        where->role == SITE_HOST && state->kernel_lists && state->kernels_are_gradient_sync[op];
 }
 
 static uint8_t class_of(reducer *state, const device_event *event, name_id op)
@@ -221,6 +222,22 @@ static void reduce_work_or_gaps(void *reducers, size_t index)
     (index ? reduce_gaps : reduce_work)(((reducer **)reducers)[index]);
 }
 
+static void find_time_of_work(const trace *whole, digest_header *header)
+{
+    int64_t start_ns = INT64_MAX, end_ns = INT64_MIN;
+    EACH(event, &whole->events) {
+        start_ns = MIN(start_ns, event->start_ns);
+        end_ns = MAX(end_ns, event->end_ns);
+    }
+    for (size_t at = 0; !whole->events.count && at < whole->spans.count; at++) {
+        const span *each = &whole->spans.at[at];
+        start_ns = each->kind == SPAN_OP ? MIN(start_ns, each->start_ns) : start_ns;
+        end_ns = each->kind == SPAN_OP ? MAX(end_ns, each->end_ns) : end_ns;
+    }
+    header->work_start_ns = start_ns <= end_ns ? start_ns : 0;
+    header->work_end_ns = start_ns <= end_ns ? end_ns : 0;
+}
+
 static void describe_process(reducer *state)
 {
     trace *whole = state->trace;
@@ -234,7 +251,9 @@ static void describe_process(reducer *state)
                                   .states_rank = whole->rank != UNKNOWN,
                                   .step_hint = state->links->step_hint,
                                   .has_scopes = state->links->has_scopes,
-                                  .has_events = whole->events.count > 0};
+                                  .has_events = whole->events.count > 0,
+                                  .needs = whole->needs};
+    find_time_of_work(whole, &out->header);
     out->header.file = names_add(whole->names, slice_of(whole->file));
     out->header.module_hint = names_add(whole->names, slice_of(whole->module_hint));
     out->header.op_hint = names_add(whole->names, slice_of(whole->op_hint));
@@ -256,6 +275,7 @@ lone_digest *digest_ledger(const ledger *ledger, unsigned threads)
                      .arena = whole->arena,
                      .out = NEW(whole->arena, lone_digest)};
     state.out->names = whole->names;
+    map_intern(state.arena, &state.out->labels, &((call_labels){0}));
     describe_process(&state);
     arena *own = arena_child(state.arena);
     reducer idle = {

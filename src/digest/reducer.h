@@ -12,8 +12,8 @@ typedef struct {
     lone_digest *out;
     MAP(cell) cells;
     MAP(measure) measures;
-    name_id *kernel_lists; /* of each span; NULL unless needed */
-    bool *starts_sync;     /* beside those */
+    name_id *kernel_lists;           /* of each span; NULL unless needed */
+    bool *kernels_are_gradient_sync; /* beside those */
     uint32_t *event_cells;
     uint32_t *op_cells; /* of each span; NULL unless ops have counts or shapes */
     MAP(struct known_class {

@@ -1,12 +1,13 @@
 #include "digest/run.h"
 
 #include "base/number.h"
+#include "digest/sections.h"
 
 typedef struct {
     run *into;
     const lone_digest *from;
-    name_id *names; /* the run's ids plus one */
-    uint32_t *sites;
+    name_id *names;           /* The run's id for each of the digest's, plus one; 0 until it is first used. */
+    uint32_t *labels, *sites; /* The run's row for each of the digest's. */
 } adoption;
 
 typedef MAP(int64_t) rank_set;
@@ -15,18 +16,20 @@ run *run_new(arena *owner, unsigned needs)
 {
     run *made = NEW(owner, run);
     *made = (run){.arena = owner, .needs = needs, .names = names_new(owner)};
+    map_intern(owner, &made->labels, &((call_labels){0}));
     return made;
 }
 
-static void rename_row(const adoption *state, void *row, uint64_t name_words, uint64_t site_words)
+static void rename_row(const adoption *state, const digest_section *section, void *row)
 {
-    for (uint64_t words = name_words | site_words; words; words &= words - 1) {
+    for (uint64_t words = section->name_words | section->label_words | section->site_words; words; words &= words - 1) {
         int word = __builtin_ctzll(words);
         char *field = (char *)row + (size_t)word * sizeof(uint32_t);
         uint32_t id = load_u32(field);
-        if (name_words >> word & 1 && !state->names[id])
+        bool is_name = section->name_words >> word & 1;
+        if (is_name && !state->names[id])
             state->names[id] = 1 + names_add(state->into->names, name_slice(state->from->names, id));
-        id = name_words >> word & 1 ? state->names[id] - 1 : state->sites[id];
+        id = is_name ? state->names[id] - 1 : section->label_words >> word & 1 ? state->labels[id] : state->sites[id];
         memcpy(field, &id, sizeof id);
     }
 }
@@ -49,23 +52,30 @@ digest *run_adopt(run *into, const lone_digest *from)
     check_totals(into, from);
     arena *scratch = arena_child(into->arena);
     adoption state = {into, from, NEW_ARRAY(scratch, name_id, names_count(from->names)),
+                      NEW_ARRAY(scratch, uint32_t, from->labels.count),
                       NEW_ARRAY(scratch, uint32_t, from->sites.count)};
+    for (size_t at = 0; at < from->labels.count; at++) {
+        call_labels renamed = from->labels.at[at];
+        rename_row(&state, &label_section, &renamed);
+        state.labels[at] = map_intern(into->arena, &into->labels, &renamed);
+    }
     for (size_t at = 0; at < from->sites.count; at++) {
         site renamed = from->sites.at[at];
-        rename_row(&state, &renamed, site_name_words, 0);
+        rename_row(&state, &site_section, &renamed);
         state.sites[at] = map_intern(into->arena, &into->sites, &renamed);
     }
     digest *copy = NEW(into->arena, digest);
     copy->header = from->digest.header;
-    rename_row(&state, &copy->header, header_name_words, 0);
-    for (const digest_section *section = digest_sections; section < digest_sections + digest_section_count; section++) {
+    rename_row(&state, &header_section, &copy->header);
+    EACH_SECTION(section)
+    {
         section_rows rows = section_get(&from->digest, section);
         if (!rows.count)
             continue;
         rows.at =
             memcpy(arena_alloc(into->arena, rows.count, section->row_size), rows.at, rows.count * section->row_size);
         for (size_t row = 0; (section->name_words | section->site_words) && row < rows.count; row++)
-            rename_row(&state, rows.at + row * section->row_size, section->name_words, section->site_words);
+            rename_row(&state, section, rows.at + row * section->row_size);
         section_set(copy, section, rows);
     }
     arena_clear(scratch);

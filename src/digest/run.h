@@ -14,6 +14,7 @@ typedef struct {
     arena *arena;
     unsigned needs;
     names *names;
+    call_label_map labels;
     site_map sites;
     VEC(digest *) digests; /* by file name, then pid */
     VEC(left_out_file) left_out;

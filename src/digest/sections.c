@@ -1,30 +1,93 @@
-#include "digest/digest.h"
+/* The one list of a digest's sections, with what makes a stored row of each safe to use. */
+#include "digest/sections.h"
 
-#define SECTION(field, type, name_words, site_words)                                                                   \
+#include "semantics/collective.h"
+#include "semantics/kernel_class.h"
+
+static bool is_time(int64_t amount)
+{
+    return amount >= 0 && amount < TIME_LIMIT_NS;
+}
+
+static bool is_amount_or_unknown(int64_t amount)
+{
+    return amount >= 0 || amount == UNKNOWN;
+}
+
+/* Defines sound_NAME() from a condition on `row`, which may also look at the `whole` digest. */
+#define SOUND(name, type, ...)                                                                                         \
+    static bool sound_##name(const digest *whole, const void *bytes)                                                   \
     {                                                                                                                  \
-        offsetof(digest, field), sizeof(type), name_words, site_words                                                  \
+        const __typeof__(type) *row = bytes;                                                                           \
+        (void)whole;                                                                                                   \
+        return __VA_ARGS__;                                                                                            \
     }
 
+// clang-format off
+SOUND(header, digest_header, row->rank == UNKNOWN || (row->rank >= 0 && row->rank <= INT32_MAX))
+SOUND(site, site, row->role <= SITE_IDLE && row->device >= -1)
+SOUND(device, device_info, row->id >= 0)
+SOUND(step, digest_step, row->number >= 0 && row->host_ns >= 0 && time_in_range(row->start_ns))
+SOUND(cell, cell, row->count >= 0 && row->count <= UINT32_MAX && row->total_ns >= 0 && row->own_ns >= 0)
+SOUND(duration, int64_t, is_time(*row))
+SOUND(collective, collective, is_time(row->device_ns) && is_time(row->exposed_ns) &&
+      is_amount_or_unknown(row->group_size) && is_amount_or_unknown(row->sequence) &&
+      is_amount_or_unknown(row->peer_wait_ns))
+SOUND(anomaly, anomaly, row->count >= 0)
+SOUND(stated_total, stated_total, is_time(row->total_ns))
+
+#define SECTION(field, ...) \
+    {.tag = #field, .offset = offsetof(digest, field), .row_size = sizeof *((digest *)0)->field.at, __VA_ARGS__}
+#define CODE(type, field, count, fallback) {offsetof(type, field), sizeof ((type *)0)->field, count, fallback}
+
+/* Version 1 stored the first twelve in this order, without tags, so new ones go at the end. */
 const digest_section digest_sections[] = {
-    SECTION(devices, device_info, WORD_OF(device_info, name), 0),
-    SECTION(steps, digest_step, WORD_OF(digest_step, name), 0),
-    SECTION(cells, cell, 0, WORD_OF(cell, key.site)),
-    SECTION(durations, int64_t, 0, 0),
-    SECTION(measures, measure, WORD_OF(measure, key.name), 0),
-    SECTION(hosts, step_host, WORD_OF(step_host, compiler), 0),
-    SECTION(worst_gaps, worst_gap, WORD_OF(worst_gap, holder) | WORD_OF(worst_gap, source), 0),
-    SECTION(collectives, collective, WORD_OF(collective, group) | WORD_OF(collective, members), 0),
-    SECTION(replay_blocks, replay_kernel, WORD_OF(replay_kernel, name), 0),
-    SECTION(anomalies, anomaly, WORD_OF(anomaly, key.subject), 0),
-    SECTION(configuration, setting, WORD_OF(setting, key) | WORD_OF(setting, text), 0),
-    SECTION(stated_totals, stated_total, WORD_OF(stated_total, device), 0),
+    SECTION(devices, .name_words = WORD_OF(device_info, name), .is_sound = sound_device),
+    SECTION(steps, .name_words = WORD_OF(digest_step, name), .is_sound = sound_step),
+    SECTION(cells, .site_words = WORD_OF(cell, key.site), .step_words = WORD_OF(cell, key.step), .is_sound = sound_cell),
+    SECTION(durations, .needs = NEED_DURATIONS, .is_sound = sound_duration),
+    SECTION(measures, .name_words = WORD_OF(measure, key.name), .cell_words = WORD_OF(measure, key.cell)),
+    SECTION(hosts, .name_words = WORD_OF(step_host, compiler)),
+    SECTION(worst_gaps, .name_words = WORD_OF(worst_gap, holder) | WORD_OF(worst_gap, source),
+            .cell_words = WORD_OF(worst_gap, cell)),
+    SECTION(collectives, .name_words = WORD_OF(collective, group) | WORD_OF(collective, members),
+            .cell_words = WORD_OF(collective, cell), .is_sound = sound_collective,
+            .codes = {CODE(collective, type, COLLECTIVE_COUNT, COLLECTIVE_UNKNOWN)}),
+    SECTION(replay_blocks, .name_words = WORD_OF(replay_kernel, name)),
+    SECTION(anomalies, .name_words = WORD_OF(anomaly, key.subject), .is_sound = sound_anomaly,
+            .codes = {CODE(anomaly, key.code, ANOMALY_COUNT, ANOMALY_NEWER_DIGEST)}),
+    SECTION(configuration, .name_words = WORD_OF(setting, key) | WORD_OF(setting, text)),
+    SECTION(stated_totals, .name_words = WORD_OF(stated_total, device), .is_sound = sound_stated_total),
 };
+// clang-format on
 
 const size_t digest_section_count = COUNT_OF(digest_sections);
 
-const uint64_t site_name_words = WORD_OF(site, module) | WORD_OF(site, op) | WORD_OF(site, kernel) |
-                                 WORD_OF(site, shapes) | WORD_OF(site, kernels) | WORD_OF(site, hash) |
-                                 WORD_OF(site, place) | WORD_OF(site, notes);
+const digest_section header_section = {
+    .tag = "header",
+    .row_size = sizeof(digest_header),
+    .name_words = WORD_OF(digest_header, file) | WORD_OF(digest_header, module_hint) | WORD_OF(digest_header, op_hint) |
+                  WORD_OF(digest_header, step_hint),
+    .codes = {CODE(digest_header, scopes, SCOPES_COUNT, SCOPES_BEST)},
+    .is_sound = sound_header,
+};
 
-const uint64_t header_name_words = WORD_OF(digest_header, file) | WORD_OF(digest_header, module_hint) |
-                                   WORD_OF(digest_header, op_hint) | WORD_OF(digest_header, step_hint);
+const digest_section label_section = {
+    .tag = "labels",
+    .row_size = sizeof(call_labels),
+    .name_words = WORD_OF(call_labels, shapes) | WORD_OF(call_labels, hash) | WORD_OF(call_labels, place) |
+                  WORD_OF(call_labels, notes) | WORD_OF(call_labels, kernels),
+};
+
+const digest_section site_section = {
+    .tag = "sites",
+    .row_size = sizeof(site),
+    .name_words = WORD_OF(site, module) | WORD_OF(site, op) | WORD_OF(site, kernel),
+    .label_words = WORD_OF(site, labels),
+    .codes = {CODE(site, phase, PHASE_COUNT, PHASE_UNKNOWN), CODE(site, kind, KIND_COUNT, KIND_COMPUTE),
+              CODE(site, evidence, EVIDENCE_COUNT, EVIDENCE_NONE), CODE(site, direction, COPY_COUNT, COPY_UNKNOWN),
+              CODE(site, host_memory, HOST_MEMORY_COUNT, HOST_MEMORY_UNKNOWN),
+              CODE(site, cause, CAUSE_COUNT, CAUSE_UNKNOWN), CODE(site, detail, DETAIL_COUNT, DETAIL_NONE),
+              CODE(site, work_class, CLASS_COUNT, CLASS_OTHER)},
+    .is_sound = sound_site,
+};

@@ -62,8 +62,9 @@ void add_grouping_columns(table *to, unsigned by)
         table_add_columns(to, &each->column, 1);
 }
 
-static const char *key_text(const names *pool, const site *where, grouping by)
+static const char *key_text(const names *pool, const group_key *key, grouping by)
 {
+    const site *where = &key->site;
     switch (by) {
     case BY_MODULE:
         return name_text(pool, where->module);
@@ -72,17 +73,17 @@ static const char *key_text(const names *pool, const site *where, grouping by)
     case BY_OP:
         return name_text(pool, where->op);
     case BY_SHAPES:
-        return name_or_null(pool, where->shapes);
+        return name_or_null(pool, key->labels.shapes);
     case BY_PLACE:
-        return name_or_null(pool, where->place);
+        return name_or_null(pool, key->labels.place);
     case BY_HASH:
-        return name_or_null(pool, where->hash);
+        return name_or_null(pool, key->labels.hash);
     case BY_NOTES:
-        return name_or_null(pool, where->notes);
+        return name_or_null(pool, key->labels.notes);
     case BY_KERNEL:
         return name_or_null(pool, where->kernel);
     case BY_KERNELS:
-        return name_or_null(pool, where->kernels);
+        return name_or_null(pool, key->labels.kernels);
     case BY_CLASS:
         return class_names[where->work_class];
     case BY_KIND:
@@ -106,7 +107,7 @@ void put_group_key(table *to, const names *pool, const group_key *key, unsigned 
         else if (each->by == BY_STEP)
             put_known(to, key->step);
         else
-            put_text(to, key_text(pool, &key->site, each->by));
+            put_text(to, key_text(pool, key, each->by));
     }
 }
 

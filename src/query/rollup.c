@@ -3,22 +3,23 @@
 #include "base/number.h"
 #include "base/sort.h"
 
-_Static_assert(sizeof(group_key) == sizeof(site) + sizeof(int32_t) + sizeof(int64_t), "a key has no padding");
+_Static_assert(sizeof(group_key) == sizeof(site) + sizeof(call_labels) + 2 * sizeof(int32_t) + sizeof(int64_t),
+               "a key is compared as bytes, so it has no padding");
 
-site site_masked(const site *full, unsigned by)
+group_key masked_key(const site *full, const call_labels *labels, unsigned by)
 {
-    by |= !(by & BY_CALL) ? 0 : full->hash ? BY_HASH : BY_OP;
+    by |= !(by & BY_CALL) ? 0 : labels->hash ? BY_HASH : BY_OP;
 #define KEPT(flag, field) .field = by & (flag) ? full->field : 0
-    return (site){KEPT(BY_DEVICE, device),       KEPT(BY_MODULE, module),
-                  KEPT(BY_PHASE, phase),         KEPT(BY_OP, op),
-                  KEPT(BY_KERNEL, kernel),       KEPT(BY_SHAPES, shapes),
-                  KEPT(BY_CLASS, work_class),    KEPT(BY_GAP_LENGTH, is_short),
-                  KEPT(BY_KERNELS, kernels),     KEPT(BY_KIND, kind),
-                  KEPT(BY_DIRECTION, direction), KEPT(BY_HOST_MEMORY, host_memory),
-                  KEPT(BY_CAUSE, cause),         KEPT(BY_CAUSE, detail),
-                  KEPT(BY_EVIDENCE, evidence),   KEPT(BY_PLACE, place),
-                  KEPT(BY_HASH, hash),           KEPT(BY_NOTES, notes)};
+#define LABEL(flag, field) .field = by & (flag) ? labels->field : 0
+    return (group_key){.site = {KEPT(BY_DEVICE, device), KEPT(BY_MODULE, module), KEPT(BY_PHASE, phase),
+                                KEPT(BY_OP, op), KEPT(BY_KERNEL, kernel), KEPT(BY_CLASS, work_class),
+                                KEPT(BY_GAP_LENGTH, is_short), KEPT(BY_KIND, kind), KEPT(BY_DIRECTION, direction),
+                                KEPT(BY_HOST_MEMORY, host_memory), KEPT(BY_CAUSE, cause), KEPT(BY_CAUSE, detail),
+                                KEPT(BY_EVIDENCE, evidence)},
+                       .labels = {LABEL(BY_SHAPES, shapes), LABEL(BY_HASH, hash), LABEL(BY_PLACE, place),
+                                  LABEL(BY_NOTES, notes), LABEL(BY_KERNELS, kernels)}};
 #undef KEPT
+#undef LABEL
 }
 
 static unsigned contents_of(const site *where)
@@ -75,8 +76,9 @@ static site site_at(const roller *state, size_t at)
 {
     const run *whole = state->rolled->run;
     site where = whole->sites.at[at];
-    name_id sync =
-        state->by & BY_KERNELS && where.starts_sync ? names_find(whole->names, slice_of(GRADIENT_SYNC)) : NONE;
+    name_id sync = state->by & BY_KERNELS && where.kernels_are_gradient_sync
+                       ? names_find(whole->names, slice_of(GRADIENT_SYNC))
+                       : NONE;
     where.module = sync == NONE ? where.module : sync;
     return where;
 }
@@ -89,7 +91,9 @@ static uint32_t group_of(const roller *state, const digest *one, const cell *eac
     uint32_t *last = &state->last_group[each->key.site];
     if (!*last || rolled->groups.at[*last - 1].key.rank != rank || rolled->groups.at[*last - 1].key.step != step) {
         site where = site_at(state, each->key.site);
-        group_key key = {site_masked(&where, state->by), rank, step};
+        group_key key = masked_key(&where, &rolled->run->labels.at[where.labels], state->by);
+        key.rank = rank;
+        key.step = step;
         *last = 1 + map_intern(rolled->arena, &rolled->groups, &key);
     }
     return *last - 1;
@@ -170,11 +174,10 @@ static int compare_by_key(const void *a, const void *b, const void *context)
     int order = names_compare(context, x->site.op, y->site.op);
     order = order ? order : names_compare(context, x->site.module, y->site.module);
     order = order ? order : strcmp(phase_names[x->site.phase], phase_names[y->site.phase]);
-    for (uint64_t words = site_name_words; words && !order; words &= words - 1) {
-        size_t offset = (size_t)__builtin_ctzll(words) * sizeof(name_id);
-        order = names_compare(context, load_u32((const char *)&x->site + offset),
-                              load_u32((const char *)&y->site + offset));
-    }
+    order = order ? order : names_compare(context, x->site.kernel, y->site.kernel);
+    for (size_t offset = 0; offset < sizeof(call_labels) && !order; offset += sizeof(name_id))
+        order = names_compare(context, load_u32((const char *)&x->labels + offset),
+                              load_u32((const char *)&y->labels + offset));
     order = order ? order : strcmp(direction_names[x->site.direction], direction_names[y->site.direction]);
     order = order ? order : strcmp(cause_names[x->site.cause], cause_names[y->site.cause]);
     return order ? order : memcmp(&x->site.role, &y->site.role, sizeof(site) - offsetof(site, role));

@@ -45,10 +45,12 @@ typedef struct {
     int64_t calls, host_ns, self_ns;
 } totals;
 
-/* Fields that are not grouped by are 0. */
+/* Fields that are not grouped by are 0. Labels are spelled out, because a grouping may take only some of a set. */
 typedef struct {
     site site;
+    call_labels labels;
     int32_t rank;
+    uint32_t unused;
     int64_t step; /* UNKNOWN outside steps */
 } group_key;
 
@@ -69,8 +71,8 @@ typedef struct {
 
 rollup *roll_up(arena *owner, const run *whole, const selection *chosen, unsigned by, unsigned of);
 
-/* The site with only the fields that are grouped by. */
-site site_masked(const site *full, unsigned by);
+/* A key with only those fields of a site and its labels that are grouped by. */
+group_key masked_key(const site *full, const call_labels *labels, unsigned by);
 
 static inline int64_t wall_ns(const totals *sum)
 {

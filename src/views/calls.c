@@ -8,7 +8,7 @@
 typedef struct {
     name_id op, notes;
     bool notes_differ;
-} call_label;
+} call_name;
 
 int64_t stated_total_ns(const question *question, const char *device)
 {
@@ -40,18 +40,18 @@ static int compare_durations(const void *a, const void *b, const void *context)
 }
 
 /* Of the ops that one row merges: the longest's name, and their attributes if all agree. */
-static call_label *find_labels(const question *question, const rollup *merged)
+static call_name *find_labels(const question *question, const rollup *merged)
 {
-    call_label *labels = NEW_ARRAY(question->scratch, call_label, merged->groups.count);
+    call_name *labels = NEW_ARRAY(question->scratch, call_name, merged->groups.count);
     rollup *parts =
         question_rollup(question, 0, BY_OP | BY_HASH | BY_SHAPES | BY_PLACE | BY_NOTES, OF_EVENTS | OF_HOST);
     rollup_sort(parts, ORDER_BY_DEVICE);
     EACH(part, &parts->groups) {
-        group_key key = {.site = site_masked(&part->key.site, MERGED_BY)};
-        call_label *label = &labels[map_find(&merged->groups, &key)];
+        group_key key = masked_key(&part->key.site, &part->key.labels, MERGED_BY);
+        call_name *label = &labels[map_find(&merged->groups, &key)];
         if (!label->op)
-            *label = (call_label){part->key.site.op, part->key.site.notes, false};
-        label->notes_differ |= label->notes != part->key.site.notes;
+            *label = (call_name){part->key.site.op, part->key.labels.notes, false};
+        label->notes_differ |= label->notes != part->key.labels.notes;
     }
     return labels;
 }
@@ -59,7 +59,7 @@ static call_label *find_labels(const question *question, const rollup *merged)
 table *view_calls(const question *question)
 {
     rollup *rolled = question_rollup(question, NEED_OPS | NEED_SHAPES, MERGED_BY, OF_EVENTS | OF_HOST);
-    const call_label *labels = find_labels(question, rolled);
+    const call_name *labels = find_labels(question, rolled);
     rollup_sort(rolled, ORDER_BY_DEVICE);
     vec_sort(question->scratch, &rolled->groups, compare_durations, NULL);
     int64_t whole_ns = stated_total_ns(question, NULL);
@@ -75,7 +75,7 @@ table *view_calls(const question *question)
         int64_t total_ns;
     }) device_totals = {0};
     EACH(each, &rolled->groups) {
-        const site *where = &each->key.site;
+        const call_labels *where = &each->key.labels;
         size_t known = device_totals.count;
         uint32_t device = map_intern(question->scratch, &device_totals, &where->place);
         if (device == known)

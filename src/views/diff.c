@@ -185,7 +185,7 @@ static void note_shapes(table *out, const step_basis sides[SIDES])
         rollup_sort(rolled, ORDER_BY_DEVICE);
         EACH(each, &rolled->groups) {
             struct call key = {names_add(pool, slice_of(rollup_text(rolled, each->key.site.op))),
-                               names_add(pool, slice_of(rollup_text(rolled, each->key.site.shapes)))};
+                               names_add(pool, slice_of(rollup_text(rolled, each->key.labels.shapes)))};
             if (!key.shapes)
                 continue;
             map_row(scratch, &calls, &key)->sides |= 1u << side;

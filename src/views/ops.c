@@ -27,7 +27,7 @@ table *view_ops(const question *question)
         put_known(out, each->sum.calls ? each->sum.device_ns / each->sum.calls : UNKNOWN);
         put_efficiency(out, group_efficiency(rolled, each, &peak));
         put_counts(out, &counts, rolled, each);
-        any_shapes |= each->key.site.shapes != 0;
+        any_shapes |= each->key.labels.shapes != 0;
     }
     if (by & BY_SHAPES && !any_shapes)
         table_note(out, "no shapes: record with `record_shapes=True`");

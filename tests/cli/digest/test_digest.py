@@ -106,6 +106,7 @@ def test_damaged_content_is_refused_or_answered(folders, tmp_path):
 
 def test_a_stored_digest_of_version_1_still_opens():
     sample = ROOT / "tests/samples/digest-v1.opld"
+    assert select("shapes", "ops", "--by", "shapes", "--module", "Linear_0", sample) == ["[4, 8], [8, 2]"]
     assert select("module phase events device_ns wall_ns", "layers", sample) == [
         ("(no module)", "forward", 3, 9000, 20200),
         ("Linear_0", "forward", 3, 3000, 4800),
