@@ -1,5 +1,9 @@
+/* An arena is a doubly linked list of blocks, so that any one can be resized or freed in constant time. Small
+ * allocations are cut from shared blocks, called slabs. One over a quarter of a slab gets a block of its own, which
+ * bounds what is wasted at a slab's end. */
 #include "base/arena.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -18,10 +22,12 @@ enum { SLAB_BYTES = 32 << 10, ALIGNMENT = 16, HUGE_PAGE = 2 << 20 };
 #define MAPPED_FROM ((size_t)1 << 20)
 #endif
 
+/* The header just before the bytes that the caller sees. `mapped_bytes` is 0 if the block came from malloc. */
 typedef struct arena_block {
     struct arena_block *newer, *older;
     size_t bytes, mapped_bytes;
 } arena_block;
+static_assert(sizeof(arena_block) % ALIGNMENT == 0, "the bytes after a header must stay aligned");
 
 typedef struct arena_cleanup {
     void (*release)(void *);
@@ -40,6 +46,7 @@ static void link_block(arena *owner, arena_block *block)
 
 static void unlink_block(arena *owner, const arena_block *block)
 {
+    assert(block->newer || owner->blocks == block); /* else the block is another arena's */
     if (block->newer)
         block->newer->older = block->older;
     else
@@ -56,7 +63,8 @@ static void free_block(arena_block *block)
         free(block);
 }
 
-/* Returns NULL, with `old` untouched, when there is no memory. */
+/* `dense` says that most of the block will be written, so huge pages pay. Returns NULL, with `old` untouched, when
+ * there is no memory. */
 static arena_block *map_block(arena_block *old, size_t bytes, bool dense)
 {
     size_t mapped = (sizeof *old + bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
@@ -67,7 +75,8 @@ static arena_block *map_block(arena_block *old, size_t bytes, bool dense)
         return NULL;
     if (dense && mapped > HUGE_PAGE)
         madvise(block, mapped, MADV_HUGEPAGE);
-    if (!old) { /* whole huge pages were asked for only to be aligned; the last would be mostly unused */
+    /* Whole huge pages were asked for so that the kernel aligns the block. What is not needed of the last goes back. */
+    if (!old) {
         size_t page = (size_t)sysconf(_SC_PAGESIZE), needed = (sizeof *old + bytes + page - 1) / page * page;
         if (needed < mapped && !munmap((char *)block + needed, mapped - needed))
             mapped = needed;
@@ -126,13 +135,14 @@ void *arena_alloc(arena *owner, size_t count, size_t size)
         fail_out_of_memory();
     if (bytes > SLAB_BYTES / 4) {
         void *block = arena_resize(owner, NULL, bytes);
-        return bytes >= MAPPED_FROM ? block : memset(block, 0, bytes);
+        return bytes >= MAPPED_FROM ? block : memset(block, 0, bytes); /* a new mapping is already zero */
     }
     bytes = bytes ? (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
     if (bytes > owner->unused_bytes) {
         owner->unused = arena_resize(owner, NULL, SLAB_BYTES);
         owner->unused_bytes = SLAB_BYTES;
     }
+    assert(bytes <= owner->unused_bytes && (uintptr_t)owner->unused % sizeof(void *) == 0);
     owner->unused += bytes;
     owner->unused_bytes -= bytes;
     return memset(owner->unused - bytes, 0, bytes);

@@ -1,5 +1,8 @@
+/* Each thread keeps a chain of the attempts that it is inside, on its own stack. Failing allocates nothing, so it
+ * works when memory has run out. */
 #include "base/fail.h"
 
+#include <assert.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -24,12 +27,14 @@ bool attempt(void (*body)(void *), void *context, failure *out)
     }
     innermost = &here;
     body(context);
+    assert(innermost == &here);
     innermost = here.outer;
     return true;
 }
 
 void fail_again(const failure *caught)
 {
+    assert(innermost); /* else there is no attempt() to jump to */
     *innermost->out = *caught;
     longjmp(innermost->landing, 1);
 }

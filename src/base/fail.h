@@ -1,6 +1,9 @@
-/* Errors unwind to the innermost attempt() of the thread. Nothing leaks on the way, because every allocation, file
- * and handle belongs to an arena. Never unwind through another library's frames or while holding a lock: put an
- * attempt() inside the callback or the critical section. */
+/* Errors. fail() does not return: like an exception, it jumps to the thread's innermost attempt(), which hands its
+ * caller the message. Every entry to the library and every job of a thread runs inside an attempt().
+ *
+ * Nothing leaks on the way, because every allocation, file and handle belongs to an arena. Never jump through
+ * another library's frames or past a held lock: put an attempt() inside the callback, or use with_lock(). An
+ * attempt() costs one setjmp(), and code that succeeds pays nothing more. */
 #ifndef OPL_BASE_FAIL_H
 #define OPL_BASE_FAIL_H
 
@@ -24,8 +27,12 @@ typedef struct {
 /* Runs body(context). Returns false, with *out filled, if it failed. */
 bool attempt(void (*body)(void *), void *context, failure *out);
 
+/* The message is one line for the user: the file, the place, and what to do about it. */
 _Noreturn void fail(failure_kind kind, const char *format, ...) PRINTF_LIKE(2);
+
+/* Passes a failure that attempt() caught on to the next attempt() outwards. */
 _Noreturn void fail_again(const failure *caught);
+
 _Noreturn void fail_out_of_memory(void);
 
 /* strerror() for any thread; valid until that thread's next call. */

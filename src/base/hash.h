@@ -1,4 +1,5 @@
-/* A fast hash for tables in memory. Its values are never stored or shown. */
+/* Hashing and comparing bytes, for the tables in memory. A hash costs one multiplication for every 16 bytes, and two
+ * more. It is not made to resist an attacker and may change, so its values are never stored or shown. */
 #ifndef OPL_BASE_HASH_H
 #define OPL_BASE_HASH_H
 
@@ -9,6 +10,7 @@
 /* For code that is fast only once a constant size or a comparison is known at its call. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+/* These two read from an address of any alignment. */
 static inline uint64_t load_u64(const void *bytes)
 {
     uint64_t word;

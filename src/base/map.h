@@ -1,13 +1,18 @@
-/* A hash map that is also a vector: rows stay in the order of arrival, and each begins with its key. Keys are
- * compared as bytes, so they must have no padding. */
+/* A hash map that is also a vector (base/vec.h): rows stay in the order in which they were added, and are never
+ * removed one by one. A zeroed map is empty and ready.
+ *
+ * Each row begins with its key. Keys are compared as bytes, so they must have no padding. Finding or adding a row
+ * takes constant time on average. The index is kept at most half full, which costs 16 to 32 bytes a row. */
 #ifndef OPL_BASE_MAP_H
 #define OPL_BASE_MAP_H
+
+#include <assert.h>
 
 #include "base/hash.h"
 #include "base/vec.h"
 
 typedef struct {
-    uint32_t hash, row_plus_one;
+    uint32_t hash, row_plus_one; /* 0 marks an empty slot, and subtracting 1 then gives NONE */
 } hash_slot;
 
 typedef struct {
@@ -22,6 +27,7 @@ typedef struct {
         hash_index index;                                                                                              \
     }
 
+/* Makes the index large enough for that many rows in all. */
 void hash_index_grow(arena *owner, hash_index *index, size_t rows);
 
 static inline void hash_index_reserve(arena *owner, hash_index *index, size_t rows)
@@ -34,6 +40,7 @@ static inline void hash_index_reserve(arena *owner, hash_index *index, size_t ro
 ALWAYS_INLINE hash_slot *map_probe(const hash_index *index, const void *rows, size_t row_size, const void *key,
                                    size_t key_size, uint32_t hash)
 {
+    assert(index->size && key_size <= row_size);
     for (size_t at = hash;; at++) {
         hash_slot *slot = &index->slots[at & (index->size - 1)];
         if (!slot->row_plus_one ||

@@ -1,8 +1,13 @@
+/* The pool is a map whose rows point to their texts. It has its own probe, because map.h would compare the pointers
+ * and not the texts. */
 #include "base/names.h"
+
+#include <assert.h>
 
 ALWAYS_INLINE hash_slot *probe(const names *pool, slice bytes, uint32_t hash)
 {
     const hash_index *index = &pool->texts.index;
+    assert(index->size && bytes.length); /* the empty text is row 0, which is not in the index */
     for (size_t at = hash;; at++) {
         hash_slot *slot = &index->slots[at & (index->size - 1)];
         if (!slot->row_plus_one)

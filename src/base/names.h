@@ -1,7 +1,13 @@
-/* Interned strings. Equal texts have equal ids, and 0 is the empty text. Ids depend on the order of reading, so
- * nothing that is shown may be ordered by them. */
+/* A pool that stores each distinct text once and gives it a number. A trace repeats a few names millions of times,
+ * so events hold these 4-byte ids, and comparing two names is comparing two integers.
+ *
+ * Id 0 is the empty text. An id means something only in its own pool. Ids depend on the order of reading, so nothing
+ * that is shown may be ordered by them: use names_compare(). One thread adds at a time, at the cost of one hash of
+ * the text. */
 #ifndef OPL_BASE_NAMES_H
 #define OPL_BASE_NAMES_H
+
+#include <assert.h>
 
 #include "base/map.h"
 #include "base/slice.h"
@@ -14,6 +20,8 @@ typedef struct {
 } names;
 
 names *names_new(arena *owner);
+
+/* The id of the text, which is copied if it is new. */
 name_id names_add(names *pool, slice bytes);
 
 /* NONE if the text was never added. */
@@ -21,12 +29,14 @@ name_id names_find(const names *pool, slice bytes);
 
 static inline slice name_slice(const names *pool, name_id id)
 {
+    assert(id < pool->texts.count);
     return pool->texts.at[id];
 }
 
 /* NUL-terminated, and valid as long as the pool's arena. */
 static inline const char *name_text(const names *pool, name_id id)
 {
+    assert(id < pool->texts.count);
     return pool->texts.at[id].at;
 }
 

@@ -1,5 +1,8 @@
+/* Plain digits with a short fraction take a quick path. Every other form is first split into a mantissa and an
+ * exponent, and both paths give the same result. */
 #include "base/number.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "base/vec.h"
@@ -94,6 +97,7 @@ static number_status parse_any_scaled(slice digits, int decimals, int64_t *out)
 
 number_status parse_scaled(slice digits, int decimals, int64_t *out)
 {
+    assert(decimals >= 0 && decimals <= MAX_DIGITS);
     /* Nearly every number of a trace is digits and a short fraction, and fits. */
     const char *at = digits.at, *end = at + digits.length;
     uint64_t value = 0;

@@ -1,7 +1,11 @@
-/* Decimal text to numbers, whatever the locale. Integers never pass through a double. */
+/* Turns decimal text into numbers, whatever the locale, and does arithmetic that cannot overflow.
+ *
+ * Integers never pass through a double, whose 53 bits would lose the nanoseconds of a timestamp. Readers call these
+ * for every event, so the usual forms are read eight digits at a time, and nothing allocates. */
 #ifndef OPL_BASE_NUMBER_H
 #define OPL_BASE_NUMBER_H
 
+#include <assert.h>
 #include <stdint.h>
 
 #include "base/hash.h"
@@ -9,7 +13,8 @@
 
 typedef enum { NUMBER_OK, NUMBER_INVALID, NUMBER_TOO_LARGE } number_status;
 
-/* The number times 10^decimals, rounded half away from zero. Takes a sign, a fraction and an exponent. */
+/* The number times 10^decimals, rounded half away from zero: "1.5" microseconds with 3 decimals is 1500 nanoseconds.
+ * The text may have a sign, a fraction and an exponent. */
 number_status parse_scaled(slice digits, int decimals, int64_t *out);
 
 static inline bool parse_integer(slice digits, int64_t *out)
@@ -17,9 +22,10 @@ static inline bool parse_integer(slice digits, int64_t *out)
     return parse_scaled(digits, 0, out) == NUMBER_OK;
 }
 
-/* The value of the first 1 to 8 bytes of a word, in three multiplications. False if one is no digit. */
+/* Reads the first `count` bytes of a word as digits, in three multiplications. False if one is not a digit. */
 static inline bool parse_digit_word(uint64_t word, size_t count, uint64_t *out)
 {
+    assert(count >= 1 && count <= 8);
     word = (word ^ 0x3030303030303030u) << (64 - 8 * count);
     if ((word | (word + 0x7676767676767676u)) & 0x8080808080808080u)
         return false;
@@ -29,7 +35,7 @@ static inline bool parse_digit_word(uint64_t word, size_t count, uint64_t *out)
     return true;
 }
 
-/* The same for 1 to 16 digits, after which 7 more bytes may be read. */
+/* The same for 1 to 16 digits. "Padded" means that the caller has 7 readable bytes after the text. */
 ALWAYS_INLINE bool parse_padded_digits(slice digits, uint64_t *out)
 {
     if (digits.length - 1 < 8)
@@ -42,7 +48,7 @@ ALWAYS_INLINE bool parse_padded_digits(slice digits, uint64_t *out)
     return true;
 }
 
-/* parse_integer() and parse_scaled() to 3 decimals for such text, with no loop for the forms that profilers write. */
+/* parse_integer(), and parse_scaled() to 3 decimals, for padded text. The forms that profilers write need no loop. */
 ALWAYS_INLINE bool parse_padded_integer(slice digits, int64_t *out)
 {
     return parse_padded_digits(digits, (uint64_t *)out) || parse_integer(digits, out);

@@ -1,3 +1,5 @@
+/* The tests on text that are too long to be inline. holds_any() passes over the text once for each word, so ask it
+ * once for each distinct name, not for each event. */
 #include "base/slice.h"
 
 #include <fnmatch.h>

@@ -1,7 +1,12 @@
-/* A borrowed run of bytes, and tests on text that do not depend on the locale. */
+/* A slice is a pointer and a length: bytes that someone else owns, with no NUL promised after them. It lets a reader
+ * look at text where it lies in the input, without a copy.
+ *
+ * The tests here know only ASCII's letters and digits, so that no locale changes a result; glob_matches() alone uses
+ * the C library's rules. Nothing here allocates. */
 #ifndef OPL_BASE_SLICE_H
 #define OPL_BASE_SLICE_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -17,11 +22,13 @@ static inline slice slice_of(const char *string)
 
 static inline slice slice_between(const char *from, const char *to)
 {
+    assert(from <= to);
     return (slice){from, (size_t)(to - from)};
 }
 
 static inline slice slice_from(slice whole, size_t offset)
 {
+    assert(offset <= whole.length);
     return (slice){whole.at + offset, whole.length - offset};
 }
 
@@ -40,6 +47,7 @@ static inline bool slice_is(slice whole, const char *string)
     return whole.length == strlen(string) && !memcmp(whole.at, string, whole.length);
 }
 
+/* Where the part first occurs, or NULL. */
 static inline const char *slice_find(slice whole, const char *part)
 {
     return whole.length ? memmem(whole.at, whole.length, part, strlen(part)) : NULL;

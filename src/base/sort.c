@@ -1,9 +1,13 @@
+/* Items are sorted by sorting their row numbers and then moving each into place, which needs a temporary copy of the
+ * items. */
 #include "base/sort.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 uint32_t *sorted_rows(arena *owner, size_t count, row_before before, const void *context)
 {
+    assert(count < NONE);
     uint32_t *rows = NEW_ARRAY(owner, uint32_t, count);
     uint32_t *spare = arena_resize(owner, NULL, count * sizeof *spare);
     for (uint32_t row = 0; row < count; row++)
@@ -58,6 +62,7 @@ int64_t sorted_median(const int64_t *values, size_t count)
 {
     if (!count)
         return 0;
+    assert(values[0] <= values[count / 2] && values[count / 2] <= values[count - 1]);
     return (int64_t)(((__int128_t)values[(count - 1) / 2] + values[count / 2]) >> 1);
 }
 

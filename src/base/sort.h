@@ -1,6 +1,12 @@
-/* Stable sorts. */
+/* Sorts and medians. Sorts are stable, so that equal rows keep the order of the file and a result is the same on
+ * every run.
+ *
+ * Traces come nearly sorted, so the sort merges the runs that are already in order. It takes linear time on sorted
+ * input and n log n at worst, with 4 spare bytes a row. */
 #ifndef OPL_BASE_SORT_H
 #define OPL_BASE_SORT_H
+
+#include <assert.h>
 
 #include "base/hash.h"
 #include "base/vec.h"
@@ -8,7 +14,7 @@
 /* Whether row a must come before row b. */
 typedef bool (*row_before)(const void *context, uint32_t a, uint32_t b);
 
-/* The first position in rows[from, to) that `row` must come before, or, `or_equal`, need not come after. */
+/* Where `row` belongs among the sorted rows[from, to): after those that equal it, or with `or_equal` before them. */
 ALWAYS_INLINE size_t sort_bound(const uint32_t *rows, size_t from, size_t to, uint32_t row, bool or_equal,
                                 row_before before, const void *context)
 {
@@ -22,12 +28,12 @@ ALWAYS_INLINE size_t sort_bound(const uint32_t *rows, size_t from, size_t to, ui
     return from;
 }
 
-/* Sorts row numbers by merging the runs that are already in order, and only where they overlap: traces come nearly
- * sorted. `spare` has room for `count` rows. It is inline so that the comparison is too. */
+/* Sorts row numbers. `spare` has room for `count` of them. It is inline so that the comparison is too. */
 ALWAYS_INLINE void sort_rows(uint32_t *rows, size_t count, uint32_t *spare, row_before before, const void *context)
 {
     size_t starts[64], depth = 0;
     for (size_t end = 0; end < count;) {
+        assert(depth < COUNT_OF(starts));
         starts[depth++] = end;
         for (end++; end < count && !before(context, rows[end], rows[end - 1]);)
             end++;
@@ -55,7 +61,7 @@ void sort_items(arena *scratch, void *items, size_t count, size_t size,
 
 void sort_integers(int64_t *values, size_t count);
 
-/* Of sorted values: the middle one, or the mean of the middle two rounded down; 0 of none. */
+/* The middle one of sorted values, or the mean of the middle two rounded down. With no values it is 0. */
 int64_t sorted_median(const int64_t *values, size_t count);
 
 /* Sorts the values and returns their median. */

@@ -1,5 +1,8 @@
+/* The C library has no quantile of Student's t, so it is found by bisection on the distribution's tails. That takes
+ * thousands of operations: fine for each row of a table, too slow for each event. */
 #include "base/statistics.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum { MOST_TERMS = 300, HALVINGS = 60 };
@@ -58,6 +61,7 @@ static double both_tails(double t, double freedom)
 
 double welch_margin(sample_summary a, sample_summary b, double risk)
 {
+    assert(a.count >= 2 && b.count >= 2 && risk > 0 && risk < 1);
     double of_a = a.variance / (double)a.count, of_b = b.variance / (double)b.count;
     if (of_a + of_b <= 0)
         return 0;

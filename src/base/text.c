@@ -1,5 +1,8 @@
+/* Printing into a text, quoting for a shell, and UTF-8. Decoding is strict: overlong forms, surrogates and values
+ * above U+10FFFF are invalid. */
 #include "base/text.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 void text_vprintf(text *to, const char *format, va_list arguments)
@@ -41,6 +44,7 @@ const char *text_string(text *from)
 void text_add_code_point(text *to, uint32_t code_point)
 {
     static const unsigned char first_bits[] = {0x00, 0xC0, 0xE0, 0xF0};
+    assert(code_point <= 0x10FFFF);
     int following = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
     text_add_char(to, (char)(first_bits[following] | code_point >> (6 * following)));
     while (following--)
@@ -63,6 +67,7 @@ const char *shell_word(arena *owner, const char *word)
 uint32_t utf8_next(slice *rest)
 {
     static const uint32_t smallest[] = {0, 0x80, 0x800, 0x10000};
+    assert(rest->length);
     const unsigned char *at = (const unsigned char *)rest->at;
     *rest = slice_from(*rest, 1);
     if (at[0] < 0x80)

@@ -1,4 +1,8 @@
-/* Text under construction, and UTF-8. */
+/* Builds text piece by piece in an arena, and reads, checks and repairs UTF-8.
+ *
+ * A text is a vector of bytes (base/vec.h), so adding costs what is added, on average, and may move what is there.
+ * It has no NUL at its end until text_string() is called. The repair is here because names in a trace may hold any
+ * bytes, while every output must be valid UTF-8. */
 #ifndef OPL_BASE_TEXT_H
 #define OPL_BASE_TEXT_H
 
@@ -53,7 +57,7 @@ const char *text_string(text *from);
 /* The word as a shell must be given it, for commands that are printed for people to run. */
 const char *shell_word(arena *owner, const char *word);
 
-/* Takes one character off a non-empty slice. An invalid byte gives NONE. */
+/* Takes one character off a slice that is not empty. An invalid byte is taken off alone, and gives NONE. */
 uint32_t utf8_next(slice *rest);
 
 static inline bool is_ascii(slice bytes)

@@ -1,5 +1,8 @@
+/* Limits such as 999.5 and 99.95 are where rounding would add a digit: 999.6 us is shown as 1.00 ms, and not as 1000
+ * us. */
 #include "base/units.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -47,6 +50,7 @@ amount as_count(double count)
         return as_real(count);
     char digits[24];
     size_t length = (size_t)snprintf(digits, sizeof digits, "%.0f", fabs(count));
+    assert(length < sizeof digits);
     amount out = {"-"};
     char *at = out.text + (count < 0);
     for (size_t i = 0; i < length; i++) {

@@ -1,4 +1,9 @@
-/* Growable arrays in an arena. Zeroed means empty. Rows are addressed by uint32_t, with NONE for no row. */
+/* Arrays that grow, in an arena. A zeroed vector is empty and ready. Rows are numbered by uint32_t, and NONE stands
+ * for no row.
+ *
+ * A full vector doubles, so adding a row takes constant time on average. The rows may then move: keep a row's
+ * number, not a pointer to it. The macros evaluate their arguments more than once, so those must have no side
+ * effects. */
 #ifndef OPL_BASE_VEC_H
 #define OPL_BASE_VEC_H
 
@@ -22,6 +27,7 @@
 typedef VEC(uint32_t) u32_vec;
 typedef VEC(int64_t) i64_vec;
 
+/* For vec_reserve() alone. Returns the rows, now with room for `needed` in all. */
 void *vec_grow(arena *owner, void *rows, size_t *capacity, size_t needed, size_t row_size)
     __attribute__((returns_nonnull));
 

@@ -1,5 +1,8 @@
+/* Threads take the next job from one atomic counter. Jobs therefore start in order, and every job before a failed
+ * one runs to its end. That is why the failure that is reported does not depend on the number of threads. */
 #include "base/workers.h"
 
+#include <assert.h>
 #include <sched.h>
 #include <stdatomic.h>
 
@@ -70,6 +73,7 @@ void run_jobs(unsigned threads, size_t count, void (*job)(void *, size_t), void 
     work(&queue);
     while (started)
         pthread_join(helpers[--started], NULL);
+    assert(atomic_load(&queue.next) >= count);
     if (queue.failed_at < count)
         fail_again(&queue.first_failure);
 }

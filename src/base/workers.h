@@ -1,4 +1,6 @@
-/* Running jobs side by side. */
+/* Runs numbered jobs side by side. Threads are started for each call and have ended when it returns, so a job should
+ * be worth more than the start of a thread. Their stacks are 1 MiB. A job may call fail(), and the failure reaches
+ * the caller as if one thread had done all the work. */
 #ifndef OPL_BASE_WORKERS_H
 #define OPL_BASE_WORKERS_H
 
@@ -13,7 +15,7 @@ enum { MAX_THREADS = 64 };
 unsigned default_thread_count(void);
 
 /* Calls job(context, i) for each i below `count`, in rising order of start, on up to `threads` threads, this one
- * among them. After a failure no further job starts, and that of the lowest i is raised here. */
+ * among them. After a job fails no further one starts, and the failure with the lowest i is raised here. */
 void run_jobs(unsigned threads, size_t count, void (*job)(void *context, size_t index), void *context);
 
 /* Runs body(context) with the lock held, and releases it on failure too. */
