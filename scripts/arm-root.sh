@@ -3,7 +3,9 @@
 # Unpacks Debian's arm64 libraries there. It has package lists of its own, so the system gains no architecture.
 set -eu
 root=$(realpath -m "$1")
-[ ! -e "$root/complete" ] || exit 0
+# The mark of a finished folder is a copy of this script, so that a new package here makes the folder afresh.
+! cmp -s "$0" "$root/complete" || exit 0
+[ ! -e "$root/complete" ] || rm -r "$root"
 
 echo "Fetching arm64 libraries into $root" >&2
 mkdir -p "$root/apt/lists/partial" "$root/apt/archives/partial"
@@ -22,4 +24,4 @@ find "$root/usr/lib" "$root/lib" -lname '/*' | while read -r link; do
     ln -sfn "$root$(readlink "$link")" "$link"
 done
 rm -r "$root/apt"
-touch "$root/complete"
+cp "$0" "$root/complete"
