@@ -3,6 +3,7 @@
 #include <xlsxwriter.h>
 
 #include "export/exports.h"
+#include "export/workbook_check.h"
 #include "views/overview.h"
 
 enum { LONGEST_CELL_BYTES = 32000, MOST_ROWS = LXW_ROW_MAX - 1, TEXT_WIDTH = 44, NUMBER_WIDTH = 15 };
@@ -12,6 +13,7 @@ typedef struct {
     lxw_workbook *book;
     lxw_format *heading, *whole, *percent;
     arena *scratch;
+    text *cell; /* room for the text of one cell */
 } workbook;
 
 static void free_workbook(void *context)
@@ -20,16 +22,30 @@ static void free_workbook(void *context)
         lxw_workbook_free(((workbook *)context)->book);
 }
 
+/* A workbook spells a character that XML forbids as _xFFFF_. The library does that only for control characters. */
+static const char *cell_text(text *cell, const char *string)
+{
+    cell->count = 0;
+    /* The library takes text between <r> tags for markup of its own. */
+    text_add(cell, starts_with(string, "<r>") ? " " : "");
+    slice rest = slice_of(string);
+    while (rest.length && cell->count < LONGEST_CELL_BYTES) {
+        bool looks_like_escape =
+            slice_starts(rest, "_x") && strspn(rest.at + 2, "0123456789ABCDEFabcdef") == 4 && rest.at[6] == '_';
+        uint32_t character = utf8_next(&rest);
+        if (looks_like_escape || character == 0xFFFE || character == 0xFFFF)
+            text_printf(cell, "_x%04X_", character);
+        else
+            text_add_code_point(cell, character == NONE ? REPLACEMENT_CHARACTER : character);
+    }
+    text_add(cell, rest.length ? "…" : "");
+    return text_string(cell);
+}
+
 static lxw_error write_text(const workbook *file, lxw_worksheet *sheet, size_t row, size_t at, const char *string)
 {
-    size_t length = strnlen(string, LONGEST_CELL_BYTES);
-    while ((string[length] & 0xC0) == 0x80)
-        length--;
-    /* The library takes text between these tags for markup of its own. */
-    const char *guard = starts_with(string, "<r>") ? " " : "";
-    if (string[length] || *guard)
-        string = arena_printf(file->scratch, "%s%.*s%s", guard, (int)length, string, string[length] ? "…" : "");
-    return worksheet_write_string(sheet, (lxw_row_t)row, (lxw_col_t)at, string, row ? NULL : file->heading);
+    return worksheet_write_string(sheet, (lxw_row_t)row, (lxw_col_t)at, cell_text(file->cell, string),
+                                  row ? NULL : file->heading);
 }
 
 static lxw_error write_value(const workbook *file, lxw_worksheet *sheet, size_t row, size_t at, column_type type,
@@ -89,6 +105,7 @@ void export_xlsx(export_target *to, const question *question)
 
     workbook *file = NEW(question->scratch, workbook);
     file->scratch = question->scratch;
+    file->cell = &(text){.arena = question->scratch};
     arena_defer(question->scratch, free_workbook, file);
     if (!(file->book = workbook_new(output_file_name(to->file))) ||
         !(file->heading = workbook_add_format(file->book)) || !(file->whole = workbook_add_format(file->book)) ||
@@ -101,7 +118,7 @@ void export_xlsx(export_target *to, const question *question)
         write_sheet(file, *rows, to->notes);
     lxw_error error = workbook_close(file->book);
     file->book = NULL;
-    if (error)
+    if (error || !workbook_is_whole(question->scratch, output_file_name(to->file)))
         fail(FAIL_INPUT, "%s: cannot be written: %s; check that there is room here and in /tmp", to->file->path,
-             lxw_strerror(error));
+             error ? lxw_strerror(error) : "a temporary sheet was cut short");
 }
