@@ -1,4 +1,17 @@
+/* `opledger diff`, and the verdict of --fail-above. */
 #include "cli/cli.h"
+
+/* A mistyped selection must not let every change through. */
+static int refuse_empty_selection(const invocation *call, const opl_query *query, const opl_step_change *change)
+{
+    bool selects = query->ranks || query->steps || query->phases || query->module || call->options[OPTION_WINDOW];
+    if (!selects || (change->old_ns > 0 && change->new_ns > 0))
+        return 0;
+    return complain(EXIT_USAGE,
+                    "nothing matches the selection in %s, so --fail-above has no time to compare; `opledger steps` "
+                    "and `opledger layers` show what there is",
+                    call->operands[change->old_ns > 0]);
+}
 
 static int judge(const opl_step_change *change, double percent)
 {
@@ -30,6 +43,8 @@ int run_diff(const invocation *call)
     if (!status)
         status = exit_status_of(
             opl_diff(&table, &change, old_run, new_run, call->options[OPTION_OUTPUT], &query, &error), &error);
+    if (!status && call->options[OPTION_FAIL_ABOVE])
+        status = refuse_empty_selection(call, &query, &change);
     if (!status && is_standard_output(call->options[OPTION_OUTPUT]))
         print_notes(table); /* the page has taken the table's place */
     else if (!status)
