@@ -106,7 +106,8 @@ OPL_CHECKED opl_status opl_export(opl_table **out, opl_run *run, const char *for
 typedef int64_t (*opl_source)(void *payload, char *buffer, size_t capacity);
 
 /* Writes what `source` gives to `path`, whole or not at all. A file that is replaced keeps its mode, a name that ends
- * in .gz is compressed, and "-" is standard output. The file is opened before `source` is first called. Since 0.2. */
+ * in .gz is compressed, and "-" is standard output. A profile is replaced only by one of its own kind, which the first
+ * bytes tell. So a source that gives those and then gives up tests a path without changing it. Since 0.2. */
 OPL_CHECKED opl_status opl_save(const char *path, opl_source source, void *payload, opl_error *error);
 
 typedef enum { OPL_NULL, OPL_INTEGER, OPL_REAL, OPL_TEXT, OPL_BOOLEAN } opl_type;

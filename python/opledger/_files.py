@@ -1,10 +1,11 @@
-"""Writes a file in the way that the library writes its own."""
+"""Writes a trace in the way that the library writes its own files."""
 
 import ctypes
 import threading
 from pathlib import Path
 
 from . import _native
+from ._errors import Error
 from ._interrupt import interruptibly
 
 
@@ -28,3 +29,21 @@ def save_copy(original: Path, path: Path) -> None:
 
     with original.open("rb") as file:
         interruptibly(work)
+
+
+def try_trace_output(path: Path) -> None:
+    """Raise now the error that saving a PyTorch trace at `path` would raise later. The file is not changed."""
+    beginning = b'{"traceEvents": ['
+    calls = 0
+
+    def begin_and_give_up(_payload: int, buffer: int, _capacity: int) -> int:
+        nonlocal calls
+        calls += 1
+        ctypes.memmove(buffer, beginning, len(beginning))
+        return len(beginning) if calls == 1 else -1
+
+    try:
+        _native.call(_native.library.opl_save, _native.encode(path), _native.Source(begin_and_give_up), None)
+    except Error:
+        if calls < 2:
+            raise

@@ -23,7 +23,7 @@ except ImportError as error:
     raise ImportError("opledger.torch needs PyTorch: pip install 'opledger[torch]'") from error
 
 from ._errors import UsageError
-from ._files import save_copy
+from ._files import save_copy, try_trace_output
 from ._labels import Backend, Labels
 from ._query import PathName
 from ._questions import Questions
@@ -61,6 +61,8 @@ class Profile(Questions):
         self.path = None if path is None else Path(path).absolute()
         if self.path and not self.path.parent.is_dir():  # better told now than after the training
             raise UsageError(f"{self.path.parent}: there is no such folder for the trace; make it first")
+        if self.path and self.path.is_file():
+            try_trace_output(self.path)
         self._model, self._skip, self._steps = model, skip, steps
         self._options = {"record_shapes": True, **options}
         self._profiler: Any = None
@@ -113,10 +115,11 @@ class Profile(Questions):
         profiler.export_chrome_trace(str(trace))
         if self._step > self._skip:
             _unmark_step(trace, self._step)
+        self._trace = trace  # it still answers questions if it cannot be kept
         if self.path:
             save_copy(trace, self.path)
+            self._trace = self.path
             remove()
-        self._trace = self.path or trace
 
     def _session(self) -> Session:
         if self._trace is None:

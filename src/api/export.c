@@ -1,14 +1,20 @@
 /* The calls that write a file, and SQL. */
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "api/asking.h"
+#include "api/replacing.h"
+#include "io/source.h"
 
 static const struct export_entry {
     const char *name;
     void (*write)(export_target *to, const question *question);
+    file_kind kind;
 } exports[] = {
-    {"perfetto", export_perfetto}, {"chrome", export_chrome}, {"folded", export_folded}, {"sqlite", export_sqlite},
-    {"xlsx", export_xlsx},         {"tvm", export_tvm},       {"html", export_report},   {"digest", export_digest},
+    {"perfetto", export_perfetto, FILE_NO_PROFILE}, {"chrome", export_chrome, FILE_CHROME_EXPORT},
+    {"folded", export_folded, FILE_NO_PROFILE},     {"sqlite", export_sqlite, FILE_SQLITE_EXPORT},
+    {"xlsx", export_xlsx, FILE_NO_PROFILE},         {"tvm", export_tvm, FILE_TVM_EXPORT},
+    {"html", export_report, FILE_NO_PROFILE},       {"digest", export_digest, FILE_DIGEST},
 };
 
 typedef struct {
@@ -26,19 +32,27 @@ static const struct export_entry *find_export(arena *scratch, const char *format
     fail(FAIL_USAGE, "--to takes %s; not '%s'", text_string(&choices), format);
 }
 
+static bool is_same_file(const input_file *input, const struct stat *target)
+{
+    struct stat redirected;
+    if (!strcmp(input->path, STANDARD_INPUT))
+        return !fstat(STDIN_FILENO, &redirected) && S_ISREG(redirected.st_mode) &&
+               redirected.st_dev == target->st_dev && redirected.st_ino == target->st_ino;
+    return input->device == target->st_dev && input->inode == target->st_ino;
+}
+
 void refuse_if_input(const opl_run *session, const char *path)
 {
     struct stat target, labels;
-    if (stat(path, &target))
+    if (!strcmp(path, STANDARD_OUTPUT) || stat(path, &target))
         return;
     bool is_input = session->labels_from && !stat(session->labels_from, &labels) && labels.st_dev == target.st_dev &&
                     labels.st_ino == target.st_ino;
     /* A file that merely lies in a folder of traces, such as an earlier report, is none. */
     for (size_t at = 0; at < session->inputs.count; at++)
-        is_input |= session->inputs.at[at].device == target.st_dev && session->inputs.at[at].inode == target.st_ino &&
-                    session_uses_input(session, at);
+        is_input |= is_same_file(&session->inputs.at[at], &target) && session_uses_input(session, at);
     EACH(dropped, &session->unread_forms)
-        is_input |= dropped->device == target.st_dev && dropped->inode == target.st_ino;
+        is_input |= is_same_file(dropped, &target);
     if (is_input)
         fail(FAIL_INPUT, "%s: this is an input, and inputs are never changed; choose another output", path);
 }
@@ -51,20 +65,52 @@ const char *session_title(arena *owner, const opl_run *session)
     return file_name_of(arena_copy(owner, path.at, path.length));
 }
 
+static export_target start_export_of(asking *call, const char *path, file_kind kind)
+{
+    const char *reason = reason_to_keep(&call->scratch, path, kind);
+    if (reason) {
+        refuse_if_input(call->session, path); /* the plainer message, where both hold */
+        fail(FAIL_INPUT, "%s", reason);
+    }
+    output_file *file = output_file_open(&call->scratch, path);
+    return (export_target){.out = {{.arena = &call->scratch}, output_file_write, file},
+                           .file = file,
+                           .notes = call->answer->rows,
+                           .title = session_title(&call->scratch, call->session),
+                           .has_several_inputs = call->session->inputs.count > 1};
+}
+
 export_target start_export(asking *call, const char *path)
 {
-    output_file *file = output_file_open(&call->scratch, path);
-    return (export_target){{{.arena = &call->scratch}, output_file_write, file},
-                           file,
-                           call->answer->rows,
-                           session_title(&call->scratch, call->session)};
+    return start_export_of(call, path, FILE_NO_PROFILE);
 }
 
 void finish_export(const asking *call, export_target *target)
 {
-    refuse_if_input(call->session, target->file->path);
+    /* Only now is it known which of a folder's files were read as traces. */
+    if (!target->file->in_place)
+        refuse_if_input(call->session, target->file->path);
     output_flush(&target->out);
     output_file_commit(target->file);
+}
+
+/* An empty file would pass for a result, and replace one. */
+static void refuse_empty_selection(const asking *call, const export_target *target)
+{
+    const question *question = &call->question;
+    const selection *chosen = &question->chosen;
+    bool takes_whole_ranks =
+        !chosen->steps.count && !chosen->phases && !chosen->module && !call->session->link_options.has_window;
+    if (takes_whole_ranks && !chosen->ranks.count)
+        return;
+    bool has_rank = false;
+    EACH(one, &question_run(question, 0)->digests)
+        has_rank |= selects_digest(chosen, *one);
+    if (!has_rank || !(takes_whole_ranks || target->has_spans || question_rollup(question, 0, 0, OF_ALL)->groups.count))
+        fail(FAIL_USAGE,
+             "nothing matches the selection, so %s was not written; `opledger steps` and `opledger layers` show what "
+             "there is",
+             target->file->path);
 }
 
 static void write_export(asking *call)
@@ -72,10 +118,11 @@ static void write_export(asking *call)
     const export_call *wanted = call->argument;
     const struct export_entry *entry = find_export(&call->scratch, wanted->format);
     call->answer->rows = table_new(&call->answer->arena, "export");
-    export_target target = start_export(call, wanted->path);
+    export_target target = start_export_of(call, wanted->path, entry->kind);
     question question = call->question;
     question.answer = &call->scratch;
     entry->write(&target, &question);
+    refuse_empty_selection(call, &target);
     finish_export(call, &target);
 }
 

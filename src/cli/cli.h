@@ -131,6 +131,9 @@ bool is_standard_output(const char *path);
 /* Refuses `-o -` on a terminal, for an output that is not text. */
 int keep_off_terminal(const char *path);
 
+/* Tries the file for a recording without changing it, so that a fault shows before an hour's run and not after. */
+int try_recording_output(const char *path);
+
 int export_as(const invocation *call, const char *format, const char *path);
 
 int run_diff(const invocation *call);

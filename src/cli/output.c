@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -48,6 +49,25 @@ int keep_off_terminal(const char *path)
     if (is_standard_output(path) && isatty(STDOUT_FILENO))
         return complain(EXIT_USAGE, "this output is not text, and standard output is a terminal; redirect it");
     return 0;
+}
+
+/* An opl_source that gives the signature of a recording, and then gives up. */
+static int64_t begin_recording(void *has_begun, char *buffer, size_t capacity)
+{
+    if (*(bool *)has_begun)
+        return -1;
+    *(bool *)has_begun = true;
+    return snprintf(buffer, capacity, "OPLREC\r\n");
+}
+
+int try_recording_output(const char *path)
+{
+    struct stat existing;
+    if (!stat(path, &existing) && !S_ISREG(existing.st_mode))
+        return complain(EXIT_FAILED, "%s: cannot be written: it is not a regular file; name one", path);
+    opl_error error;
+    opl_status status = opl_save(path, begin_recording, &(bool){false}, &error);
+    return status == OPL_ERROR_CANCELLED ? 0 : exit_status_of(status, &error);
 }
 
 void print_notes(const opl_table *table)

@@ -288,9 +288,10 @@ void export_chrome(export_target *to, const question *question)
 {
     chrome_writer writer = {.to = &to->out, .out = &to->out.text, .question = question};
     text *out = writer.out;
-    text_add(out, "{\"schemaVersion\": 1, \"traceEvents\": [");
+    text_add(out, CHROME_OPENING);
     question_visit(question, NEED_SHAPES | NEED_FRAMES | NEED_METRICS | NEED_MEMORY | NEED_COLLECTIVES, write_process,
                    &writer);
+    to->has_spans = writer.has_events;
     require_timeline(question, "a timeline export");
     text_printf(out, "\n], \"baseTimeNanoseconds\": %" PRId64 ", \"deviceProperties\": [", writer.epoch_ns);
     EACH(device, &writer.devices) {

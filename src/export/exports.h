@@ -6,11 +6,18 @@
 #include "io/output_file.h"
 #include "views/diff.h"
 
+/* How the exports that can be read back begin. A later export knows by this that it replaces no profiler's file. */
+#define CHROME_OPENING "{\"schemaVersion\": 1, \"traceEvents\": ["
+#define TVM_OPENING "{\"calls\": ["
+#define SQLITE_FIRST_TABLE "CREATE TABLE meta (key TEXT, value TEXT)"
+
 typedef struct {
     output out;
-    output_file *file; /* that `out` delivers to */
+    output_file *file; /* where `out` delivers its bytes */
     table *notes;
     const char *title;
+    bool has_several_inputs;
+    bool has_spans; /* set by an export that wrote host spans, which a selection can match with no row in the ledger */
 } export_target;
 
 void export_perfetto(export_target *to, const question *question);

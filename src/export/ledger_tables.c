@@ -101,6 +101,7 @@ static void insert(const filler *state, ledger_table into, const value *values)
                                                  : sqlite3_bind_null(statement, at + 1));
     check(state->database, sqlite3_step(statement));
     sqlite3_reset(statement);
+    state->database->has_spans |= into == TABLE_SPANS;
 }
 
 static void insert_event(const filler *state, uint32_t at)

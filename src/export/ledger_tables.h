@@ -13,6 +13,7 @@ extern const char *const ledger_table_names[TABLE_COUNT];
 typedef struct {
     sqlite3 *handle;
     sqlite3_stmt *inserts[TABLE_COUNT], *query;
+    bool has_spans; /* whether that table has a row */
 } ledger_database;
 
 /* In memory, with every table empty. */

@@ -72,6 +72,7 @@ typedef struct {
 
     const ledger *ledger; /* of the process in hand */
     int64_t shift_ns;
+    bool has_spans;
 } perfetto_writer;
 
 static void end_packet(perfetto_writer *writer)
@@ -192,6 +193,7 @@ static void write_threads(perfetto_writer *writer, uint64_t rank_track, const bo
             const span *one = &whole->spans.at[at];
             if (!kept[at])
                 continue;
+            writer->has_spans = true;
             uint64_t uuid = place_slice(writer, &on, one->start_ns, one->end_ns);
             if (whole->attributes.at[one->attributes].shapes)
                 annotate(writer, "shapes", name_text(whole->names, whole->attributes.at[one->attributes].shapes));
@@ -349,5 +351,6 @@ void export_perfetto(export_target *to, const question *question)
                               .keys = names_new(scratch),
                               .texts = names_new(scratch)};
     question_visit(question, NEED_SHAPES | NEED_METRICS | NEED_MEMORY, write_process, &writer);
+    to->has_spans = writer.has_spans;
     require_timeline(question, "a timeline export");
 }

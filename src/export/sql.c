@@ -13,6 +13,7 @@ void export_sqlite(export_target *to, const question *question)
 {
     ledger_database *database = ledger_database_new(question->scratch);
     ledger_database_fill(database, question, (1 << TABLE_COUNT) - 1);
+    to->has_spans = database->has_spans;
     void **image = NEW(question->scratch, void *);
     arena_defer(question->scratch, free_image, image);
     sqlite3_int64 size;

@@ -119,7 +119,7 @@ void export_tvm(export_target *target, const question *question)
     totals sum = question_rollup(question, 0, 0, OF_ALL)->sum;
     writer.whole_ns = writer.whole_ns ? writer.whole_ns : MAX(wall_ns(&sum), sum.self_ns);
     text *out = &to->text;
-    text_add(out, "{\"calls\": [");
+    text_add(out, TVM_OPENING);
     question_visit(question, NEED_SHAPES, write_calls, &writer);
 
     text_add(out, "\n], \"device_metrics\": {");

@@ -57,6 +57,16 @@ static const struct {
     {is_unfinished_database, refuse_unfinished_database},
 };
 
+bool is_profile(source *input)
+{
+    /* Kineto's probe takes any JSON, so that needs a further sign. */
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i].recognise(input))
+            return formats[i].read != kineto_read ||
+                   holds_any(source_head(input), "\"traceevents\"|\"ph\"|\"deviceproperties\"");
+    return false;
+}
+
 trace *reading_add_trace(reading *job)
 {
     trace *added = trace_new(job->arena, job->traces.count ? job->traces.at[0]->names : NULL, job->needs);

@@ -23,6 +23,9 @@ void reading_open(reading *job);
  */
 void read_file(reading *job);
 
+/* Whether the file begins like a profile of any format, even one that is damaged or of an unknown tool. */
+bool is_profile(source *input);
+
 /* For readers: a new trace, added to the job's. */
 trace *reading_add_trace(reading *job);
 void reading_sort_by_pid(reading *job);

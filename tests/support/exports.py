@@ -51,14 +51,31 @@ def hostile(trace):
     return trace
 
 
-def two_ranks(folder):
+def tangled(trace, chance):
+    """Ranges, ops, frames and kernels that cross each other, on threads and streams with awkward numbers."""
+    for tid in (MAIN, 0, MAIN + 2**32, "worker", "other worker"):
+        for number in range(12):
+            at = chance.randrange(1, 3000)
+            trace.range(f"range {number}", at, at + chance.randrange(600), tid=tid)
+            trace.frame(f"model.py({number}): call", at + 7, at + chance.randrange(7, 900), tid=tid)
+            op = trace.op("aten::mm", at + 10, at + chance.randrange(40, 400), tid=tid)
+            launch = trace.launch(at + 20, at + chance.randrange(30, 300), tid=tid)
+            stream, device = chance.choice([0, 7, 7 + 2**32, -1]), chance.randrange(2)
+            trace.kernel("gemm", at + 400, at + chance.randrange(401, 900), launch, stream=stream, device=device)
+            trace.backward("MmBackward0", at + 4000, at + 4200, arrow=op)
+            trace.kernel("gemm_grad", at + 4300, at + 4400, trace.launch(at + 4010, at + 4020, tid=AUTOGRAD))
+    return trace
+
+
+def two_ranks(folder, epochs=(0, 0)):
     """A folder of two traces with the same pids, devices and correlation ids. Rank 1 has one more kernel."""
     folder = folder / "ranks"
     folder.mkdir()
-    training(Trace(folder / "a.json", rank=0)).write()
-    second = training(Trace(folder / "b.json", rank=1))
+    first, second = (training(Trace(folder / f"{name}.json", rank=rank)) for rank, name in enumerate("ab"))
     second.kernel("extra", 1950, 1990, second.launch(1920, 1930))
-    second.write()
+    for each, epoch in zip((first, second), epochs, strict=True):
+        each.header["baseTimeNanoseconds"] = epoch
+        each.write()
     return folder
 
 

@@ -22,23 +22,6 @@ typedef struct {
     size_t bytes_left;
 } joiner;
 
-/* NOLINTNEXTLINE(readability-non-const-parameter) */
-static int64_t give_up_at_once(void *payload, char *buffer, size_t capacity)
-{
-    (void)payload, (void)buffer, (void)capacity;
-    return -1;
-}
-
-int check_output(const char *output)
-{
-    struct stat existing;
-    if (!stat(output, &existing) && !S_ISREG(existing.st_mode))
-        return complain(EXIT_FAILED, "%s: cannot be written: it is not a regular file; name one", output);
-    opl_error error;
-    opl_status status = opl_save(output, give_up_at_once, NULL, &error);
-    return status == OPL_ERROR_CANCELLED ? 0 : exit_status_of(status, &error);
-}
-
 /* A part is read only as far as it reaches now, since a process that outlived the command goes on writing. */
 static bool open_next_part(joiner *self)
 {

@@ -116,7 +116,7 @@ int run_record(const invocation *call)
     sigset_t awaited = awaited_signals(), inherited;
     sigprocmask(SIG_BLOCK, &awaited, &inherited);
     signal(SIGCHLD, SIG_DFL);
-    if (find_module(&job) || check_output(job.output) || make_folder(&job))
+    if (find_module(&job) || try_recording_output(job.output) || make_folder(&job))
         return EXIT_FAILED;
 
     pid_t child = 0;

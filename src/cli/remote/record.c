@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/remote/remote.h"
@@ -113,7 +112,7 @@ static int converse(fetch *job)
     }
 }
 
-/* An opl_source. The capture begins at its first call, so an output that cannot be written costs no capture. */
+/* An opl_source. The capture begins at its first call. */
 static int64_t receive_bytes(void *payload, char *buffer, size_t capacity)
 {
     fetch *job = payload;
@@ -152,9 +151,8 @@ static int catch_signals(void)
 static int save(fetch *job)
 {
     const char *path = job->order->path;
-    struct stat existing;
-    if (!is_standard_output(path) && !stat(path, &existing) && !S_ISREG(existing.st_mode))
-        return complain(EXIT_FAILED, "%s: not a regular file; write elsewhere", path);
+    if (!is_standard_output(path) && try_recording_output(path))
+        return EXIT_FAILED;
     opl_error error;
     opl_status status = opl_save(path, receive_bytes, job, &error);
     if (status == OPL_ERROR_CANCELLED) /* receive_bytes() has said why */

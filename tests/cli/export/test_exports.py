@@ -1,11 +1,15 @@
 """`opledger export`, read back with Python's own libraries. Perfetto and xlsx are read in tests/heavy."""
 
+import functools
 import json
 import os
+import re
 import resource
 import subprocess
+import zipfile
 from collections import Counter
 from decimal import Decimal
+from xml.etree import ElementTree
 
 import pytest
 
@@ -225,3 +229,55 @@ def test_an_unreadable_input_keeps_the_old_output(tmp_path, to):
 def test_an_unknown_format_lists_the_known_ones(trace, tmp_path):
     message = run("export", "--to", "pdf", "-o", tmp_path / "result", training(trace), status=2).stderr
     assert all(name in message for name in FORMATS)
+
+
+@pytest.mark.parametrize("to", [*FORMATS, "tvm", "html"])
+@pytest.mark.parametrize(
+    "option", ["--steps=999", "--module=typo", "--rank=7", "--phase=data", "--window=1s:", "--steps=1 --window=1.5us:"]
+)
+def test_a_selection_that_matches_nothing_is_an_error(trace, tmp_path, to, option):
+    (tmp_path / "result").write_text("old")
+    done = run("export", "--to", to, "-o", tmp_path / "result", *option.split(), training(trace), status=2)
+    assert "nothing matches the selection" in done.stderr and (tmp_path / "result").read_text() == "old"
+
+
+@pytest.mark.parametrize("to", ["perfetto", "chrome", "sqlite"])
+def test_a_selection_may_match_only_ranges(trace, tmp_path, to):
+    trace.range("early", 0, 10)
+    trace.range("late", 100, 110)
+    exported = export(to, tmp_path, "--window", "50ns:", trace).read_bytes()
+    assert b"late" in exported and b"early" not in exported
+
+
+def workbook_parts(path):
+    with zipfile.ZipFile(path) as book:
+        return {name: ElementTree.fromstring(book.read(name)) for name in book.namelist()}
+
+
+def test_a_workbook_is_whole_or_refused_under_any_file_size_limit(trace, tmp_path):
+    for at in range(0, 30_000, 100):
+        trace.kernel(f"kernel {at} " + "x" * 300, at, at + 50)
+    path = export("xlsx", tmp_path, trace)
+    good = path.read_bytes()
+    with zipfile.ZipFile(path) as book:
+        sizes = sorted(part.file_size for part in book.infolist())
+    # The packed workbook fits under these limits, and its largest parts do not.
+    assert len(good) < sizes[-2] // 2
+    command = [BINARY, "export", "--to", "xlsx", "-o", path, trace.path]
+    for limit in (sizes[-2] // 2, sizes[-2], sizes[-1] - 1, sizes[-1]):
+        restrict = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (limit, limit))
+        done = subprocess.run(command, capture_output=True, text=True, preexec_fn=restrict, timeout=60)
+        if limit < sizes[-1]:
+            assert (done.returncode, "cannot be written" in done.stderr, path.read_bytes()) == (1, True, good)
+        else:
+            assert done.returncode == 0 and len(workbook_parts(path)) == len(sizes)
+
+
+def test_a_workbook_keeps_characters_that_xml_forbids(trace, tmp_path):
+    names = [f"a{chr(code)}b" for code in (*range(1, 32), 0x7F, 0x85, 0xFFFD, 0xFFFE, 0xFFFF, 0x1FFFF)]
+    names += ["_x0041_", "a/>?></b>", "\uffff\x01_xFFFF_"]
+    for at, name in enumerate([*names, "\uffff" * 20_000]):
+        trace.kernel(name, 10 * at + 10, 10 * at + 15)
+    strings = workbook_parts(export("xlsx", tmp_path, trace))["xl/sharedStrings.xml"]
+    found = {re.sub("_x([0-9A-F]{4})_", lambda escape: chr(int(escape[1], 16)), text) for text in strings.itertext()}
+    assert set(names) <= found
