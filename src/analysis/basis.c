@@ -2,14 +2,53 @@
 
 #include "base/sort.h"
 
-static void add_range_durations(const question *question, const rollup *samples, i64_vec *times)
+#define BY_SAMPLE (BY_RANK | BY_DEVICE | BY_CAPTURE | BY_STEP)
+
+static step_times times_of_samples(const question *question, const rollup *samples, bool by_host)
 {
-    EACH(one, &samples->run->digests)
-        EACH(step, &(*one)->steps) {
-            group_key key = {.site.device = -1, .rank = (int32_t)(*one)->header.rank, .step = step->number};
-            if (map_find(&samples->groups, &key) != NONE)
-                vec_push(question->scratch, times, step->host_ns);
+    step_times times = {0};
+    EACH(each, &samples->groups) {
+        group_key key = each->key;
+        key.site.device = 0;
+        struct step_time *step = map_row(question->scratch, &times, &key);
+        /* The ranges of steps are added below. Work outside them has none. */
+        step->time_ns = by_host && key.step != UNKNOWN ? 0 : MAX(step->time_ns, wall_or_self_ns(&each->sum, by_host));
+    }
+    EACH(one, &samples->run->digests) {
+        for (size_t at = 0; by_host && at < (*one)->steps.count; at++) {
+            const digest_step *step = &(*one)->steps.at[at];
+            group_key key = {.rank = (int32_t)(*one)->header.rank, .capture = (*one)->capture, .step = step->number};
+            uint32_t row = map_find(&times, &key);
+            if (row != NONE)
+                times.at[row].time_ns = MAX(times.at[row].time_ns, step->host_ns);
         }
+    }
+    return times;
+}
+
+step_times find_step_times(const question *question, bool by_host)
+{
+    return times_of_samples(question, question_rollup(question, 0, BY_SAMPLE, by_host ? OF_HOST : OF_WALL), by_host);
+}
+
+static void count_samples(step_basis *basis, rollup *samples)
+{
+    rollup_sort(samples, ORDER_BY_KEY);
+    const group *previous = NULL;
+    size_t steps = 0;
+    EACH(each, &samples->groups) {
+        if (basis->has_steps && each->key.step == UNKNOWN)
+            continue;
+        bool new_rank = !previous || previous->key.rank != each->key.rank;
+        bool new_device = new_rank || previous->key.site.device != each->key.site.device;
+        basis->ranks += new_rank;
+        basis->devices += new_device;
+        steps = new_device ? 1 : steps + 1;
+        basis->steps = MAX(basis->steps, steps);
+        basis->samples++;
+        previous = each;
+    }
+    basis->samples = MAX(basis->samples, 1);
 }
 
 step_basis find_step_basis(const question *question)
@@ -21,32 +60,16 @@ step_basis find_step_basis(const question *question)
 
     /* A step counts even if the chosen module or phase has nothing in it. */
     struct question whole_steps = about_whole_steps(question);
-    rollup *samples = question_rollup(&whole_steps, 0, BY_RANK | BY_DEVICE | BY_STEP, of);
+    rollup *samples = question_rollup(&whole_steps, 0, BY_SAMPLE, of);
     EACH(each, &samples->groups)
         basis.has_steps |= each->key.step != UNKNOWN;
-    i64_vec times = {0};
-    if (basis.by_host)
-        add_range_durations(question, samples, &times);
-    bool times_are_ranges = times.count > 0;
+    count_samples(&basis, samples);
 
-    rollup_sort(samples, ORDER_BY_KEY);
-    const group *previous = NULL;
-    size_t steps = 0;
-    EACH(each, &samples->groups) {
-        if (basis.has_steps && each->key.step == UNKNOWN)
-            continue;
-        bool new_rank = !previous || previous->key.rank != each->key.rank;
-        bool new_device = new_rank || previous->key.site.device != each->key.site.device;
-        basis.ranks += new_rank;
-        basis.devices += new_device;
-        steps = new_device ? 1 : steps + 1;
-        basis.steps = MAX(basis.steps, steps);
-        basis.samples++;
-        previous = each;
-        if (!times_are_ranges)
-            vec_push(question->scratch, &times, basis_time(&basis, &each->sum));
-    }
-    basis.samples = MAX(basis.samples, 1);
+    step_times steps = times_of_samples(question, samples, basis.by_host);
+    i64_vec times = {0};
+    EACH(each, &steps)
+        if (!basis.has_steps || each->key.step != UNKNOWN)
+            vec_push(question->scratch, &times, each->time_ns);
     basis.median_ns = median(times.at, times.count);
     basis.shortest_ns = times.count ? times.at[0] : 0;
     basis.longest_ns = times.count ? vec_last(&times) : 0;

@@ -1,21 +1,34 @@
-/* What "a step" means for a run, so that figures for people can be given per step. */
+/* What "a step" means for a run, so that figures for people can be given per step.
+ *
+ * A run without steps is one step. Without device events, the ops' self time stands for wall time. Finding the basis
+ * takes a few rollups. */
 #ifndef OPL_ANALYSIS_BASIS_H
 #define OPL_ANALYSIS_BASIS_H
 
 #include "query/question.h"
 
 typedef struct {
-    question in_steps; /* the question, narrowed to steps where there are any; its tables are scratch */
+    question in_steps; /* The question, narrowed to steps where there are any. Its tables are scratch. */
     bool has_steps;
-    bool by_host;                 /* there are no device events, so times are the ops' self time */
-    size_t ranks, devices, steps; /* steps: those with work, on the rank that has most */
-    double samples;               /* what totals are divided by: each step, or else the whole window, of each device */
-    totals sum;                   /* of in_steps */
-    int64_t outside_ns;           /* wall or host time outside steps */
-    int64_t median_ns, shortest_ns, longest_ns; /* of one sample; by_host, of the step's range */
+    bool by_host; /* There are no device events. */
+    size_t ranks, devices;
+    size_t steps;                               /* Those with work, on the device that has most. */
+    double samples;                             /* What totals are divided by: the steps of all the devices. */
+    totals sum;                                 /* Of `in_steps`. */
+    int64_t outside_ns;                         /* Wall or host time outside steps. */
+    int64_t median_ns, shortest_ns, longest_ns; /* Of the step times of all the ranks. */
 } step_basis;
 
 step_basis find_step_basis(const question *question);
+
+typedef MAP(struct step_time {
+    group_key key;
+    int64_t time_ns;
+}) step_times;
+
+/* How long each step took on each rank, keyed by rank, capture and step. A rank's devices work side by side, so that is
+ * the longest wall time among them. With `by_host`, it is the duration of the step's range. */
+step_times find_step_times(const question *question, bool by_host);
 
 /* The time that rows are ranked by. */
 static inline int64_t basis_time(const step_basis *basis, const totals *sum)

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "semantics/collective.h"
-#include "views/views.h"
 
 #define COMPARABLE 0.2
 enum { MOST_NAMED_RANKS = 8 };
@@ -25,6 +24,7 @@ typedef struct {
 typedef struct {
     struct group_name {
         name_id group, members;
+        uint32_t capture; /* The collectives of a further capture are matched among themselves. */
     } key;
     VEC(member) members;
     int64_t size;
@@ -74,7 +74,8 @@ static void add_digest(matcher *state, const digest *one)
         if ((each->launch_ns == UNKNOWN && has_launches(one)) ||
             (each->type == COLLECTIVE_SEND_RECV && each->launch_ns != UNKNOWN))
             continue;
-        process_group *in = map_row(scratch, &state->groups, &((struct group_name){each->group, each->members}));
+        process_group *in =
+            map_row(scratch, &state->groups, &((struct group_name){each->group, each->members, one->capture}));
         if (!in->members.count || vec_last(&in->members).standing != at)
             vec_push(scratch, &in->members, (member){.standing = at});
         vec_push(scratch, &vec_last(&in->members).arrivals, (arrival){one, each});

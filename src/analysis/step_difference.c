@@ -1,35 +1,21 @@
-/* What kind of step an inference server ran, and what set a slow one apart. */
-#include "analysis/basis.h"
+#include "analysis/step_difference.h"
+
 #include "base/text.h"
 #include "base/units.h"
-#include "views/views.h"
 
-const char *step_kind(const char *range_name)
+static rollup *modules_in_step(const question *question, const group_key *step)
 {
-    const char *context = starts_with(range_name, "execute_") ? strstr(range_name, "context_") : NULL;
-    const char *generation = context ? strstr(context, "generation_") : NULL;
-    if (!generation)
-        return NULL;
-    /* Each is followed by its number of requests. */
-    bool prefills = context[strlen("context_")] != '0', decodes = generation[strlen("generation_")] != '0';
-    return prefills && decodes ? "mixed" : prefills ? "prefill" : decodes ? "decode" : NULL;
+    struct question narrowed = *question;
+    narrowed.chosen.ranks = (number_set){&(struct number_range){step->rank, step->rank}, 1, 1};
+    narrowed.chosen.steps = (number_set){&(struct number_range){step->step, step->step}, 1, 1};
+    narrowed.chosen.captures = (number_set){&(struct number_range){step->capture, step->capture}, 1, 1};
+    return question_rollup(&narrowed, 0, BY_MODULE | BY_PHASE, OF_ALL);
 }
 
-static number_set only(arena *owner, int64_t number)
+const char *step_difference(const question *question, const group_key *slow_step, const group_key *typical_step)
 {
-    number_set set = {0};
-    vec_push(owner, &set, (struct number_range){number, number});
-    return set;
-}
-
-const char *step_difference(const question *question, int64_t rank, int64_t slow_step, int64_t typical_step)
-{
-    struct question slow = *question, typical = *question;
-    slow.chosen.ranks = typical.chosen.ranks = only(question->scratch, rank);
-    slow.chosen.steps = only(question->scratch, slow_step);
-    typical.chosen.steps = only(question->scratch, typical_step);
-    rollup *rows = question_rollup(&slow, 0, BY_MODULE | BY_PHASE, OF_ALL);
-    const rollup *usual = question_rollup(&typical, 0, BY_MODULE | BY_PHASE, OF_ALL);
+    rollup *rows = modules_in_step(question, slow_step);
+    const rollup *usual = modules_in_step(question, typical_step);
     rollup_sort(rows, ORDER_BY_KEY);
     bool by_host = !rows->sum.events;
     const group *most = NULL;

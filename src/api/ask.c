@@ -1,50 +1,47 @@
+/* opl_ask(): finds a view by name, checks the options against it, and has it answer. */
 #include "api/asking.h"
 
-enum { TAKES_BY = 1, TAKES_RAW = 2, TAKES_UNTIMED = 4 };
-
-static const struct view_entry {
-    const char *name;
-    table *(*view)(const question *question);
+/* A new view is one line here. Without a painter, its rows are drawn as a plain table. */
+static const struct shown_view {
+    const view *view;
     screen_painter paint;
-    unsigned takes;
 } views[] = {
-    {"summary", view_summary, screen_summary, TAKES_UNTIMED},
-    {"findings", view_findings, screen_findings, 0},
-    {"memory", view_memory, screen_memory, 0},
-    {"layers", view_layers, screen_layers, TAKES_BY | TAKES_UNTIMED},
-    {"ops", view_ops, screen_ops, TAKES_BY | TAKES_UNTIMED},
-    {"kernels", view_kernels, screen_kernels, TAKES_BY | TAKES_RAW},
-    {"steps", view_steps, screen_steps, 0},
-    {"idle", view_idle, screen_idle, TAKES_BY | TAKES_RAW},
-    {"copies", view_copies, screen_copies, TAKES_BY | TAKES_RAW},
-    {"metrics", view_metrics, screen_metrics, TAKES_BY | TAKES_RAW},
-    {"collectives", view_collectives, screen_collectives, TAKES_RAW},
-    {"ranks", view_ranks, screen_ranks, 0},
-    {"replays", view_replays, screen_replays, 0},
-    {"calls", view_calls, screen_calls, TAKES_UNTIMED},
-    {"requests", view_requests, screen_requests, 0},
-    {"check", view_check, screen_check, TAKES_UNTIMED},
+    {&summary_view, screen_summary},
+    {&findings_view, screen_findings},
+    {&memory_view, screen_memory},
+    {&layers_view, screen_layers},
+    {&ops_view, screen_ops},
+    {&kernels_view, screen_kernels},
+    {&steps_view, screen_steps},
+    {&idle_view, screen_idle},
+    {&copies_view, screen_copies},
+    {&metrics_view, screen_metrics},
+    {&collectives_view, screen_collectives},
+    {&ranks_view, screen_ranks},
+    {&replays_view, screen_replays},
+    {&calls_view, screen_calls},
+    {&requests_view, screen_requests},
+    {&check_view, screen_check},
 };
 
 static void ask_view(asking *call)
 {
     const char *name = call->argument;
-    const struct view_entry *entry = views;
-    while (strcmp(entry->name, name) != 0)
+    const struct shown_view *entry = views;
+    while (strcmp(entry->view->name, name) != 0)
         if (++entry == views + COUNT_OF(views))
             fail(FAIL_USAGE, "there is no view named '%s'; `opledger --help` lists them", name);
-    if (call->query.raw && !(entry->takes & TAKES_RAW))
+    if (call->query.raw && !entry->view->takes_raw)
         fail(FAIL_USAGE, "%s has no --raw; `opledger %s --help` lists its options", name, name);
-    if (call->query.by && (call->query.raw || !(entry->takes & TAKES_BY)))
+    if (call->query.by && (call->query.raw || !entry->view->groupings))
         fail(FAIL_USAGE, "%s%s has no --by; `opledger %s --help` lists its options", name,
              call->query.raw ? " --raw" : "", name);
-    call->answer->rows = entry->view(&call->question);
-    if (!(entry->takes & TAKES_UNTIMED))
-        require_timeline(&call->question, name);
+    call->question.by = parse_grouping(&call->scratch, call->query.by, entry->view->groupings);
+    call->answer->rows = answer_view(entry->view, &call->question);
     screen painted;
     question for_screen = call->question;
     for_screen.answer = &call->scratch;
-    if (start_screen(call, &painted)) {
+    if (entry->paint && start_screen(call, &painted)) {
         entry->paint(&painted, &for_screen, call->answer->rows);
         keep_screen(call, &painted);
     }

@@ -28,7 +28,7 @@ static void ask(void *context)
     *question = (struct question){.scratch = &call->scratch,
                                   .answer = &answer->arena,
                                   .data = &call->session->provider,
-                                  .by = query->by,
+                                  .has_window = call->session->link_options.has_window,
                                   .raw = query->raw,
                                   .infers = call->session->link_options.infers,
                                   .peak_tflops = query->peak_tflops,
@@ -36,7 +36,7 @@ static void ask(void *context)
     question->chosen.ranks = parse_number_set(&call->scratch, "--rank", query->ranks);
     question->chosen.steps = parse_number_set(&call->scratch, "--steps", query->steps);
     question->chosen.phases = parse_phases(query->phases);
-    question->chosen.module = query->module;
+    question->chosen.module = parse_module(&call->scratch, query->module);
 
     call->body(call);
     add_run_notes(answer->rows, question);
@@ -51,8 +51,14 @@ static void ask(void *context)
 opl_status answer_with(opl_table **out, asking *call, opl_error *error)
 {
     opl_status status = api_call(ask, call, error);
+    if (status != OPL_OK && call->session->must_answer_again) {
+        arena_clear(&call->scratch);
+        handle_free(call->answer);
+        call->answer = NULL;
+        status = api_call(ask, call, error);
+    }
     arena_clear(&call->scratch);
-    session_tidy(call->session);
+    session_end_question(call->session);
     if (status != OPL_OK)
         handle_free(call->answer);
     *out = status == OPL_OK ? call->answer : NULL;

@@ -22,6 +22,7 @@ static void report_change(const comparison *found, opl_step_change *change)
 static void compare(asking *call)
 {
     const diff_call *wanted = call->argument;
+    call->question.by = parse_grouping(&call->scratch, call->query.by, DIFF_GROUPINGS);
     question old_run = call->question;
     old_run.data = &wanted->old_run->provider;
     comparison found = compare_runs(&old_run, &call->question);
@@ -54,6 +55,6 @@ opl_status opl_diff(opl_table **out, opl_step_change *change, opl_run *old_run, 
                                               .body = compare,
                                               .argument = &(diff_call){old_run, change, report_path}},
                                     error);
-    session_tidy(old_run);
+    session_end_question(old_run);
     return status;
 }

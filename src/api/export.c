@@ -73,6 +73,7 @@ static export_target start_export_of(asking *call, const char *path, file_kind k
         fail(FAIL_INPUT, "%s", reason);
     }
     output_file *file = output_file_open(&call->scratch, path);
+    call->session->cannot_answer_again = file->in_place;
     return (export_target){.out = {{.arena = &call->scratch}, output_file_write, file},
                            .file = file,
                            .notes = call->answer->rows,

@@ -48,7 +48,7 @@ static void open_session(void *context)
     opl_open_options *options = &session->options;
     copy_options(options, sizeof *options, call->options);
     options->threads = options->threads ? MIN(options->threads, MAX_THREADS) : default_thread_count();
-    session->provider = (provider){session_digests, session_visit, session_can_visit, session_is_cancelled};
+    session->provider = (provider){session_digests, session_visit, session_is_cancelled};
     session->progress_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     session->link_options.scopes = parse_scopes(options->scopes);
     if (options->step_range)
@@ -81,7 +81,7 @@ static void load_session(void *context)
 opl_status opl_load(opl_run *run, opl_error *error)
 {
     opl_status status = api_call(load_session, run, error);
-    session_tidy(run);
+    session_end_question(run);
     return status;
 }
 

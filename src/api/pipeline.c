@@ -1,25 +1,38 @@
-/* Each file is read, linked, charged, reduced to digests and freed, alone. */
+/* Runs the stages in turn. Each file is read, linked, charged, reduced to digests and freed, alone, so memory grows
+ * with the largest file and not with their number. A question reads each file once.
+ *
+ * A question about single events sees each file's ledgers during that one pass. Their ranks are then known only from
+ * the files so far. In the rare case that a later file changes them, by stating a rank that was given away or by being
+ * a richer form of a capture, the question is answered again with the ranks known. Events that are written
+ * straight to a pipe cannot be taken back, so for those the ranks of several files are found in a pass of their own. */
+#include <assert.h>
+
 #include "api/make_ledger.h"
 #include "api/session.h"
 #include "base/workers.h"
+#include "digest/captures.h"
 #include "digest/digest_file.h"
 #include "link/infer.h"
 #include "read/read.h"
 
 typedef struct file_outcome {
     VEC(digest *) digests;
-    failure *failure; /* or NULL */
-    bool is_digest;
+    failure *failure; /* NULL if the file was read. */
 } file_outcome;
 
 typedef struct {
     opl_run *session;
     loaded_run *loading;
-    unsigned needs, threads_per_file;
+    unsigned needs; /* What the readers keep. The digests are made for the needs of `loading->run`. */
+    unsigned threads_per_file;
     pthread_mutex_t lock; /* for everything in `loading` */
     ledger_visitor visitor;
     void *visitor_context;
     const number_set *visited_ranks;
+    VEC(struct shown_digest {
+        const digest *digest;
+        int64_t rank;
+    }) shown; /* What the visitor has seen, in order. */
 } pass;
 
 typedef struct {
@@ -61,10 +74,7 @@ bool session_is_cancelled(provider *self)
 static void read_digests(file_job *job, source *input)
 {
     const link_options *options = &job->pass->session->link_options;
-    if (job->pass->visitor)
-        fail(FAIL_INPUT, "%s: a digest holds totals, and this needs single events; give the trace itself", input->path);
-    job->pass->loading->files[job->index].is_digest = true;
-    job->digests = digest_file_read(input, job->pass->needs);
+    job->digests = digest_file_read(input, job->pass->loading->run->needs);
     if (!options->scopes && !options->step_range && !options->has_window && !options->infers)
         return;
     digest_add_anomaly(&job->arena, &((lone_digest *)job->digests.at[0])->digest, ANOMALY_OPTIONS_IGNORED, 0);
@@ -105,7 +115,8 @@ static void digest_file(void *context)
     file_job *job = context;
     charge_file(job);
     EACH(ledger, &job->ledgers) {
-        const lone_digest *reduced = digest_ledger(*ledger, job->pass->threads_per_file);
+        const lone_digest *reduced =
+            digest_ledger(*ledger, job->pass->loading->run->needs, job->pass->threads_per_file);
         vec_push(&job->arena, &job->digests, reduced);
     }
     with_lock(&job->pass->lock, adopt_digests, job);
@@ -121,73 +132,97 @@ static void keep_failure(void *context)
 }
 
 /* One bad file does not hide the others. */
+static void try_file(file_job *job)
+{
+    if (attempt(digest_file, job, &job->failure))
+        return;
+    arena_clear(&job->arena);
+    job->ledgers.count = 0;
+    if (job->failure.kind != FAIL_INPUT && job->failure.kind != FAIL_NOT_A_TRACE)
+        fail_again(&job->failure);
+    with_lock(&job->pass->lock, keep_failure, job);
+}
+
 static void load_file(void *context, size_t index)
 {
     file_job job = {.pass = context, .index = index};
-    bool succeeded = attempt(digest_file, &job, &job.failure);
+    try_file(&job);
     arena_clear(&job.arena);
-    if (succeeded)
-        return;
-    if (job.failure.kind != FAIL_INPUT && job.failure.kind != FAIL_NOT_A_TRACE)
-        fail_again(&job.failure);
-    with_lock(&job.pass->lock, keep_failure, &job);
 }
 
-static void gather_outcomes(const opl_run *session, loaded_run *loading)
+static void finish_run(const opl_run *session, loaded_run *loading)
 {
     run *whole = loading->run;
     const failure *first_failure = NULL;
     for (size_t i = 0; i < session->inputs.count; i++) {
-        const file_outcome *outcome = &loading->files[i];
-        vec_append(whole->arena, &whole->digests, outcome->digests.at, outcome->digests.count);
-        if (!outcome->failure)
+        const failure *refusal = loading->files[i].failure;
+        if (!refusal)
             continue;
-        bool matters = session->inputs.at[i].was_named || outcome->failure->kind != FAIL_NOT_A_TRACE;
-        first_failure = matters && !first_failure ? outcome->failure : first_failure;
-        vec_push(whole->arena, &whole->left_out,
-                 (left_out_file){matters ? ANOMALY_UNREADABLE_FILE : ANOMALY_SKIPPED_FILE, outcome->failure->message});
+        bool matters = session->inputs.at[i].was_named || refusal->kind != FAIL_NOT_A_TRACE;
+        first_failure = matters && !first_failure ? refusal : first_failure;
+        vec_push(whole->arena, &whole->file_notes,
+                 (file_note){matters ? ANOMALY_UNREADABLE_FILE : ANOMALY_SKIPPED_FILE, refusal->message});
     }
+    EACH(file, &session->unread_forms)
+        if (file->is_not_a_rank)
+            vec_push(whole->arena, &whole->file_notes,
+                     (file_note){ANOMALY_NOT_A_RANK, arena_printf(whole->arena, "%s: %s", file->path,
+                                                                  anomaly_infos[ANOMALY_NOT_A_RANK].message)});
     if (!whole->digests.count && first_failure)
         fail_again(first_failure);
     if (!whole->digests.count)
         fail(FAIL_INPUT, "%s: no trace in this folder or below it; give the folder that the profiler wrote to",
              session->first_path);
     run_number_ranks(whole);
+    run_number_captures(whole);
+}
+
+static bool is_visited(const pass *current, const digest *one)
+{
+    return !one->is_copy && number_set_has(current->visited_ranks, one->header.rank);
 }
 
 static void show_ledgers(const file_job *job)
 {
-    const pass *current = job->pass;
+    pass *current = job->pass;
     const file_outcome *outcome = &current->loading->files[job->index];
-    if (job->ledgers.count != outcome->digests.count)
-        fail(FAIL_INPUT, "%s: the file changed while it was being read; try again once it is complete",
-             current->session->inputs.at[job->index].path);
-    for (size_t i = 0; i < job->ledgers.count; i++)
-        if (number_set_has(current->visited_ranks, outcome->digests.at[i]->header.rank))
-            current->visitor(current->visitor_context, job->ledgers.at[i], outcome->digests.at[i]->header.rank);
+    for (size_t i = 0; i < job->ledgers.count; i++) {
+        const digest *one = outcome->digests.at[i];
+        if (!is_visited(current, one))
+            continue;
+        current->visitor(current->visitor_context, job->ledgers.at[i], one->header.rank);
+        vec_push(current->loading->arena, &current->shown, (struct shown_digest){one, one->header.rank});
+    }
 }
 
 static void load_and_show(void *context)
 {
     file_job *job = context;
-    digest_file(job);
-    gather_outcomes(job->pass->session, job->pass->loading);
+    const loaded_run *loading = job->pass->loading;
+    try_file(job);
+    run_add_file(loading->run, loading->files[job->index].digests.at, loading->files[job->index].digests.count);
+    run_number_ranks(loading->run);
     show_ledgers(job);
 }
 
 static void read_and_show(void *context)
 {
-    charge_file(context);
-    show_ledgers(context);
+    file_job *job = context;
+    charge_file(job);
+    if (job->ledgers.count != job->pass->loading->files[job->index].digests.count)
+        fail(FAIL_INPUT, "%s: the file changed while it was being read; try again once it is complete",
+             job->pass->session->inputs.at[job->index].path);
+    show_ledgers(job);
 }
 
 static void run_file_job(pass *current, size_t index, void (*body)(void *))
 {
     file_job job = {.pass = current, .index = index};
-    bool succeeded = attempt(body, &job, &job.failure);
+    failure caught;
+    bool succeeded = attempt(body, &job, &caught);
     arena_clear(&job.arena);
     if (!succeeded)
-        fail_again(&job.failure);
+        fail_again(&caught);
 }
 
 static void read_labels(opl_run *session)
@@ -227,17 +262,9 @@ static pass start_pass(opl_run *session, unsigned needs)
                   .threads_per_file = session->options.threads};
 }
 
-static void load_files(void *context)
+static void load_side_by_side(pass *current)
 {
-    pass *current = context;
     const opl_run *session = current->session;
-    loaded_run *loading = current->loading;
-    loading->run = run_new(loading->arena, current->needs);
-    loading->files = NEW_ARRAY(loading->arena, file_outcome, session->inputs.count);
-    if (current->visitor) {
-        run_file_job(current, 0, load_and_show);
-        return;
-    }
     /* Threads go to files first. Small files beside a large one do not count, or it would get only one. */
     uint64_t largest = 1;
     EACH(file, &session->inputs)
@@ -246,19 +273,39 @@ static void load_files(void *context)
         (unsigned)MIN(MAX((session->total_bytes + largest / 2) / largest, 1), session->options.threads);
     current->threads_per_file = session->options.threads / side_by_side;
     run_jobs(side_by_side, session->inputs.count, load_file, current);
-    gather_outcomes(session, loading);
+    for (size_t i = 0; i < session->inputs.count; i++)
+        run_add_file(current->loading->run, current->loading->files[i].digests.at,
+                     current->loading->files[i].digests.count);
+}
+
+static void load_files(void *context)
+{
+    pass *current = context;
+    const opl_run *session = current->session;
+    loaded_run *loading = current->loading;
+    /* A visitor has the samples and allocations themselves, so it has no use for their curves. */
+    loading->run = run_new(loading->arena, current->needs & ~(current->visitor ? NEED_METRICS | NEED_MEMORY : 0u));
+    loading->files = NEW_ARRAY(loading->arena, file_outcome, session->inputs.count);
+    if (current->visitor)
+        for (size_t i = 0; i < session->inputs.count; i++)
+            run_file_job(current, i, load_and_show);
+    else
+        load_side_by_side(current);
+    finish_run(session, loading);
 }
 
 static void load(pass *current)
 {
     opl_run *session = current->session;
     current->loading = NEW(&session->arena, loaded_run);
-    *current->loading = (loaded_run){.arena = arena_child(&session->arena), .superseded = session->loaded};
+    *current->loading = (loaded_run){.arena = arena_child(&session->arena)};
     failure caught;
     if (!attempt(load_files, current, &caught)) {
         arena_clear(current->loading->arena);
         fail_again(&caught);
     }
+    if (session->loaded)
+        arena_clear(session->loaded->arena);
     session->loaded = current->loading;
 }
 
@@ -267,44 +314,64 @@ const run *session_digests(provider *self, unsigned needs)
     opl_run *session = session_of(self);
     unsigned at_hand = session->loaded ? session->loaded->run->needs : 0;
     if (!session->loaded || needs & ~at_hand) {
+        assert(!session->question_has_digests && "a question states all its needs when it first asks for the run");
         pass current = start_pass(session, needs | at_hand);
         load(&current);
     }
+    session->question_has_digests = true;
     return session->loaded->run;
+}
+
+static void refuse_stored_digests(const pass *current)
+{
+    const opl_run *session = current->session;
+    for (size_t i = 0; i < session->inputs.count; i++)
+        EACH(one, &session->loaded->files[i].digests)
+            if ((*one)->is_stored && is_visited(current, *one))
+                fail(FAIL_INPUT, "%s: a digest holds totals, and this needs single events; give the trace itself",
+                     session->inputs.at[i].path);
+}
+
+/* Whether the visitor saw what it would have seen with every file known beforehand. */
+static bool was_shown_rightly(const pass *current)
+{
+    size_t next = 0;
+    EACH(one, &current->loading->run->digests) {
+        if (!is_visited(current, *one))
+            continue;
+        if (next == current->shown.count || current->shown.at[next].digest != *one ||
+            current->shown.at[next].rank != (*one)->header.rank)
+            return false;
+        next++;
+    }
+    return next == current->shown.count;
 }
 
 void session_visit(provider *self, unsigned needs, const number_set *ranks, ledger_visitor visitor, void *context)
 {
     opl_run *session = session_of(self);
-    /* A file's rank depends on the other files, so only a lone one can be shown as it is first read. */
-    bool in_one_pass = !session->loaded && session->inputs.count == 1;
-    if (!in_one_pass)
+    if (session->cannot_answer_again && session->inputs.count > 1)
         session_digests(self, 0);
     pass current = start_pass(session, needs);
     current.visitor = visitor;
     current.visitor_context = context;
     current.visited_ranks = ranks;
-    if (in_one_pass) {
+    session->question_has_digests = true;
+    if (!session->loaded) {
         load(&current);
+        refuse_stored_digests(&current);
+        if ((session->must_answer_again = !was_shown_rightly(&current)))
+            fail(FAIL_INPUT, "%s: a later file changed the ranks of earlier ones; ask again", session->first_path);
         return;
     }
+    refuse_stored_digests(&current);
     for (size_t i = 0; i < session->inputs.count; i++) {
         bool wanted = false;
         EACH(one, &session->loaded->files[i].digests)
-            wanted |= number_set_has(ranks, (*one)->header.rank);
+            wanted |= is_visited(&current, *one);
         if (wanted)
             run_file_job(&current, i, read_and_show);
     }
-}
-
-bool session_can_visit(provider *self)
-{
-    const opl_run *session = session_of(self);
-    for (size_t at = 0; at < session->inputs.count; at++)
-        if ((session->inputs.at[at].is_stream && session->streams_are_spent) ||
-            (session->loaded && session->loaded->files[at].is_digest))
-            return false;
-    return true;
 }
 
 bool session_uses_input(const opl_run *session, size_t index)
@@ -313,11 +380,7 @@ bool session_uses_input(const opl_run *session, size_t index)
     return session->inputs.at[index].was_named || !refusal || refusal->kind != FAIL_NOT_A_TRACE;
 }
 
-void session_tidy(opl_run *session)
+void session_end_question(opl_run *session)
 {
-    if (!session->loaded)
-        return;
-    for (loaded_run *old = session->loaded->superseded; old; old = old->superseded)
-        arena_clear(old->arena);
-    session->loaded->superseded = NULL;
+    session->question_has_digests = session->must_answer_again = session->cannot_answer_again = false;
 }

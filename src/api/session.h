@@ -13,7 +13,6 @@ typedef struct loaded_run {
     arena *arena;
     run *run;
     struct file_outcome *files;
-    struct loaded_run *superseded; /* kept until the question that may still use it is answered */
 } loaded_run;
 
 struct opl_run {
@@ -25,18 +24,19 @@ struct opl_run {
     input_list inputs, unread_forms;
     bool streams_are_spent;
     loaded_run *loaded;
+    bool question_has_digests; /* The question in hand uses `loaded`, which therefore must not be replaced. */
+    bool must_answer_again;    /* Its failure came from ranks that changed under it; see pipeline.c. */
+    bool cannot_answer_again;  /* Its output goes to a pipe, and cannot be taken back. */
 
     pthread_mutex_t progress_lock;
     uint64_t done_bytes, total_bytes;
 };
 
-/* Frees what the last question no longer needs. */
-void session_tidy(opl_run *session);
+void session_end_question(opl_run *session);
 
 /* False only for a file that was found in a folder, has been looked at, and is no trace. */
 bool session_uses_input(const opl_run *session, size_t index);
 
-bool session_can_visit(provider *self);
 bool session_is_cancelled(provider *self);
 const run *session_digests(provider *self, unsigned needs);
 void session_visit(provider *self, unsigned needs, const number_set *ranks, ledger_visitor visitor, void *context);

@@ -117,6 +117,39 @@ typedef struct {
     int64_t replays, device_ns;
 } replay_kernel;
 
+/* A curve is kept as this many equal stretches of time, and a trend on a terminal as this many. */
+enum { CURVE_POINTS = 200, TREND_POINTS = 40, TREND_LEVELS = 8 };
+
+/* One sampled counter, over the whole capture or --window. */
+typedef struct {
+    name_id name;
+    int32_t device; /* -1 if it is no device's. */
+    int64_t samples, start_ns, end_ns;
+    int64_t period_ns;        /* The median; 0 with one sample. */
+    double mean, least, most; /* The mean is weighted by time, and is NaN if no time is covered. */
+    double means[CURVE_POINTS];
+    uint8_t trend[TREND_POINTS]; /* Each is below TREND_LEVELS; the highest level is the highest mean. */
+    uint32_t is_percent, unused;
+} metric_curve;
+
+/* The memory that was allocated on one device, or on the host if that is -1. */
+typedef struct {
+    int32_t device;
+    uint32_t unused;
+    int64_t start_ns, end_ns;
+    double most_bytes[CURVE_POINTS]; /* The most in each stretch, so that a peak always shows. */
+} memory_curve;
+
+/* What one module and phase held when a device's memory peaked in a step. The rows of one peak are neighbours. */
+typedef struct {
+    int32_t device;
+    uint32_t step; /* A row of the digest's steps, or NONE. */
+    name_id module;
+    uint32_t phase;
+    int64_t peak_bytes, peak_ns;
+    int64_t bytes, allocations;
+} memory_holder;
+
 typedef struct {
     int64_t rank; /* UNKNOWN until the run numbers it */
     int64_t world_size, pid, epoch_ns;
@@ -127,6 +160,7 @@ typedef struct {
     int64_t work_start_ns, work_end_ns;
     uint32_t needs; /* Those that it was made for. A section that was not needed is empty. */
     uint32_t unused;
+    uint64_t fingerprint; /* Of that work, and equal in every form of one capture; 0 if unknown. */
 } digest_header;
 
 typedef struct {
@@ -143,6 +177,15 @@ typedef struct {
     VEC(anomaly) anomalies;
     VEC(setting) configuration;
     VEC(stated_total) stated_totals;
+    VEC(metric_curve) metrics; /* By device, the main metrics first, then by name. */
+    VEC(memory_curve) memory_curves;
+    VEC(memory_holder) memory_holders; /* By device, then by the time of the peak. */
+
+    /* The rest is not stored. The run sets it; see captures.h. */
+    int64_t work_count, work_ns; /* Of its device events or, without any, of its ops. */
+    uint32_t capture;            /* Which of its rank's captures it is, from 0. */
+    bool is_stored;              /* It comes from a file of digests, which has no single events. */
+    bool is_copy;                /* Another file holds the same capture, so this one does not count. */
 } digest;
 
 /* A digest with the names, labels and sites that its numbers refer to. */
@@ -153,7 +196,7 @@ typedef struct {
     site_map sites;
 } lone_digest;
 
-/* Lives in the trace's arena. */
-lone_digest *digest_ledger(const ledger *ledger, unsigned threads);
+/* The result lives in the trace's arena. `needs` are among those that the trace was read for. */
+lone_digest *digest_ledger(const ledger *ledger, unsigned needs, unsigned threads);
 
 #endif

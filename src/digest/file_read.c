@@ -222,6 +222,7 @@ static const lone_digest *finish_digest(const file_reader *reader, const digest 
     lone_digest *one = NEW(reader->arena, lone_digest);
     *one = reader->shared;
     one->digest = *read;
+    one->digest.is_stored = true;
     EACH_SECTION(section)
     if (section->needs && !(section->needs & needs))
         section_set(&one->digest, section, (section_rows){0});

@@ -1,4 +1,7 @@
-/* Reduces a ledger to its digest. */
+/* Reduces a ledger to its digest: one pass over the events and one over the ops, while a second thread does the gaps.
+ * Each further section has a reducer in a file of its own, which runs only if the question needs it. */
+#include <assert.h>
+
 #include "base/number.h"
 #include "base/workers.h"
 #include "digest/reducer.h"
@@ -61,7 +64,7 @@ static void list_kernels(reducer *state)
 
 static inline void describe_call(reducer *state, uint32_t op, site *where)
 {
-    uint32_t set_at = state->trace->needs & NEED_SHAPES ? state->trace->spans.at[op].attributes : 0;
+    uint32_t set_at = state->needs & NEED_SHAPES ? state->trace->spans.at[op].attributes : 0;
     if (!set_at && !state->kernel_lists)
         return;
     const attributes *set = &state->trace->attributes.at[set_at];
@@ -108,7 +111,7 @@ static void reduce_events(reducer *state)
                       .host_memory = event->host_memory,
                       .is_unlinked = found->launch == NONE,
                       .is_outside = is_outside_window(state->links, event->start_ns)};
-        if (whole->needs & NEED_OPS) {
+        if (state->needs & NEED_OPS) {
             where.op = found->op;
             where.kernel = event->name;
             where.work_class = class_of(state, event, found->op);
@@ -178,7 +181,7 @@ static void reduce_ops(reducer *state)
                       .role = SITE_HOST,
                       .is_outside = is_outside_window(linked, each->start_ns),
                       .phase = owner.phase};
-        if (state->trace->needs & NEED_OPS) {
+        if (state->needs & NEED_OPS) {
             where.op = each->name;
             describe_call(state, at, &where);
         }
@@ -196,16 +199,16 @@ static void reduce_ops(reducer *state)
 static void reduce_work(reducer *state)
 {
     const trace *whole = state->trace;
-    if (whole->needs & NEED_KERNEL_LISTS)
+    if (state->needs & NEED_KERNEL_LISTS)
         list_kernels(state);
     reduce_events(state);
-    if (whole->needs & NEED_DURATIONS)
+    if (state->needs & NEED_DURATIONS)
         keep_durations(state);
-    if (whole->needs & NEED_COLLECTIVES)
+    if (state->needs & NEED_COLLECTIVES)
         reduce_collectives(state);
-    if (whole->needs & NEED_REPLAYS)
+    if (state->needs & NEED_REPLAYS)
         reduce_replays(state);
-    bool has_costs = whole->needs & NEED_COSTS && whole->attributes.count > 1;
+    bool has_costs = state->needs & NEED_COSTS && whole->attributes.count > 1;
     if (has_costs || whole->counts.count)
         state->op_cells = NEW_ARRAY(state->arena, uint32_t, whole->spans.count);
     reduce_ops(state);
@@ -215,27 +218,16 @@ static void reduce_work(reducer *state)
         reduce_costs(state);
     if (state->ledger->activities)
         reduce_host_activity(state);
+    if (state->needs & NEED_METRICS)
+        reduce_metrics(state);
+    if (state->needs & NEED_MEMORY)
+        reduce_memory(state);
+    reduce_fingerprint(state);
 }
 
 static void reduce_work_or_gaps(void *reducers, size_t index)
 {
     (index ? reduce_gaps : reduce_work)(((reducer **)reducers)[index]);
-}
-
-static void find_time_of_work(const trace *whole, digest_header *header)
-{
-    int64_t start_ns = INT64_MAX, end_ns = INT64_MIN;
-    EACH(event, &whole->events) {
-        start_ns = MIN(start_ns, event->start_ns);
-        end_ns = MAX(end_ns, event->end_ns);
-    }
-    for (size_t at = 0; !whole->events.count && at < whole->spans.count; at++) {
-        const span *each = &whole->spans.at[at];
-        start_ns = each->kind == SPAN_OP ? MIN(start_ns, each->start_ns) : start_ns;
-        end_ns = each->kind == SPAN_OP ? MAX(end_ns, each->end_ns) : end_ns;
-    }
-    header->work_start_ns = start_ns <= end_ns ? start_ns : 0;
-    header->work_end_ns = start_ns <= end_ns ? end_ns : 0;
 }
 
 static void describe_process(reducer *state)
@@ -252,8 +244,7 @@ static void describe_process(reducer *state)
                                   .step_hint = state->links->step_hint,
                                   .has_scopes = state->links->has_scopes,
                                   .has_events = whole->events.count > 0,
-                                  .needs = whole->needs};
-    find_time_of_work(whole, &out->header);
+                                  .needs = state->needs};
     out->header.file = names_add(whole->names, slice_of(whole->file));
     out->header.module_hint = names_add(whole->names, slice_of(whole->module_hint));
     out->header.op_hint = names_add(whole->names, slice_of(whole->op_hint));
@@ -266,10 +257,12 @@ static void describe_process(reducer *state)
     }
 }
 
-lone_digest *digest_ledger(const ledger *ledger, unsigned threads)
+lone_digest *digest_ledger(const ledger *ledger, unsigned needs, unsigned threads)
 {
     trace *whole = ledger->trace;
+    assert(!(needs & ~whole->needs));
     reducer state = {.ledger = ledger,
+                     .needs = needs,
                      .links = ledger->links,
                      .trace = whole,
                      .arena = whole->arena,

@@ -46,10 +46,9 @@ static collective describe(const reducer *state, uint32_t event_at)
         const span *around = &whole->spans.at[at];
         slice name = name_slice(whole->names, around->name);
         take_attributes(whole, &whole->attributes.at[around->attributes], &found);
-        if (by_name || (around->kind != SPAN_OP && !slice_starts(name, "nccl")) ||
-            slice_starts(name, "torch.distributed.ddp") || slice_starts(name, "autograd"))
+        if (by_name)
             continue;
-        by_name = collective_type_of(name);
+        by_name = collective_asked_by(around->kind, name);
         input_bytes =
             by_name ? first_tensor_bytes(name_slice(whole->names, whole->attributes.at[around->attributes].shapes))
                     : UNKNOWN;

@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "base/sort.h"
 #include "digest/reducer.h"
+#include "semantics/torch.h"
 
 /* Leads are sampled evenly down to this many a step. */
 enum { MOST_LEADS = 255 };
@@ -106,7 +107,7 @@ static void add_buffer_broadcasts(host_reducer *state)
 {
     const links *linked = state->reducer->links;
     const trace *whole = linked->trace;
-    name_id forward = names_find(whole->names, slice_of("DistributedDataParallel.forward"));
+    name_id forward = names_find(whole->names, slice_of(TORCH_DDP_FORWARD));
     for (size_t position = 0; forward != NONE && position < linked->sorted.count; position++) {
         const span *range = &whole->spans.at[linked->sorted.order[position]];
         if (range->name != forward)
@@ -122,9 +123,10 @@ static void add_buffer_broadcasts(host_reducer *state)
                 break;
             if (each->kind != SPAN_OP || linked->op[at] != outer_op)
                 continue;
-            if (!holds_any(name, "flatten_dense_tensors|broadcast|record_param_comms|aten::copy_|aten::to"))
+            buffer_sync_part part = buffer_sync_part_of(name);
+            if (!part)
                 break;
-            broadcasts |= holds_any(name, "broadcast");
+            broadcasts |= part == BUFFER_SYNC_BROADCAST;
             end_ns = each->end_ns;
         }
         step_host *host = host_of_span(state, range);

@@ -9,6 +9,7 @@ typedef struct {
     const links *links;
     trace *trace;
     arena *arena;
+    unsigned needs;
     lone_digest *out;
     MAP(cell) cells;
     MAP(measure) measures;
@@ -39,6 +40,9 @@ void adopt_gaps(reducer *state, const reducer *idle);
 
 void reduce_collectives(reducer *state);
 void reduce_replays(reducer *state);
+void reduce_metrics(reducer *state);
+void reduce_memory(reducer *state);
+void reduce_fingerprint(reducer *state);
 void reduce_costs(reducer *state);
 void reduce_host_activity(reducer *reducing);
 

@@ -10,8 +10,6 @@ typedef struct {
     uint32_t *labels, *sites; /* The run's row for each of the digest's. */
 } adoption;
 
-typedef MAP(int64_t) rank_set;
-
 run *run_new(arena *owner, unsigned needs)
 {
     run *made = NEW(owner, run);
@@ -66,6 +64,12 @@ digest *run_adopt(run *into, const lone_digest *from)
     }
     digest *copy = NEW(into->arena, digest);
     copy->header = from->digest.header;
+    copy->is_stored = from->digest.is_stored;
+    EACH(each, &from->digest.cells) {
+        bool is_work = from->sites.at[each->key.site].role == (copy->header.has_events ? SITE_DEVICE : SITE_HOST);
+        copy->work_count += is_work ? each->count : 0;
+        copy->work_ns += is_work ? each->total_ns : 0;
+    }
     rename_row(&state, &header_section, &copy->header);
     EACH_SECTION(section)
     {
@@ -80,39 +84,4 @@ digest *run_adopt(run *into, const lone_digest *from)
     }
     arena_clear(scratch);
     return copy;
-}
-
-/* Numbers the digests of one file. Processes without device work, such as data loader workers, join its first rank. */
-static void number_file(digest **first, digest **end, const rank_set *taken, int64_t *next_rank)
-{
-    bool any_events = false;
-    for (digest **each = first; each < end; each++)
-        any_events |= (*each)->header.has_events;
-    int64_t first_rank = UNKNOWN;
-    for (digest **each = first; each < end; each++) {
-        digest_header *header = &(*each)->header;
-        if (header->rank == UNKNOWN && (any_events ? header->has_events : each == first)) {
-            while (map_find(taken, next_rank) != NONE)
-                ++*next_rank;
-            header->rank = (*next_rank)++;
-        }
-        first_rank = first_rank == UNKNOWN ? header->rank : first_rank;
-    }
-    for (digest **each = first; each < end; each++)
-        if ((*each)->header.rank == UNKNOWN)
-            (*each)->header.rank = first_rank;
-}
-
-void run_number_ranks(run *whole)
-{
-    rank_set taken = {0};
-    EACH(each, &whole->digests)
-        map_intern(whole->arena, &taken, &(*each)->header.rank);
-    int64_t next_rank = 0;
-    digest **all = whole->digests.at;
-    for (size_t first = 0, end; first < whole->digests.count; first = end) {
-        for (end = first + 1; end < whole->digests.count && all[end]->header.file == all[first]->header.file;)
-            end++;
-        number_file(all + first, all + end, &taken, &next_rank);
-    }
 }

@@ -1,14 +1,15 @@
-/* The digests of all the files of one run. They share names and sites, so a further rank costs only its cells. */
+/* A run is the digests of all the files that were given together. They share names, labels and sites, so a further rank
+ * costs only its cells. */
 #ifndef OPL_DIGEST_RUN_H
 #define OPL_DIGEST_RUN_H
 
 #include "digest/digest.h"
 
-/* A file that gave no digest. */
+/* Something to tell about a whole file, such as why it was left out. */
 typedef struct {
     anomaly_code code;
-    const char *reason; /* names the file */
-} left_out_file;
+    const char *message; /* It names the file. */
+} file_note;
 
 typedef struct {
     arena *arena;
@@ -16,17 +17,15 @@ typedef struct {
     names *names;
     call_label_map labels;
     site_map sites;
-    VEC(digest *) digests; /* by file name, then pid */
-    VEC(left_out_file) left_out;
-    int64_t total_ns; /* of everything, which bounds every sum that a view can make */
+    VEC(digest *) digests; /* By file name, then pid. Copies are not among them. */
+    VEC(file_note) file_notes;
+    bool has_further_captures; /* Some rank was captured more than once. */
+    int64_t total_ns;          /* Of everything, which bounds every sum that a view can make. */
 } run;
 
 run *run_new(arena *owner, unsigned needs);
 
-/* Copies a digest into the run's arena, names and sites. The caller puts it in `digests`. */
+/* Copies a digest into the run's arena, names and sites. It counts once run_add_file() has been given it. */
 digest *run_adopt(run *into, const lone_digest *from);
-
-/* Gives a rank to each digest whose file states none. */
-void run_number_ranks(run *whole);
 
 #endif

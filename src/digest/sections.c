@@ -58,6 +58,10 @@ const digest_section digest_sections[] = {
             .codes = {CODE(anomaly, key.code, ANOMALY_COUNT, ANOMALY_NEWER_DIGEST)}),
     SECTION(configuration, .name_words = WORD_OF(setting, key) | WORD_OF(setting, text)),
     SECTION(stated_totals, .name_words = WORD_OF(stated_total, device), .is_sound = sound_stated_total),
+    SECTION(metrics, .needs = NEED_METRICS, .name_words = WORD_OF(metric_curve, name)),
+    SECTION(memory_curves, .needs = NEED_MEMORY),
+    SECTION(memory_holders, .needs = NEED_MEMORY, .name_words = WORD_OF(memory_holder, module),
+            .step_words = WORD_OF(memory_holder, step), .codes = {CODE(memory_holder, phase, PHASE_COUNT, PHASE_UNKNOWN)}),
 };
 // clang-format on
 

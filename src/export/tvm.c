@@ -7,10 +7,13 @@
 #include "views/views.h"
 
 typedef struct {
-    output *to;
     const question *question;
+    text calls;
+    VEC(struct percent_place {
+        size_t offset; /* In `calls`. */
+        int64_t duration_ns;
+    }) percents; /* A call's share is known only after the last file, so it is put in then. */
     int64_t whole_ns;
-    bool has_calls;
     names *devices;
 } report_writer;
 
@@ -83,7 +86,7 @@ static void write_calls(void *context, const ledger *ledger, int64_t rank)
     for (uint32_t at = (uint32_t)whole->counts.count; at--;)
         calls[whole->counts.at[at].span].first_count_plus_one = at + 1;
 
-    text *out = &writer->to->text;
+    text *out = &writer->calls;
     size_t hint = 0;
     for (size_t position = 0; position < linked->sorted.count; position++) {
         uint32_t at = linked->sorted.order[position];
@@ -94,12 +97,11 @@ static void write_calls(void *context, const ledger *ledger, int64_t rank)
         const char *device = set->place ? name_text(whole->names, set->place) : calls[at].events ? "device0" : "cpu0";
         int64_t duration_ns = calls[at].events ? calls[at].device_ns : op->end_ns - op->start_ns;
         names_add(writer->devices, slice_of(device));
-        text_add(out, writer->has_calls ? ",\n{" : "\n{");
-        writer->has_calls = true;
+        text_add(out, writer->percents.count ? ",\n{" : "\n{");
         add_string(out, "Name", name_text(whole->names, op->name));
         add_duration(out, duration_ns);
         add_key(out, "Percent", "percent");
-        add_real(out, 100 * ratio((double)duration_ns, (double)writer->whole_ns));
+        vec_push(out->arena, &writer->percents, (struct percent_place){out->count, duration_ns});
         text_add_char(out, '}');
         add_string(out, "Device", device);
         add_attributes(out, whole, set);
@@ -107,20 +109,30 @@ static void write_calls(void *context, const ledger *ledger, int64_t rank)
              i && i <= whole->counts.count && whole->counts.at[i - 1].span == at; i++)
             add_count(out, whole, &whole->counts.at[i - 1]);
         text_add_char(out, '}');
-        output_flush_if_full(writer->to);
     }
 }
 
 void export_tvm(export_target *target, const question *question)
 {
     output *to = &target->out;
+    report_writer writer = {
+        .question = question, .calls = {.arena = question->scratch}, .devices = names_new(question->scratch)};
+    question_visit(question, NEED_SHAPES, write_calls, &writer);
     const run *whole = question_run(question, 0);
-    report_writer writer = {to, question, stated_total_ns(question, NULL), false, names_new(question->scratch)};
     totals sum = question_rollup(question, 0, 0, OF_ALL)->sum;
+    writer.whole_ns = stated_total_ns(question, NULL);
     writer.whole_ns = writer.whole_ns ? writer.whole_ns : MAX(wall_ns(&sum), sum.self_ns);
+
     text *out = &to->text;
     text_add(out, TVM_OPENING);
-    question_visit(question, NEED_SHAPES, write_calls, &writer);
+    size_t written = 0;
+    EACH(place, &writer.percents) {
+        text_add_bytes(out, writer.calls.at + written, place->offset - written);
+        add_real(out, 100 * ratio((double)place->duration_ns, (double)writer.whole_ns));
+        written = place->offset;
+        output_flush_if_full(to);
+    }
+    text_add_slice(out, slice_from(text_slice(&writer.calls), written));
 
     text_add(out, "\n], \"device_metrics\": {");
     EACH(one, &whole->digests)

@@ -1,5 +1,6 @@
 #include "ledger/curve.h"
 
+#include "base/number.h"
 #include "base/sort.h"
 #include "trace/metric.h"
 
@@ -84,12 +85,29 @@ curve_stretch curve_between(const curve *one, int64_t from_ns, int64_t to_ns)
     return (curve_stretch){area, to_ns - from_ns, first_at, last_at + 1};
 }
 
-void curve_means(const curve *one, double *means, int bins)
+void curve_means(const curve *one, int64_t start_ns, int64_t end_ns, double *means, int bins)
 {
-    int64_t start_ns = one->points.at[0].time_ns, length_ns = vec_last(&one->points).time_ns - start_ns;
+    int64_t length_ns = end_ns - start_ns;
     for (int bin = 0; bin < bins; bin++) {
         curve_stretch part = curve_between(one, start_ns + (int64_t)((__int128_t)length_ns * bin / bins),
                                            start_ns + (int64_t)((__int128_t)length_ns * (bin + 1) / bins));
         means[bin] = part.covered_ns ? part.area / (double)part.covered_ns : 0;
     }
+}
+
+static int compare_allocations(const void *a, const void *b, const void *context)
+{
+    (void)context;
+    const allocation *x = a, *y = b;
+    return x->device != y->device ? COMPARE(x->device, y->device) : COMPARE(x->time_ns, y->time_ns);
+}
+
+void settle_allocations(trace *whole)
+{
+    vec_sort(whole->arena, &whole->allocations, compare_allocations, NULL);
+    EACH(each, &whole->allocations)
+        if (each->total_bytes == UNKNOWN)
+            each->total_bytes =
+                add_capped(each > whole->allocations.at && each[-1].device == each->device ? each[-1].total_bytes : 0,
+                           each->bytes);
 }

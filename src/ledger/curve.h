@@ -29,8 +29,11 @@ typedef struct {
 
 curve_stretch curve_between(const curve *one, int64_t from_ns, int64_t to_ns);
 
-/* The mean in each of so many equal stretches of the curve. */
-void curve_means(const curve *one, double *means, int bins);
+/* The mean in each of `bins` equal stretches between two times. */
+void curve_means(const curve *one, int64_t start_ns, int64_t end_ns, double *means, int bins);
+
+/* Makes a curve of a trace's allocations: sorts them by device and time, and gives each its running total. */
+void settle_allocations(trace *whole);
 
 /* Where a metric comes in lists: the main ones in their order, then the rest. */
 int compare_metric_names(const char *a, const char *b);

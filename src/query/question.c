@@ -5,37 +5,37 @@
 static const struct dimension {
     grouping by;
     column column;
-    unsigned needs;
 } dimensions[] = {
-    {BY_RANK, {"rank", COLUMN_ID}, 0},
-    {BY_DEVICE, {"device", COLUMN_ID}, 0},
-    {BY_STEP, {"step", COLUMN_ID}, 0},
-    {BY_MODULE, {"module", COLUMN_TEXT}, 0},
-    {BY_PHASE, {"phase", COLUMN_TEXT}, 0},
-    {BY_OP, {"op", COLUMN_TEXT}, NEED_OPS},
-    {BY_SHAPES, {"shapes", COLUMN_TEXT}, NEED_OPS | NEED_SHAPES},
-    {BY_PLACE, {"device", COLUMN_TEXT}, NEED_OPS | NEED_SHAPES},
-    {BY_HASH, {"hash", COLUMN_TEXT}, NEED_OPS | NEED_SHAPES},
-    {BY_NOTES, {"attributes", COLUMN_TEXT}, NEED_OPS | NEED_SHAPES},
-    {BY_KERNEL, {"kernel", COLUMN_TEXT}, NEED_OPS},
-    {BY_KERNELS, {"kernels", COLUMN_TEXT}, NEED_OPS | NEED_KERNEL_LISTS},
-    {BY_CLASS, {"class", COLUMN_TEXT}, NEED_OPS},
-    {BY_KIND, {"kind", COLUMN_TEXT}, 0},
-    {BY_DIRECTION, {"direction", COLUMN_TEXT}, 0},
-    {BY_HOST_MEMORY, {"memory", COLUMN_TEXT}, 0},
-    {BY_EVIDENCE, {"evidence", COLUMN_TEXT}, 0},
+    {BY_RANK, {"rank", COLUMN_ID}},
+    {BY_DEVICE, {"device", COLUMN_ID}},
+    {BY_CAPTURE, {"capture", COLUMN_ID}},
+    {BY_STEP, {"step", COLUMN_ID}},
+    {BY_MODULE, {"module", COLUMN_TEXT}},
+    {BY_PHASE, {"phase", COLUMN_TEXT}},
+    {BY_OP, {"op", COLUMN_TEXT}},
+    {BY_SHAPES, {"shapes", COLUMN_TEXT}},
+    {BY_PLACE, {"device", COLUMN_TEXT}},
+    {BY_HASH, {"hash", COLUMN_TEXT}},
+    {BY_NOTES, {"attributes", COLUMN_TEXT}},
+    {BY_KERNEL, {"kernel", COLUMN_TEXT}},
+    {BY_KERNELS, {"kernels", COLUMN_TEXT}},
+    {BY_CLASS, {"class", COLUMN_TEXT}},
+    {BY_KIND, {"kind", COLUMN_TEXT}},
+    {BY_DIRECTION, {"direction", COLUMN_TEXT}},
+    {BY_HOST_MEMORY, {"memory", COLUMN_TEXT}},
+    {BY_EVIDENCE, {"evidence", COLUMN_TEXT}},
 };
 
 #define EACH_DIMENSION(each, wanted)                                                                                   \
     for (const struct dimension *each = dimensions; each < dimensions + COUNT_OF(dimensions); each++)                  \
         if ((each)->by & (wanted))
 
-unsigned question_grouping(const question *question, unsigned allowed)
+unsigned parse_grouping(arena *scratch, const char *list, unsigned allowed)
 {
     unsigned by = 0;
-    for (slice rest = question->by ? slice_of(question->by) : (slice){0}, item; slice_split(&rest, ',', &item);) {
+    for (slice rest = list ? slice_of(list) : (slice){0}, item; slice_split(&rest, ',', &item);) {
         unsigned found = 0;
-        text choices = {.arena = question->scratch};
+        text choices = {.arena = scratch};
         EACH_DIMENSION(each, allowed) {
             found |= slice_is(slice_trim(item), each->column.name) ? each->by : 0;
             text_printf(&choices, "%s%s", choices.count ? ", " : "", each->column.name);
@@ -46,14 +46,6 @@ unsigned question_grouping(const question *question, unsigned allowed)
         by |= found;
     }
     return by;
-}
-
-unsigned grouping_needs(unsigned by)
-{
-    unsigned needs = 0;
-    EACH_DIMENSION(each, by)
-        needs |= each->needs;
-    return needs;
 }
 
 void add_grouping_columns(table *to, unsigned by)
@@ -104,6 +96,8 @@ void put_group_key(table *to, const names *pool, const group_key *key, unsigned 
             put_integer(to, key->rank);
         else if (each->by == BY_DEVICE)
             put_integer_if(to, key->site.device >= 0, key->site.device);
+        else if (each->by == BY_CAPTURE)
+            put_integer(to, key->capture);
         else if (each->by == BY_STEP)
             put_known(to, key->step);
         else
@@ -127,6 +121,14 @@ const char *untimed_file(const run *whole, const selection *chosen)
     return NULL;
 }
 
+bool is_all_untimed(const run *whole, const selection *chosen)
+{
+    EACH(one, &whole->digests)
+        if (!(*one)->header.is_untimed && selects_digest(chosen, *one))
+            return false;
+    return untimed_file(whole, chosen) != NULL;
+}
+
 void require_timeline(const question *question, const char *purpose)
 {
     const char *untimed = untimed_file(question_run(question, 0), &question->chosen);
@@ -134,6 +136,38 @@ void require_timeline(const question *question, const char *purpose)
         fail(FAIL_INPUT,
              "%s: this report has durations but no timeline, which %s needs; use `opledger ops` or `opledger calls`",
              untimed, purpose);
+}
+
+const char *digest_made_without(const question *question, unsigned needs)
+{
+    const run *whole = question_run(question, 0);
+    EACH(one, &whole->digests)
+        if ((*one)->is_stored && needs & ~(*one)->header.needs && selects_digest(&question->chosen, *one))
+            return name_text(whole->names, (*one)->header.file);
+    return NULL;
+}
+
+/* A step or a rank that is there matches, even if nothing ran in it. */
+static bool has_chosen_step_or_rank(const question *question)
+{
+    const selection *chosen = &question->chosen;
+    EACH(one, &question_run(question, 0)->digests) {
+        if (!selects_digest(chosen, *one))
+            continue;
+        EACH(step, &(*one)->steps)
+            if (selects_step(chosen, step->number))
+                return true;
+        if (!chosen->steps.count)
+            return true;
+    }
+    return false;
+}
+
+bool selection_is_empty(const question *question)
+{
+    if (question->chosen.phases || question->chosen.module || question->has_window)
+        return !question_rollup(question, 0, 0, OF_ALL)->groups.count;
+    return !has_chosen_step_or_rank(question);
 }
 
 void note_if_host_only(table *to, const question *question)

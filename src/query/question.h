@@ -1,4 +1,7 @@
-/* What a view is asked, and how it gets the data to answer. */
+/* A question is what a view is asked: a selection and a grouping, together with the way to the run's data.
+ *
+ * A question reads each file once. Its first call of question_run() or question_visit() does the reading, and so must
+ * state all that it will need. Later calls only assert that their needs are met. */
 #ifndef OPL_QUERY_QUESTION_H
 #define OPL_QUERY_QUESTION_H
 
@@ -15,8 +18,6 @@ struct provider {
     const run *(*digests)(provider *self, unsigned needs);
     /* Shows the events of each chosen rank, one process at a time. */
     void (*visit)(provider *self, unsigned needs, const number_set *ranks, ledger_visitor visitor, void *context);
-    /* False once the events cannot be had again, as from a pipe. */
-    bool (*can_visit)(provider *self);
     /* For long work that reads no file, and so reports no progress. It never fails. */
     bool (*is_cancelled)(provider *self);
 };
@@ -25,8 +26,9 @@ typedef struct question {
     arena *scratch, *answer; /* the table is made in `answer` */
     provider *data;
     selection chosen;
-    const char *by; /* a list of dimensions, or NULL */
+    unsigned by; /* The groupings that --by names. */
     bool raw;
+    bool has_window;
     bool infers;        /* labels are being borrowed */
     double peak_tflops; /* 0 if not given */
     size_t limit;       /* of rows; SIZE_MAX for all */
@@ -37,9 +39,10 @@ static inline const run *question_run(const question *question, unsigned needs)
     return question->data->digests(question->data, needs);
 }
 
+/* `needs` are those of the measures that the caller will read. The grouping's own are added. */
 static inline rollup *question_rollup(const question *question, unsigned needs, unsigned by, unsigned of)
 {
-    return roll_up(question->scratch, question_run(question, needs), &question->chosen, by, of);
+    return roll_up(question->scratch, question_run(question, needs | rollup_needs(by, of)), &question->chosen, by, of);
 }
 
 static inline void question_visit(const question *question, unsigned needs, ledger_visitor visitor, void *context)
@@ -56,11 +59,8 @@ static inline question about_whole_steps(const question *question)
     return widened;
 }
 
-/* The groupings that --by names. Fails with FAIL_USAGE for one that is not `allowed`. */
-unsigned question_grouping(const question *question, unsigned allowed);
-
-/* What a digest must hold to be grouped so. */
-unsigned grouping_needs(unsigned by);
+/* The groupings in the list of --by, which may be NULL. Fails with FAIL_USAGE for one that is not `allowed`. */
+unsigned parse_grouping(arena *scratch, const char *list, unsigned allowed);
 
 /* One column for each grouping, and a key's values for them. */
 void add_grouping_columns(table *to, unsigned by);
@@ -76,7 +76,18 @@ bool has_device_events(const run *whole, const selection *chosen);
 
 /* The first chosen file that has durations but no timeline, or NULL. */
 const char *untimed_file(const run *whole, const selection *chosen);
+
+/* Whether every chosen file is such a report. */
+bool is_all_untimed(const run *whole, const selection *chosen);
+
+/* Fails if any chosen file is. */
 void require_timeline(const question *question, const char *purpose);
+
+/* The first chosen file that is a digest and was made without one of these needs, or NULL. */
+const char *digest_made_without(const question *question, unsigned needs);
+
+/* Whether something was selected, and nothing in the run matches it. */
+bool selection_is_empty(const question *question);
 
 void note_if_host_only(table *to, const question *question);
 

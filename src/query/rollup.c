@@ -1,10 +1,20 @@
 #include "query/rollup.h"
 
+#include <assert.h>
+
 #include "base/number.h"
 #include "base/sort.h"
 
 _Static_assert(sizeof(group_key) == sizeof(site) + sizeof(call_labels) + 2 * sizeof(int32_t) + sizeof(int64_t),
                "a key is compared as bytes, so it has no padding");
+
+unsigned rollup_needs(unsigned by, unsigned of)
+{
+    return (by & (BY_OP | BY_KERNEL | BY_CLASS) ? NEED_OPS : 0) |
+           (by & (BY_SHAPES | BY_PLACE | BY_HASH | BY_NOTES | BY_CALL) ? NEED_OPS | NEED_SHAPES : 0) |
+           (by & BY_KERNELS ? NEED_OPS | NEED_KERNEL_LISTS : 0) |
+           (by & (BY_CAUSE | BY_GAP_LENGTH) ? NEED_ACTIVITIES : 0) | (of & WITH_DURATIONS ? NEED_DURATIONS : 0);
+}
 
 group_key masked_key(const site *full, const call_labels *labels, unsigned by)
 {
@@ -88,11 +98,13 @@ static uint32_t group_of(const roller *state, const digest *one, const cell *eac
     rollup *rolled = state->rolled;
     int32_t rank = state->by & BY_RANK ? (int32_t)one->header.rank : 0;
     step = state->by & BY_STEP ? step : 0;
-    uint32_t *last = &state->last_group[each->key.site];
-    if (!*last || rolled->groups.at[*last - 1].key.rank != rank || rolled->groups.at[*last - 1].key.step != step) {
+    uint32_t capture = state->by & BY_CAPTURE ? one->capture : 0, *last = &state->last_group[each->key.site];
+    const group_key *known = *last ? &rolled->groups.at[*last - 1].key : NULL;
+    if (!known || known->rank != rank || known->capture != capture || known->step != step) {
         site where = site_at(state, each->key.site);
         group_key key = masked_key(&where, &rolled->run->labels.at[where.labels], state->by);
         key.rank = rank;
+        key.capture = capture;
         key.step = step;
         *last = 1 + map_intern(rolled->arena, &rolled->groups, &key);
     }
@@ -130,6 +142,7 @@ static void add_digest(roller *state, const digest *one)
 
 rollup *roll_up(arena *owner, const run *whole, const selection *chosen, unsigned by, unsigned of)
 {
+    assert(!(rollup_needs(by, of) & ~whole->needs));
     rollup *rolled = NEW(owner, rollup);
     *rolled = (rollup){.arena = owner, .run = whole};
     roller state = {rolled,
@@ -169,6 +182,8 @@ static int compare_by_key(const void *a, const void *b, const void *context)
         return COMPARE(x->rank, y->rank);
     if (x->site.device != y->site.device)
         return COMPARE(x->site.device, y->site.device);
+    if (x->capture != y->capture)
+        return COMPARE(x->capture, y->capture);
     if (x->step != y->step) /* as unsigned, so that work outside steps comes last */
         return COMPARE((uint64_t)x->step, (uint64_t)y->step);
     int order = names_compare(context, x->site.op, y->site.op);

@@ -25,6 +25,7 @@ typedef enum {
     BY_NOTES = 1 << 17,
     BY_CALL = 1 << 18, /* the hash, or the op where there is none */
     BY_GAP_LENGTH = 1 << 19,
+    BY_CAPTURE = 1 << 20, /* Tells apart equal step numbers in several captures of one rank. */
 } grouping;
 
 typedef enum {
@@ -50,7 +51,7 @@ typedef struct {
     site site;
     call_labels labels;
     int32_t rank;
-    uint32_t unused;
+    uint32_t capture;
     int64_t step; /* UNKNOWN outside steps */
 } group_key;
 
@@ -68,6 +69,9 @@ typedef struct {
     MAP(measure) measures;
     totals sum;
 } rollup;
+
+/* What the digests must have been made for, to be added up so. roll_up() asserts it. */
+unsigned rollup_needs(unsigned by, unsigned of);
 
 rollup *roll_up(arena *owner, const run *whole, const selection *chosen, unsigned by, unsigned of);
 

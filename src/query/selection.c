@@ -57,10 +57,54 @@ bool selects_step(const selection *chosen, int64_t number)
     return (number != UNKNOWN || !chosen->in_steps_only) && number_set_has(&chosen->steps, number);
 }
 
+const char *parse_module(arena *owner, const char *shown)
+{
+    if (!shown)
+        return NULL;
+    /* A screen adds the number of folded layers, as in `Block_* x32`, and puts an ellipsis for parts left out. */
+    slice rest = slice_of(shown), stem = rest;
+    while (stem.length && is_digit(stem.at[stem.length - 1]))
+        stem.length--;
+    if (stem.length < rest.length && slice_ends(stem, " x") && slice_find(stem, "*"))
+        rest.length = stem.length - strlen(" x");
+    text glob = {.arena = owner};
+    while (rest.length) {
+        bool is_ellipsis = slice_starts(rest, "…");
+        text_add_bytes(&glob, is_ellipsis ? "*" : rest.at, 1);
+        rest = slice_from(rest, is_ellipsis ? strlen("…") : 1);
+    }
+    return text_string(&glob);
+}
+
+/* A glob picks a module by its whole path or by the end of it. A single name, such as `Block_3`, also picks all that is
+ * inside that module, as the tree's line of that name does. */
+static bool module_matches(const char *glob, const char *path)
+{
+    enum { LONGEST_PART = 255 };
+    if (*glob == '*')
+        return glob_matches(glob, path);
+    bool is_single_name = !strpbrk(glob, "/.");
+    for (const char *part = path, *end;; part = end + 1) {
+        if (glob_matches(glob, part))
+            return true;
+        for (end = part; *end && *end != '.' && (*end != '/' || (end > part && end[-1] == '\\'));)
+            end++;
+        if (!*end)
+            return false;
+        if (!is_single_name || end - part > LONGEST_PART)
+            continue;
+        char name[LONGEST_PART + 1];
+        memcpy(name, part, (size_t)(end - part));
+        name[end - part] = '\0';
+        if (glob_matches(glob, name))
+            return true;
+    }
+}
+
 bool selects_owner(const selection *chosen, const char *module, phase in_phase)
 {
     return (!chosen->phases || chosen->phases >> in_phase & 1) &&
-           (!chosen->module || glob_matches(chosen->module, module));
+           (!chosen->module || module_matches(chosen->module, module));
 }
 
 bool selects_site(const selection *chosen, const run *whole, const site *where)

@@ -7,7 +7,7 @@
 typedef VEC(struct number_range { int64_t first, last; }) number_set; /* empty means all */
 
 typedef struct {
-    number_set ranks, steps;
+    number_set ranks, steps, captures;
     unsigned phases;    /* a bit for each; 0 means all */
     const char *module; /* a glob, or NULL */
     bool in_steps_only;
@@ -16,6 +16,9 @@ typedef struct {
 /* Each takes NULL for all, and fails with FAIL_USAGE. */
 number_set parse_number_set(arena *owner, const char *option, const char *list);
 unsigned parse_phases(const char *list);
+
+/* The glob for a module as a user or a screen writes it. */
+const char *parse_module(arena *owner, const char *shown);
 
 bool number_set_has(const number_set *set, int64_t number);
 
@@ -31,7 +34,7 @@ bool selects_span(const selection *chosen, const links *linked, uint32_t span_at
 
 static inline bool selects_digest(const selection *chosen, const digest *one)
 {
-    return number_set_has(&chosen->ranks, one->header.rank);
+    return number_set_has(&chosen->ranks, one->header.rank) && number_set_has(&chosen->captures, one->capture);
 }
 
 static inline int64_t digest_step_number(const digest *one, uint32_t step)

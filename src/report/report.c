@@ -6,7 +6,6 @@
 #include "analysis/tree.h"
 #include "export/exports.h"
 #include "io/rows.h"
-#include "ledger/curve.h"
 #include "screen/screens.h"
 #include "semantics/kernel_name.h"
 #include "views/overview.h"
@@ -17,7 +16,6 @@ enum {
     TREE_BYTES = 900000,
     WAIT_COLUMNS = 64,
     WAIT_RANKS = 128,
-    CURVE_POINTS = 200,
     CURVE_RANKS = 4,
     MOST_CURVES = 120
 };
@@ -155,60 +153,50 @@ static void add_curve(curve_writer *writer, int64_t rank, int32_t device, const 
     text_add(out, "]}");
 }
 
-static void add_curves(void *context, const ledger *ledger, int64_t rank)
+static void add_curves(curve_writer *writer, const names *pool, const digest *one)
 {
-    curve_writer *writer = context;
-    trace *whole = ledger->trace;
-    double values[CURVE_POINTS];
-    curve_list curves = trace_curves(whole);
-    EACH(one, &curves) {
-        curve_means(one, values, CURVE_POINTS);
-        add_curve(writer, rank, one->series->device, name_text(whole->names, one->series->key.name),
-                  one->series->is_percent ? "%" : "", one->points.at[0].time_ns, vec_last(&one->points).time_ns,
-                  values);
-    }
-    settle_allocations(whole);
-    for (size_t first = 0, end; first < whole->allocations.count; first = end) {
-        const allocation *all = whole->allocations.at;
-        for (end = first + 1; end < whole->allocations.count && all[end].device == all[first].device;)
-            end++;
-        size_t next = first + 1;
-        for (int bin = 0; bin < CURVE_POINTS; bin++) { /* the most in each stretch, so that the peak shows */
-            int64_t until_ns = all[first].time_ns + (int64_t)((__int128_t)(all[end - 1].time_ns - all[first].time_ns) *
-                                                              (bin + 1) / CURVE_POINTS);
-            for (values[bin] = (double)all[next - 1].total_bytes; next < end && all[next].time_ns <= until_ns; next++)
-                values[bin] = fmax(values[bin], (double)all[next].total_bytes);
-        }
-        add_curve(writer, rank, all[first].device, "allocated", "bytes", all[first].time_ns, all[end - 1].time_ns,
-                  values);
-    }
-    writer->has_metrics |= curves.count > 0;
-    writer->has_memory |= whole->allocations.count > 0;
+    EACH(each, &one->metrics)
+        add_curve(writer, one->header.rank, each->device, name_text(pool, each->name), each->is_percent ? "%" : "",
+                  each->start_ns, each->end_ns, each->means);
+    EACH(each, &one->memory_curves)
+        add_curve(writer, one->header.rank, each->device, "allocated", "bytes", each->start_ns, each->end_ns,
+                  each->most_bytes);
+    writer->has_metrics |= one->metrics.count > 0;
+    writer->has_memory |= one->memory_curves.count > 0;
 }
 
-/* Curves need the events again, so only the first few ranks have them. */
+/* Curves are large, so only the first few ranks have them. Like the metrics' table, they cover the whole capture. */
 static void add_curves_and_their_tables(text *out, const question *question, table_list *tables)
 {
     struct question few = *question;
+    few.raw = false;
     few.chosen.ranks = (number_set){0};
     const table *summary = tables->at[0];
     for (size_t row = 0; row < table_rows(summary) && few.chosen.ranks.count < CURVE_RANKS; row++)
         vec_push(question->scratch, &few.chosen.ranks,
                  (struct number_range){table_integer(summary, row, "rank"), table_integer(summary, row, "rank")});
+    const run *whole = question_run(question, NEED_METRICS | NEED_MEMORY);
     curve_writer writer = {.out = out};
     text_add(out, ", \"curves\": [");
-    if (few.chosen.ranks.count && question->data->can_visit(question->data))
-        question_visit(&few, NEED_METRICS | NEED_MEMORY, add_curves, &writer);
+    EACH(one, &whole->digests)
+        if (few.chosen.ranks.count && selects_digest(&few.chosen, *one))
+            add_curves(&writer, whole->names, *one);
     text_add_char(out, ']');
     if (writer.curves > MOST_CURVES || (writer.curves && few.chosen.ranks.count < table_rows(summary)))
         table_note(
             tables->at[0],
             "metrics and memory are shown for the first %d devices' ranks, and at most %d curves; --rank picks others",
             CURVE_RANKS, MOST_CURVES);
+    const char *older = digest_made_without(question, NEED_METRICS | NEED_MEMORY);
+    if (older)
+        table_note(tables->at[0], "%s: an older opledger made this digest, so it has no metrics or memory", older);
+    struct question all_time = few;
+    all_time.by = 0;
+    all_time.chosen = (selection){.ranks = few.chosen.ranks};
     if (writer.has_metrics)
-        vec_push(question->scratch, tables, view_metrics(&few));
+        vec_push(question->scratch, tables, metrics_view.tabulate(&all_time));
     if (writer.has_memory)
-        vec_push(question->scratch, tables, view_memory(&few));
+        vec_push(question->scratch, tables, memory_view.tabulate(&few));
 }
 
 static void begin_report(export_target *to, const char *kind, const char *verdict)
@@ -231,6 +219,7 @@ static void end_report(export_target *to, const table_list *tables)
 void export_report(export_target *to, const question *question)
 {
     text *out = &to->out.text;
+    question_run(question, overview_needs() | metrics_view.needs | memory_view.needs);
     table_list tables = overview_tables(question);
     step_basis basis = find_step_basis(question);
     begin_report(to, "report", diagnose(question)->verdict);

@@ -158,7 +158,7 @@ void screen_layers(screen *to, const question *question, const table *rows)
         draw_efficiency(to, &basis);
         draw_outside_steps(to, &basis);
         if (question->infers)
-            draw_replay_block(to, view_replays(question));
+            draw_replay_block(to, replays_view.tabulate(question));
     }
     screen_next(to, "ops --module '*NAME*'", "for a module's ops");
 }

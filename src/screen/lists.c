@@ -46,7 +46,7 @@ void screen_ops(screen *to, const question *question, const table *rows)
                        .hidden = basis.by_host  ? UNSHOWN "events|device_ns|mean_device_ns"
                                  : question->by ? UNSHOWN "host_ns|host_self_ns|events"
                                                 : UNSHOWN "mean_device_ns"};
-    draw_per_step(to, &basis, view_ops, basis.by_host ? "Ops by host time" : "Ops by device time", look);
+    draw_per_step(to, &basis, ops_view.tabulate, basis.by_host ? "Ops by host time" : "Ops by device time", look);
     draw_efficiency(to, &basis);
     screen_next(to, question->by ? "layers" : "ops --by module,phase,shapes",
                 question->by ? "for the tree of modules" : "for where they are called");
@@ -64,7 +64,7 @@ void screen_kernels(screen *to, const question *question, const table *rows)
     }
     step_basis basis = find_step_basis(question);
     draw_per_step(
-        to, &basis, view_kernels, "Kernels by device time",
+        to, &basis, kernels_view.tabulate, "Kernels by device time",
         (table_look){.divided = "events|device_ns", .share_of = "device_ns", .hidden = "kind|exposed_ns|min_ns"});
     screen_next(to, "kernels --by module,op", "for what launches them");
 }
@@ -101,7 +101,7 @@ void screen_idle(screen *to, const question *question, const table *rows)
         return;
     }
     step_basis basis = find_step_basis(question);
-    draw_per_step(to, &basis, view_idle,
+    draw_per_step(to, &basis, idle_view.tabulate,
                   arena_printf(question->scratch, "Idle for %s of the time",
                                as_percent(share_of_step(&basis, basis.sum.idle_ns)).text),
                   (table_look){.divided = "gaps|idle_ns", .share_of = "idle_ns"});
@@ -148,7 +148,7 @@ void screen_copies(screen *to, const question *question, const table *rows)
         return;
     }
     step_basis basis = find_step_basis(question);
-    draw_per_step(to, &basis, view_copies, "Copies",
+    draw_per_step(to, &basis, copies_view.tabulate, "Copies",
                   (table_look){.divided = "events|bytes|device_ns|wait_ns|exposed_ns|pageable_events|pinned_events",
                                .hidden = "pinned_events"});
     screen_next(to, "copies --by module,memory", "for who asks for them");

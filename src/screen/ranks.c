@@ -50,7 +50,7 @@ void screen_collectives(screen *to, const question *question, const table *rows)
     if (question->raw)
         draw_table(to, rows, &(table_look){.hidden = "start_ns|group_size"});
     else
-        draw_per_step(to, &basis, view_collectives, "Collectives",
+        draw_per_step(to, &basis, collectives_view.tabulate, "Collectives",
                       (table_look){.divided = "calls|device_ns|exposed_ns", .share_of = "device_ns"});
     screen_line(to, STYLE_FAINT,
                 "A collective's time includes its wait for the slowest rank, which lowers its bandwidth.");

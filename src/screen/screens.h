@@ -49,7 +49,7 @@ void draw_outside_steps(screen *to, const step_basis *basis);
 void draw_per_step(screen *to, const step_basis *basis, table *(*view)(const question *), const char *subject,
                    table_look look);
 
-/* From the table of view_replays(); nothing if that is empty. */
+/* From the table of replays_view.tabulate(); nothing if that is empty. */
 void draw_replay_block(screen *to, const table *rows);
 
 /* The change of the whole step, as a sentence. */

@@ -8,9 +8,9 @@ static void draw_spread(screen *to, const table *rows, const char *kind, bool by
 {
     i64_vec times = {0};
     for (size_t row = 0; row < table_rows(rows); row++)
-        if (table_has(rows, row, "step") && (by_host || table_integer(rows, row, "events")) &&
-            (!kind || !strcmp(table_text(rows, row, "kind"), kind)))
-            vec_push(to->text.arena, &times, table_integer(rows, row, by_host ? "host_ns" : "wall_ns"));
+        if (table_has(rows, row, "step") && table_has(rows, row, "step_ns") &&
+            (by_host || table_integer(rows, row, "events")) && (!kind || !strcmp(table_text(rows, row, "kind"), kind)))
+            vec_push(to->text.arena, &times, table_integer(rows, row, "step_ns"));
     if (!times.count)
         return;
     int64_t median_ns = median(times.at, times.count), p99_ns = times.at[(times.count * 99 + 99) / 100 - 1];
@@ -32,13 +32,14 @@ void screen_steps(screen *to, const question *question, const table *rows)
                         basis.ranks > 1 ? arena_printf(question->scratch, " of rank %lld",
                                                        (long long)table_integer(rows, row, "rank"))
                                         : "",
-                        as_duration(table_real(rows, row, basis.by_host ? "host_ns" : "wall_ns")).text,
-                        table_text(rows, row, "difference"));
+                        as_duration(table_real(rows, row, "step_ns")).text, table_text(rows, row, "difference"));
     to->most_rows = screen_rows(to, LISTED_STEPS);
-    draw_table(to, rows,
-               &(table_look){.hidden = basis.by_host
-                                           ? "events|device_ns|wall_ns|compute_ns|comm_ns|copy_ns|idle_ns|difference"
-                                           : "name|difference"});
+    draw_table(
+        to, rows,
+        &(table_look){.hidden = basis.by_host
+                                    ? "events|device_ns|wall_ns|compute_ns|comm_ns|copy_ns|idle_ns|difference|step_ns"
+                                : basis.devices > basis.ranks ? "name|difference"
+                                                              : "name|difference|step_ns"});
     screen_next(to, basis.has_steps ? "layers --steps N" : "layers",
                 basis.has_steps ? "for one step" : "for the modules");
 }

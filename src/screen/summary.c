@@ -12,7 +12,7 @@ static void draw_heading(screen *to, const step_basis *basis, const table *rows)
     text_add(&line, basis->by_host && !*name ? "Host only (no device events)" : *name ? name : "Unnamed device");
     if (basis->devices > 1)
         text_printf(&line, ", %zu %s", basis->devices, basis->devices == basis->ranks ? "ranks" : "devices");
-    if (untimed_file(question_run(&basis->in_steps, 0), &basis->in_steps.chosen))
+    if (is_all_untimed(question_run(&basis->in_steps, 0), &basis->in_steps.chosen))
         text_printf(&line, ": a report without a timeline, %s in all",
                     as_duration(MAX((double)stated_total_ns(&basis->in_steps, NULL), (double)basis->median_ns)).text);
     else if (!basis->has_steps)

@@ -56,9 +56,9 @@ static call_name *find_labels(const question *question, const rollup *merged)
     return labels;
 }
 
-table *view_calls(const question *question)
+static table *tabulate(const question *question)
 {
-    rollup *rolled = question_rollup(question, NEED_OPS | NEED_SHAPES, MERGED_BY, OF_EVENTS | OF_HOST);
+    rollup *rolled = question_rollup(question, 0, MERGED_BY, OF_EVENTS | OF_HOST);
     const call_name *labels = find_labels(question, rolled);
     rollup_sort(rolled, ORDER_BY_DEVICE);
     vec_sort(question->scratch, &rolled->groups, compare_durations, NULL);
@@ -97,3 +97,10 @@ table *view_calls(const question *question)
             table_note(out, "configuration: %s: %s", rollup_text(rolled, each->key), rollup_text(rolled, each->text));
     return out;
 }
+
+const view calls_view = {
+    .name = "calls",
+    .grouped_by = MERGED_BY,
+    .takes_untimed = true,
+    .tabulate = tabulate,
+};

@@ -67,17 +67,17 @@ static void put_anomaly(table *out, anomaly_code code, int64_t count, const char
     put_text(out, severity_names[anomaly_infos[code].severity]);
 }
 
-table *view_check(const question *question)
+static table *tabulate(const question *question)
 {
-    const run *whole = question_run(question, NEED_OPS);
+    const run *whole = question_run(question, 0);
     table *out = table_new(question->answer, "check");
     TABLE_COLUMNS(out, {"code", COLUMN_TEXT}, {"count", COLUMN_COUNT}, {"message", COLUMN_TEXT},
                   {"severity", COLUMN_TEXT});
     anomaly_map found = gather(question, whole);
     EACH(each, &found)
         put_anomaly(out, each->total.key.code, each->total.count, describe(question, whole, each));
-    EACH(file, &whole->left_out)
-        put_anomaly(out, file->code, 1, file->reason);
+    EACH(file, &whole->file_notes)
+        put_anomaly(out, file->code, 1, file->message);
     int64_t count;
     const char *evidence = missing_kernels_evidence(question, &count);
     if (evidence)
@@ -89,14 +89,6 @@ table *view_check(const question *question)
             out, ANOMALY_INFLATED_HOST_TIME, count,
             arena_printf(question->scratch, "%s; %s", evidence, anomaly_infos[ANOMALY_INFLATED_HOST_TIME].message));
     return out;
-}
-
-static void note_empty_selection(table *to, const question *question)
-{
-    const selection *chosen = &question->chosen;
-    if ((chosen->ranks.count || chosen->steps.count || chosen->phases || chosen->module) &&
-        !question_rollup(question, 0, 0, OF_ALL)->groups.count)
-        table_note(to, "nothing matches the selection; `opledger steps` and `opledger layers` show what there is");
 }
 
 void add_run_notes(table *to, const question *question)
@@ -114,9 +106,9 @@ void add_run_notes(table *to, const question *question)
         else
             table_note(to, "%s", message);
     }
-    EACH(file, &whole->left_out)
+    EACH(file, &whole->file_notes)
         if (++named[file->code] <= MOST_NAMED && file->code != ANOMALY_SKIPPED_FILE)
-            table_note(to, "left out: %s", file->reason);
+            table_note(to, "%s%s", file->code == ANOMALY_UNREADABLE_FILE ? "left out: " : "", file->message);
     if (named[ANOMALY_SKIPPED_FILE])
         table_note(to, "ignored %zu file%s that no reader knows; `opledger check` lists them",
                    named[ANOMALY_SKIPPED_FILE], named[ANOMALY_SKIPPED_FILE] == 1 ? "" : "s");
@@ -124,5 +116,13 @@ void add_run_notes(table *to, const question *question)
         if (named[code] > MOST_NAMED && code != ANOMALY_SKIPPED_FILE)
             table_note(to, "%zu more of the kind %s; `opledger check` lists them", named[code] - MOST_NAMED,
                        anomaly_infos[code].code);
-    note_empty_selection(to, question);
+    if (selection_is_empty(question))
+        table_note(to, "nothing matches the selection; `opledger steps` and `opledger layers` show what there is");
 }
+
+const view check_view = {
+    .name = "check",
+    .grouped_by = BY_OP | BY_CAUSE,
+    .takes_untimed = true,
+    .tabulate = tabulate,
+};

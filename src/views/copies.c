@@ -90,9 +90,8 @@ static name_id *main_modules(const question *question, const rollup *rows, unsig
 
 static table *total_by_direction(const question *question)
 {
-    unsigned by = BY_DIRECTION | question_grouping(question, BY_RANK | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE |
-                                                                 BY_OP | BY_HOST_MEMORY);
-    rollup *rolled = question_rollup(question, grouping_needs(by), by, OF_COPIES);
+    unsigned by = BY_DIRECTION | question->by;
+    rollup *rolled = question_rollup(question, 0, by, OF_COPIES);
     const name_id *modules = by & BY_MODULE ? NULL : main_modules(question, rolled, by);
     const rollup *by_memory = question_rollup(question, 0, by | BY_HOST_MEMORY, OF_COPIES);
     rollup_sort(rolled, ORDER_BY_DEVICE);
@@ -126,9 +125,17 @@ static table *total_by_direction(const question *question)
     return out;
 }
 
-table *view_copies(const question *question)
+static table *tabulate(const question *question)
 {
     table *out = question->raw ? list_each_copy(question) : total_by_direction(question);
     note_if_host_only(out, question);
     return out;
 }
+
+const view copies_view = {
+    .name = "copies",
+    .groupings = BY_RANK | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_HOST_MEMORY,
+    .takes_raw = true,
+    .visits_events = is_raw,
+    .tabulate = tabulate,
+};

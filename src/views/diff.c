@@ -51,13 +51,18 @@ static row_key key_of(const differ *state, const rollup *rolled, const site *whe
 }
 
 typedef struct {
-    int64_t step;
+    int64_t capture, number;
+} step_key;
+
+typedef struct {
+    step_key step;
     double devices, total_ns;
 } step_sample;
 
 typedef struct {
     struct row_in_step {
-        int64_t step, row;
+        step_key step;
+        int64_t row;
     } key;
     int64_t time_ns;
 } row_sample;
@@ -66,23 +71,24 @@ static void add_side(differ *state, const step_basis *basis, int side)
 {
     /* A step is the mean over its devices: they are not independent samples. */
     question whole_steps = about_whole_steps(&basis->in_steps);
-    rollup *devices =
-        question_rollup(&whole_steps, 0, BY_RANK | BY_DEVICE | BY_STEP, state->by_host ? OF_HOST : OF_WALL);
+    rollup *devices = question_rollup(&whole_steps, 0, BY_RANK | BY_DEVICE | BY_CAPTURE | BY_STEP,
+                                      state->by_host ? OF_HOST : OF_WALL);
     rollup_sort(devices, ORDER_BY_KEY);
     MAP(step_sample) steps = {0};
     EACH(each, &devices->groups)
-        map_row(state->arena, &steps, &each->key.step)->devices++;
+        map_row(state->arena, &steps, &((step_key){each->key.capture, each->key.step}))->devices++;
 
     MAP(row_sample) samples = {0};
     const unsigned parts[] = {OF_EVENTS, OF_IDLE, OF_HOST};
     for (size_t part = 0; part < COUNT_OF(parts); part++) {
         if (parts[part] == OF_HOST ? state->by & (BY_KERNEL | BY_CLASS) : state->by_host)
             continue;
-        rollup *rolled = question_rollup(&basis->in_steps, 0, state->by | BY_STEP, parts[part]);
+        rollup *rolled = question_rollup(&basis->in_steps, 0, state->by | BY_CAPTURE | BY_STEP, parts[part]);
         rollup_sort(rolled, ORDER_BY_KEY);
         EACH(each, &rolled->groups) {
             row_key key = key_of(state, rolled, &each->key.site, parts[part] == OF_IDLE);
-            struct row_in_step place = {each->key.step, map_intern(state->arena, &state->rows, &key)};
+            struct row_in_step place = {{each->key.capture, each->key.step},
+                                        map_intern(state->arena, &state->rows, &key)};
             state->rows.at[place.row].sides[side].is_present = true;
             map_row(state->arena, &samples, &place)->time_ns += wall_or_self_ns(&each->sum, state->by_host);
         }
@@ -225,7 +231,7 @@ static void add_notes(table *out, const differ *state, const step_basis sides[SI
 
 comparison compare_runs(const question *old_run, const question *new_run)
 {
-    unsigned by = question_grouping(new_run, BY_MODULE | BY_PHASE | BY_OP | BY_KERNEL | BY_CLASS);
+    unsigned by = new_run->by;
     differ state = {
         .arena = new_run->scratch, .names = names_new(new_run->scratch), .by = by ? by : BY_MODULE | BY_PHASE};
     question_run(old_run, DIFF_NEEDS);

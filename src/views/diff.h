@@ -5,6 +5,8 @@
 #include "base/statistics.h"
 #include "query/question.h"
 
+#define DIFF_GROUPINGS (BY_MODULE | BY_PHASE | BY_OP | BY_KERNEL | BY_CLASS)
+
 typedef struct {
     table *rows;
     sample_summary old_steps, new_steps; /* of whole steps */

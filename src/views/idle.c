@@ -47,12 +47,12 @@ static table *list_each_gap(const question *question)
     return out;
 }
 
-table *view_idle(const question *question)
+static table *tabulate(const question *question)
 {
     if (question->raw)
         return list_each_gap(question);
-    unsigned by = question_grouping(question, BY_RANK | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE);
-    rollup *rolled = question_rollup(question, NEED_ACTIVITIES | NEED_FRAMES, by | BY_CAUSE, OF_IDLE);
+    unsigned by = question->by;
+    rollup *rolled = question_rollup(question, NEED_FRAMES, by | BY_CAUSE, OF_IDLE);
     rollup_sort(rolled, ORDER_BY_WALL);
     table *out = table_new(question->answer, "idle");
     TABLE_COLUMNS(out, {"cause", COLUMN_TEXT}, {"detail", COLUMN_TEXT});
@@ -68,3 +68,13 @@ table *view_idle(const question *question)
     note_if_host_only(out, question);
     return out;
 }
+
+const view idle_view = {
+    .name = "idle",
+    .grouped_by = BY_CAUSE,
+    .needs = NEED_FRAMES,
+    .groupings = BY_RANK | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE,
+    .takes_raw = true,
+    .visits_events = is_raw,
+    .tabulate = tabulate,
+};

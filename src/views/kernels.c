@@ -58,10 +58,9 @@ static table *list_each_event(const question *question)
 
 static table *total_by_name(const question *question)
 {
-    unsigned by = question_grouping(question, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES | BY_CLASS);
+    unsigned by = question->by;
     unsigned by_name = by & BY_CLASS ? 0 : BY_KERNEL | BY_KIND;
-    rollup *rolled = question_rollup(question, NEED_OPS | NEED_DURATIONS | grouping_needs(by), by | by_name,
-                                     OF_EVENTS | WITH_DURATIONS);
+    rollup *rolled = question_rollup(question, 0, by | by_name, OF_EVENTS | WITH_DURATIONS);
     rollup_sort(rolled, ORDER_BY_DEVICE);
     table *out = table_new(question->answer, "kernels");
     if (by_name)
@@ -85,9 +84,19 @@ static table *total_by_name(const question *question)
     return out;
 }
 
-table *view_kernels(const question *question)
+static table *tabulate(const question *question)
 {
     table *out = question->raw ? list_each_event(question) : total_by_name(question);
     note_if_host_only(out, question);
     return out;
 }
+
+const view kernels_view = {
+    .name = "kernels",
+    .grouped_by = BY_KERNEL,
+    .needs = NEED_DURATIONS,
+    .groupings = BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES | BY_CLASS,
+    .takes_raw = true,
+    .visits_events = is_raw,
+    .tabulate = tabulate,
+};

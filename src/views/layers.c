@@ -19,9 +19,9 @@ const char *missing_modules_hint(const question *question)
     return hint;
 }
 
-table *view_layers(const question *question)
+static table *tabulate(const question *question)
 {
-    unsigned by = BY_MODULE | BY_PHASE | question_grouping(question, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE);
+    unsigned by = BY_MODULE | BY_PHASE | question->by;
     rollup *rolled = question_rollup(question, NEED_COSTS, by, OF_ALL);
     rollup_sort(rolled, ORDER_BY_WALL);
     table *out = table_new(question->answer, "layers");
@@ -30,8 +30,11 @@ table *view_layers(const question *question)
                   {"idle_ns", COLUMN_NS}, {"wall_ns", COLUMN_NS}, {"host_ns", COLUMN_NS});
     add_efficiency_columns(out);
     peak_rates peak = find_peak_rates(question);
-    bool is_timed = !untimed_file(rolled->run, &question->chosen);
+    bool any_untimed = untimed_file(rolled->run, &question->chosen) != NULL;
+    bool all_untimed = is_all_untimed(rolled->run, &question->chosen);
     EACH(each, &rolled->groups) {
+        selection own_rank = {.ranks = {&(struct number_range){each->key.rank, each->key.rank}, 1, 1}};
+        bool is_timed = !(any_untimed && by & BY_RANK ? is_all_untimed(rolled->run, &own_rank) : all_untimed);
         put_group_key(out, rolled->run->names, &each->key, by);
         put_integer(out, each->sum.events);
         put_integer(out, each->sum.device_ns);
@@ -46,3 +49,11 @@ table *view_layers(const question *question)
         table_note(out, "%s", hint);
     return out;
 }
+
+const view layers_view = {
+    .name = "layers",
+    .needs = NEED_COSTS,
+    .groupings = BY_RANK | BY_STEP | BY_MODULE | BY_PHASE,
+    .takes_untimed = true,
+    .tabulate = tabulate,
+};

@@ -3,11 +3,10 @@
 #include "analysis/efficiency.h"
 #include "views/views.h"
 
-table *view_ops(const question *question)
+static table *tabulate(const question *question)
 {
-    unsigned by = BY_OP | question_grouping(question, BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES |
-                                                          BY_KERNEL | BY_KERNELS | BY_PLACE | BY_HASH | BY_NOTES);
-    rollup *rolled = question_rollup(question, NEED_COSTS | grouping_needs(by), by, OF_EVENTS | OF_HOST);
+    unsigned by = BY_OP | question->by;
+    rollup *rolled = question_rollup(question, NEED_COSTS, by, OF_EVENTS | OF_HOST);
     rollup_sort(rolled, ORDER_BY_DEVICE);
     table *out = table_new(question->answer, "ops");
     add_grouping_columns(out, by);
@@ -35,3 +34,13 @@ table *view_ops(const question *question)
         table_note(out, "no ops: %s", rollup_text(rolled, rolled->run->digests.at[0]->header.op_hint));
     return out;
 }
+
+const view ops_view = {
+    .name = "ops",
+    .grouped_by = BY_OP,
+    .needs = NEED_COSTS,
+    .groupings = BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES | BY_KERNEL | BY_KERNELS | BY_PLACE |
+                 BY_HASH | BY_NOTES,
+    .takes_untimed = true,
+    .tabulate = tabulate,
+};

@@ -1,24 +1,29 @@
 #include "views/overview.h"
 
-#include "analysis/findings/diagnosis.h"
 #include "views/views.h"
+
+static const view *const overview[] = {&summary_view,     &findings_view, &layers_view, &ops_view,
+                                       &kernels_view,     &steps_view,    &idle_view,   &copies_view,
+                                       &collectives_view, &ranks_view,    &check_view};
+
+unsigned overview_needs(void)
+{
+    unsigned needs = 0;
+    for (size_t i = 0; i < COUNT_OF(overview); i++)
+        needs |= view_needs(overview[i], &(question){0});
+    return needs;
+}
 
 table_list overview_tables(const question *question)
 {
-    static const struct {
-        table *(*view)(const struct question *);
-        bool needs_timeline;
-    } views[] = {{view_summary, false},    {view_findings, true}, {view_layers, false}, {view_ops, false},
-                 {view_kernels, true},     {view_steps, true},    {view_idle, true},    {view_copies, true},
-                 {view_collectives, true}, {view_ranks, true},    {view_check, false}};
     struct question plain = *question;
-    plain.by = NULL;
+    plain.by = 0;
     plain.raw = false;
-    bool is_timed = !untimed_file(question_run(question, DIAGNOSIS_NEEDS | NEED_DURATIONS), &question->chosen);
+    bool is_timed = !is_all_untimed(question_run(question, overview_needs()), &question->chosen);
     table_list tables = {0};
-    for (size_t i = 0; i < COUNT_OF(views); i++)
-        if (is_timed || !views[i].needs_timeline)
-            vec_push(question->scratch, &tables, views[i].view(&plain));
+    for (size_t i = 0; i < COUNT_OF(overview); i++)
+        if (is_timed || overview[i]->takes_untimed)
+            vec_push(question->scratch, &tables, overview[i]->tabulate(&plain));
     add_run_notes(tables.at[0], question);
     return tables;
 }

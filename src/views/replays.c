@@ -1,7 +1,7 @@
 /* The repeating block of each graph replay that has no labels. */
 #include "views/views.h"
 
-table *view_replays(const question *question)
+static table *tabulate(const question *question)
 {
     const run *whole = question_run(question, NEED_REPLAYS);
     table *out = table_new(question->answer, "replays");
@@ -22,3 +22,9 @@ table *view_replays(const question *question)
     }
     return out;
 }
+
+const view replays_view = {
+    .name = "replays",
+    .needs = NEED_REPLAYS,
+    .tabulate = tabulate,
+};

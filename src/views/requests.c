@@ -72,7 +72,13 @@ static void list_requests(void *context, const ledger *ledger, int64_t rank)
     }
 }
 
-table *view_requests(const question *question)
+static bool always(const question *question)
+{
+    (void)question;
+    return true;
+}
+
+static table *tabulate(const question *question)
 {
     table *out = table_new(question->answer, "requests");
     TABLE_COLUMNS(out, {"rank", COLUMN_ID}, {"request", COLUMN_ID}, {"name", COLUMN_TEXT}, {"threads", COLUMN_COUNT},
@@ -82,3 +88,9 @@ table *view_requests(const question *question)
         table_note(out, "no requests: record them with opl_begin(OPL_REQUEST, name)");
     return out;
 }
+
+const view requests_view = {
+    .name = "requests",
+    .visits_events = always,
+    .tabulate = tabulate,
+};

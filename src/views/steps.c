@@ -1,5 +1,8 @@
 /* Each step of each rank. */
+#include "analysis/basis.h"
+#include "analysis/step_difference.h"
 #include "base/sort.h"
+#include "semantics/serving.h"
 #include "views/views.h"
 
 /* A step is slow from this many times the median of its rank's steps of the same kind. */
@@ -22,14 +25,21 @@ static int compare_times(const void *a, const void *b, const void *context)
     return COMPARE(((const timed_step *)b)->time_ns, ((const timed_step *)a)->time_ns);
 }
 
-static void explain_slow_steps(const question *question, table *rows, const char *time_column)
+static group_key key_of_row(const table *rows, size_t row)
+{
+    return (group_key){.rank = (int32_t)table_integer(rows, row, "rank"),
+                       .capture = (uint32_t)table_integer(rows, row, "capture"),
+                       .step = table_integer(rows, row, "step")};
+}
+
+static void explain_slow_steps(const question *question, table *rows)
 {
     MAP(struct peer_group {
         peer_key key;
         VEC(timed_step) steps;
     }) peers = {0};
     for (uint32_t row = 0; row < table_rows(rows); row++) {
-        timed_step step = {row, 0, table_integer(rows, row, time_column)};
+        timed_step step = {row, 0, table_integer(rows, row, "step_ns")};
         struct peer_group *same = map_row(
             question->scratch, &peers, &((peer_key){table_integer(rows, row, "rank"), table_text(rows, row, "kind")}));
         if (table_has(rows, row, "step") && step.time_ns)
@@ -46,16 +56,15 @@ static void explain_slow_steps(const question *question, table *rows, const char
     }
     vec_sort(question->scratch, &slow, compare_times, NULL);
     slow.count = MIN(slow.count, MOST_EXPLAINED);
-    EACH(step, &slow)
-        table_set_text(rows, step->row, "difference",
-                       step_difference(question, table_integer(rows, step->row, "rank"),
-                                       table_integer(rows, step->row, "step"),
-                                       table_integer(rows, step->typical_row, "step")));
+    EACH(step, &slow) {
+        group_key own = key_of_row(rows, step->row), typical = key_of_row(rows, step->typical_row);
+        table_set_text(rows, step->row, "difference", step_difference(question, &own, &typical));
+    }
 }
 
-table *view_steps(const question *question)
+static table *tabulate(const question *question)
 {
-    rollup *rolled = question_rollup(question, 0, BY_RANK | BY_STEP, OF_ALL);
+    rollup *rolled = question_rollup(question, 0, BY_RANK | BY_CAPTURE | BY_STEP, OF_ALL);
     MAP(struct range_total {
         group_key key;
         int64_t host_ns;
@@ -64,7 +73,7 @@ table *view_steps(const question *question)
     MAP(int32_t) ranks_with_steps = {0};
     EACH(one, &rolled->run->digests) {
         EACH(step, &(*one)->steps) {
-            group_key key = {.rank = (int32_t)(*one)->header.rank, .step = step->number};
+            group_key key = {.rank = (int32_t)(*one)->header.rank, .capture = (*one)->capture, .step = step->number};
             if (!selects_digest(&question->chosen, *one) || !selects_step(&question->chosen, step->number))
                 continue;
             map_intern(question->scratch, &rolled->groups, &key);
@@ -75,12 +84,14 @@ table *view_steps(const question *question)
         }
     }
     rollup_sort(rolled, ORDER_BY_KEY);
+    step_times times = find_step_times(question, !has_device_events(rolled->run, &question->chosen));
 
     table *out = table_new(question->answer, "steps");
     add_grouping_columns(out, BY_RANK | BY_STEP);
     TABLE_COLUMNS(out, {"host_ns", COLUMN_NS}, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS},
                   {"wall_ns", COLUMN_NS}, {"compute_ns", COLUMN_NS}, {"comm_ns", COLUMN_NS}, {"copy_ns", COLUMN_NS},
-                  {"idle_ns", COLUMN_NS}, {"name", COLUMN_TEXT}, {"kind", COLUMN_TEXT}, {"difference", COLUMN_TEXT});
+                  {"idle_ns", COLUMN_NS}, {"name", COLUMN_TEXT}, {"kind", COLUMN_TEXT}, {"difference", COLUMN_TEXT},
+                  {"capture", COLUMN_ID}, {"step_ns", COLUMN_NS});
     EACH(each, &rolled->groups) {
         uint32_t range = map_find(&ranges, &each->key);
         /* Ops outside steps would make a row of nothing but zeros. */
@@ -96,12 +107,20 @@ table *view_steps(const question *question)
             put_integer(out, each->sum.kind_ns[kind]);
         put_integer(out, each->sum.idle_ns);
         put_text(out, range == NONE ? NULL : rollup_text(rolled, ranges.at[range].name));
-        put_text(out, range == NONE ? NULL : step_kind(rollup_text(rolled, ranges.at[range].name)));
+        put_text(out, range == NONE ? NULL : server_step_kind(name_slice(rolled->run->names, ranges.at[range].name)));
         put_null(out);
+        put_integer_if(out, rolled->run->has_further_captures, each->key.capture);
+        uint32_t timed = map_find(&times, &each->key);
+        put_known(out, timed == NONE ? UNKNOWN : times.at[timed].time_ns);
     }
-    explain_slow_steps(question, out, rolled->sum.events ? "wall_ns" : "host_ns");
+    explain_slow_steps(question, out);
     if (!ranges.count && !question->chosen.steps.count)
         table_note(
             out, "no steps: call the profiler's `step()` each iteration, or name a repeating range with --step-range");
     return out;
 }
+
+const view steps_view = {
+    .name = "steps",
+    .tabulate = tabulate,
+};

@@ -43,9 +43,9 @@ static void put_untimed_rank(table *out, const run *whole, int64_t rank, int64_t
     }
 }
 
-table *view_summary(const question *question)
+static table *tabulate(const question *question)
 {
-    const run *whole = question_run(question, DIAGNOSIS_NEEDS);
+    const run *whole = question_run(question, 0);
     const char *verdict = diagnose(question)->verdict_code;
     rollup *devices = question_rollup(question, 0, BY_RANK | BY_DEVICE, OF_WALL);
     rollup *hosts = question_rollup(question, 0, BY_RANK, OF_HOST);
@@ -108,3 +108,10 @@ table *view_summary(const question *question)
         table_note(out, "no steps are marked, but a numbered range repeats: add --step-range '%s'", step_range);
     return out;
 }
+
+const view summary_view = {
+    .name = "summary",
+    .needs = DIAGNOSIS_NEEDS,
+    .takes_untimed = true,
+    .tabulate = tabulate,
+};

@@ -2,24 +2,11 @@
 #ifndef OPL_VIEWS_VIEWS_H
 #define OPL_VIEWS_VIEWS_H
 
-#include "query/question.h"
+#include "ledger/curve.h"
+#include "views/view.h"
 
-table *view_summary(const question *question);
-table *view_findings(const question *question);
-table *view_memory(const question *question);
-table *view_layers(const question *question);
-table *view_ops(const question *question);
-table *view_kernels(const question *question);
-table *view_steps(const question *question);
-table *view_idle(const question *question);
-table *view_copies(const question *question);
-table *view_metrics(const question *question);
-table *view_collectives(const question *question);
-table *view_ranks(const question *question);
-table *view_replays(const question *question);
-table *view_calls(const question *question);
-table *view_requests(const question *question);
-table *view_check(const question *question);
+extern const view summary_view, findings_view, memory_view, layers_view, ops_view, kernels_view, steps_view, idle_view,
+    copies_view, metrics_view, collectives_view, ranks_view, replays_view, calls_view, requests_view, check_view;
 
 #define IDLE_ROW "(idle)"
 
@@ -38,14 +25,5 @@ const char *suggested_step_range(const question *question);
 /* A device's total for the whole run, or the longest if NULL: as a report states it, or that of the steps. 0 if
  * unknown. */
 int64_t stated_total_ns(const question *question, const char *device);
-
-/* Sorts a trace's allocations by device and time, and gives each its running total. */
-void settle_allocations(trace *whole);
-
-/* "prefill", "decode" or "mixed" from the name of vLLM's range; else NULL. */
-const char *step_kind(const char *range_name);
-
-/* Where a slow step spent more than a typical one, in words. */
-const char *step_difference(const question *question, int64_t rank, int64_t slow_step, int64_t typical_step);
 
 #endif

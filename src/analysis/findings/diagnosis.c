@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/sort.h"
-#include "views/views.h"
 
 /* Less than this share of a step is not worth a finding. */
 #define WORTH_TELLING 0.03
@@ -64,7 +63,7 @@ static void gather_device(diagnosis *found)
 static void gather_host(diagnosis *found)
 {
     const question *question = &found->basis.in_steps;
-    const run *whole = question_run(question, 0);
+    const run *whole = question_run(question, NEED_ACTIVITIES);
     i64_vec leads = {0};
     double steps = 0;
     EACH(one, &whole->digests) {
@@ -100,7 +99,7 @@ static int compare_gaps(const void *a, const void *b, const void *context)
 
 kept_gaps longest_gaps(const question *question)
 {
-    const run *whole = question_run(question, 0);
+    const run *whole = question_run(question, NEED_ACTIVITIES | NEED_FRAMES);
     kept_gaps gaps = {0};
     EACH(one, &whole->digests) {
         EACH(each, &(*one)->worst_gaps) {
@@ -121,7 +120,6 @@ static int compare_savings(const void *a, const void *b, const void *context)
 
 diagnosis *diagnose(const question *question)
 {
-    question_run(question, DIAGNOSIS_NEEDS);
     /* What binds a step is a fact about all of it, so only ranks and steps are selected. */
     struct question whole_steps = about_whole_steps(question);
     diagnosis *found = NEW(question->scratch, diagnosis);
@@ -136,24 +134,4 @@ diagnosis *diagnose(const question *question)
     vec_sort(found->arena, &found->findings, compare_savings, NULL);
     reach_verdict(found);
     return found;
-}
-
-table *view_findings(const question *question)
-{
-    const diagnosis *found = diagnose(question);
-    table *out = table_new(question->answer, "findings");
-    TABLE_COLUMNS(out, {"finding", COLUMN_TEXT}, {"title", COLUMN_TEXT}, {"saving_ns", COLUMN_NS},
-                  {"share", COLUMN_SHARE}, {"evidence", COLUMN_TEXT}, {"remedy", COLUMN_TEXT}, {"command", COLUMN_TEXT},
-                  {"is_guess", COLUMN_BOOLEAN});
-    EACH(each, &found->findings) {
-        put_text(out, each->code);
-        put_text(out, each->title);
-        put_integer(out, round_capped(each->saving_ns));
-        put_real(out, of_step(found, each->saving_ns));
-        put_text(out, each->evidence);
-        put_text(out, each->remedy);
-        put_text(out, arena_printf(question->scratch, "opledger %s", each->command));
-        put_integer(out, each->is_guess);
-    }
-    return out;
 }

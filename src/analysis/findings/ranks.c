@@ -1,33 +1,32 @@
 /* Findings about communication and about other ranks. */
 #include <math.h>
 
+#include "analysis/collective_totals.h"
 #include "analysis/findings/diagnosis.h"
 #include "analysis/matching.h"
-#include "views/views.h"
+#include "semantics/collective.h"
 
 /* ", 25.2 ms of it all_reduce at 1.5 to 3.5 GB/s bus bandwidth" for the type with most exposed time. */
 static const char *main_collective(const diagnosis *found)
 {
-    question listing = found->basis.in_steps;
-    listing.raw = false;
-    const table *rows = view_collectives(&listing);
-    MAP(struct type_total {
-        const char *type;
+    collective_totals rows = total_collectives(&found->basis.in_steps);
+    struct type_total {
+        uint32_t type;
         double exposed_ns, slowest, fastest;
-    }) types = {0};
-    struct type_total most = {0};
-    for (size_t row = 0; row < table_rows(rows); row++) {
-        const char *type = table_text(rows, row, "type");
-        struct type_total *total = map_row(found->arena, &types, &type);
-        total->exposed_ns += table_real(rows, row, "exposed_ns");
+    } types[COLLECTIVE_COUNT] = {0}, most = {0};
+    EACH(row, &rows) {
+        struct type_total *total = &types[row->key.type];
+        total->type = row->key.type;
+        total->exposed_ns += (double)row->exposed_ns;
         /* A tiny message measures latency, not bandwidth. */
-        double bandwidth = table_real(rows, row, "bytes") >= 1e6 ? table_real(rows, row, "bus_gb_per_s") : 0;
+        double mean_ns = (double)row->device_ns / (double)row->durations.count;
+        double bandwidth = row->key.bytes >= 1000000 ? fmax(bus_bandwidth(row->key, mean_ns), 0) : 0;
         total->slowest =
             bandwidth > 0 && (total->slowest == 0 || bandwidth < total->slowest) ? bandwidth : total->slowest;
         total->fastest = fmax(total->fastest, bandwidth);
         most = total->exposed_ns >= most.exposed_ns ? *total : most;
     }
-    if (!most.type || !strcmp(most.type, "unknown"))
+    if (most.type == COLLECTIVE_UNKNOWN)
         return "";
     const char *speed = most.fastest == 0 ? ""
                         : most.fastest < 1.1 * most.slowest
@@ -35,7 +34,7 @@ static const char *main_collective(const diagnosis *found)
                             : arena_printf(found->arena, " at %s to %s GB/s bus bandwidth", as_real(most.slowest).text,
                                            as_real(most.fastest).text);
     return arena_printf(found->arena, ", %s of it %s%s", as_duration(most.exposed_ns / found->basis.samples).text,
-                        most.type, speed);
+                        collective_names[most.type], speed);
 }
 
 static void find_straggler(diagnosis *found, const standings *all)

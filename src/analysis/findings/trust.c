@@ -1,5 +1,6 @@
 /* Signs that a capture does not show what really happened. */
 #include "analysis/findings/diagnosis.h"
+#include "semantics/torch.h"
 
 #define MISSING_SHARE 0.05
 
@@ -37,7 +38,7 @@ const char *inflated_host_evidence(const question *question, int64_t *count)
 {
     const rollup *rows = question_rollup(question, NEED_OPS, BY_OP, OF_HOST);
     const group *quickest = NULL;
-    for (slice rest = slice_of("aten::view|aten::as_strided"), name; slice_split(&rest, '|', &name);) {
+    for (slice rest = slice_of(TORCH_VIEW_OPS), name; slice_split(&rest, '|', &name);) {
         uint32_t at = map_find(&rows->groups, &((group_key){.site.op = names_find(rows->run->names, name)}));
         const group *op = at == NONE || rows->groups.at[at].sum.calls < FEWEST_VIEWS ? NULL : &rows->groups.at[at];
         if (op && op->sum.self_ns / op->sum.calls < INFLATED_VIEW_NS)

@@ -67,7 +67,7 @@ def test_diff_and_report_read_digests(folders, tmp_path):
 
 
 def test_ranks_that_no_file_states_are_numbered_when_read(tmp_path):
-    digests = [digest_of(rank_trace(tmp_path / f"{name}.json"), tmp_path / f"{name}.opld") for name in "ab"]
+    digests = [digest_of(rank_trace(tmp_path / f"{n}.json", slow=n), tmp_path / f"{n}.opld") for n in range(2)]
     assert select("rank", "summary", *digests) == [0, 1]
 
 

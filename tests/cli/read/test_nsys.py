@@ -532,6 +532,7 @@ def test_in_a_folder_an_export_stands_for_its_report(reports):
 
 
 def test_in_a_folder_a_lone_report_is_exported(reports):
+    reports.export.kernel("extra", 400, 408)
     reports.export.write(reports.folder / "other.sqlite")
-    assert reports.device_ns(reports.folder) == [152, 152]
+    assert reports.device_ns(reports.folder) == [160, 152]
     assert len(reports.calls()) == 1

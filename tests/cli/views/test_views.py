@@ -124,3 +124,26 @@ def test_filters_never_charge_again(training):
 
 def test_a_filter_that_matches_nothing_gives_no_rows(training):
     assert rows("layers", "--module", "Conv*", training) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "modules"),
+    [
+        ("Block_*", {"Block_0", "Block_0/Linear_0", "Block_1", "Block_1/Linear_1"}),
+        ("Block_* x2", {"Block_0", "Block_0/Linear_0", "Block_1", "Block_1/Linear_1"}),
+        ("Block_1", {"Block_1", "Block_1/Linear_1"}),
+        ("…Block_*/Linear_* x2", {"Block_0/Linear_0", "Block_1/Linear_1"}),
+        ("Net_0/Block_1", {"Block_1"}),
+        ("*Block_1", {"Block_1"}),
+        ("lock_1", set()),
+    ],
+)
+def test_module_takes_a_name_as_a_screen_shows_it(trace, name, modules):
+    trace.module("Net_0", 0, 1000)
+    for number in range(2):
+        at = 100 + 300 * number
+        trace.module(f"Block_{number}", at, at + 200)
+        trace.module(f"Linear_{number}", at + 100, at + 190)
+        trace.op("aten::add", at + 10, at + 50)
+        trace.op("aten::mm", at + 110, at + 150)
+    assert set(select("module", "layers", "--module", name, trace)) == {f"Net_0/{path}" for path in modules}

@@ -1,0 +1,221 @@
+#include "digest/captures.h"
+
+#include <assert.h>
+
+#include "base/number.h"
+#include "base/sort.h"
+
+typedef MAP(int64_t) rank_set;
+
+/* Forms of one capture may count time from different origins, so they are compared in Unix time. */
+static int64_t unix_ns(const digest *one, int64_t time_ns)
+{
+    return add_capped(one->header.epoch_ns, time_ns);
+}
+
+static void note_pair(run *whole, anomaly_code code, const digest *a, const digest *b)
+{
+    const char *x = name_text(whole->names, a->header.file), *y = name_text(whole->names, b->header.file);
+    const char *message =
+        code == ANOMALY_SAME_CAPTURE
+            ? arena_printf(whole->arena, "%s holds the same capture as %s, so only the latter counts", x, y)
+            : arena_printf(whole->arena,
+                           "%s and %s are separate captures of rank %lld, so the steps of both are samples", x, y,
+                           (long long)a->header.rank);
+    if (!whole->file_notes.count || strcmp(vec_last(&whole->file_notes).message, message) != 0)
+        vec_push(whole->arena, &whole->file_notes, (file_note){code, message});
+}
+
+/* Whether `part` has some of the steps of `all`, at the same times and with the same work, and no other work. That is
+ * what `export --steps` writes. */
+static bool has_only_steps_of(arena *owner, const run *whole, const digest *part, const digest *all)
+{
+    u32_vec shared = {0};
+    for (size_t at = 0; at < all->steps.count && shared.count < part->steps.count; at++) {
+        const digest_step *x = &part->steps.at[shared.count], *y = &all->steps.at[at];
+        if (x->host_ns == y->host_ns && unix_ns(part, x->start_ns) == unix_ns(all, y->start_ns))
+            vec_push(owner, &shared, (uint32_t)at);
+    }
+    if (shared.count < part->steps.count)
+        return false;
+    bool *is_shared = NEW_ARRAY(owner, bool, all->steps.count);
+    EACH(at, &shared)
+        is_shared[*at] = true;
+    int64_t count = 0, total_ns = 0;
+    EACH(each, &all->cells) {
+        if (each->key.step == NONE || !is_shared[each->key.step] ||
+            whole->sites.at[each->key.site].role != (all->header.has_events ? SITE_DEVICE : SITE_HOST))
+            continue;
+        count += each->count;
+        total_ns += each->total_ns;
+    }
+    return count == part->work_count && total_ns == part->work_ns;
+}
+
+/* `poorer` has no more work than `richer`. */
+static bool is_same_capture(arena *scratch, const run *whole, const digest *poorer, const digest *richer)
+{
+    const digest_header *x = &poorer->header, *y = &richer->header;
+    if ((x->states_rank && y->states_rank && x->rank != y->rank) || !poorer->work_count)
+        return false;
+    if (poorer->work_count < richer->work_count)
+        return poorer->steps.count && has_only_steps_of(scratch, whole, poorer, richer);
+    if (poorer->work_ns != richer->work_ns)
+        return false;
+    if (x->fingerprint && y->fingerprint)
+        return x->fingerprint == y->fingerprint &&
+               unix_ns(poorer, x->work_start_ns) == unix_ns(richer, y->work_start_ns);
+    /* A digest of version 1 has no fingerprint. Totals that agree to the nanosecond have to do. */
+    return x->pid == y->pid && x->epoch_ns == y->epoch_ns &&
+           (!poorer->steps.count || !richer->steps.count || poorer->steps.at->start_ns == richer->steps.at->start_ns);
+}
+
+/* A trace is preferred to its digest, because it has single events and options apply to it. */
+static bool is_richer(const digest *a, const digest *b)
+{
+    return a->work_count != b->work_count ? a->work_count > b->work_count : a->is_stored < b->is_stored;
+}
+
+/* A process without work cannot be recognised, so it goes when all the work of its file has gone. */
+static void drop_copies(run *whole)
+{
+    digest **all = whole->digests.at;
+    size_t kept = 0;
+    for (size_t first = 0, end; first < whole->digests.count; first = end) {
+        bool any_work_stays = false, any_copy = false;
+        for (end = first; end < whole->digests.count && all[end]->header.file == all[first]->header.file; end++) {
+            any_work_stays |= all[end]->work_count && !all[end]->is_copy;
+            any_copy |= all[end]->is_copy;
+        }
+        for (size_t at = first; at < end; at++) {
+            all[at]->is_copy |= any_copy && !any_work_stays;
+            if (!all[at]->is_copy)
+                all[kept++] = all[at];
+        }
+    }
+    whole->digests.count = kept;
+}
+
+void run_add_file(run *whole, digest *const *digests, size_t count)
+{
+    arena *scratch = arena_child(whole->arena);
+    for (digest *const *added = digests; added < digests + count; added++) {
+        EACH(known, &whole->digests) {
+            digest *richer = is_richer(*added, *known) ? *added : *known, *poorer = richer == *added ? *known : *added;
+            if (poorer->is_copy || richer->is_copy || !is_same_capture(scratch, whole, poorer, richer))
+                continue;
+            poorer->is_copy = true;
+            note_pair(whole, ANOMALY_SAME_CAPTURE, poorer, richer);
+        }
+    }
+    arena_clear(scratch);
+    vec_append(whole->arena, &whole->digests, digests, count);
+    drop_copies(whole);
+}
+
+/* Numbers the digests of one file. Processes without device work, such as data loader workers, join its first rank. */
+static void number_file(digest **first, digest **end, const rank_set *taken, int64_t *next_rank)
+{
+    bool any_events = false;
+    for (digest **each = first; each < end; each++)
+        any_events |= (*each)->header.has_events;
+    int64_t first_rank = UNKNOWN;
+    for (digest **each = first; each < end; each++) {
+        digest_header *header = &(*each)->header;
+        if (header->rank == UNKNOWN && (any_events ? header->has_events : each == first)) {
+            while (map_find(taken, next_rank) != NONE)
+                ++*next_rank;
+            header->rank = (*next_rank)++;
+        }
+        first_rank = first_rank == UNKNOWN ? header->rank : first_rank;
+    }
+    for (digest **each = first; each < end; each++)
+        if ((*each)->header.rank == UNKNOWN)
+            (*each)->header.rank = first_rank;
+}
+
+void run_number_ranks(run *whole)
+{
+    arena *scratch = arena_child(whole->arena);
+    rank_set taken = {0};
+    EACH(each, &whole->digests) {
+        (*each)->header.rank = (*each)->header.states_rank ? (*each)->header.rank : UNKNOWN;
+        map_intern(scratch, &taken, &(*each)->header.rank);
+    }
+    int64_t next_rank = 0;
+    digest **all = whole->digests.at;
+    for (size_t first = 0, end; first < whole->digests.count; first = end) {
+        for (end = first + 1; end < whole->digests.count && all[end]->header.file == all[first]->header.file;)
+            end++;
+        number_file(all + first, all + end, &taken, &next_rank);
+    }
+    arena_clear(scratch);
+}
+
+static int compare_ranks_and_times(const void *a, const void *b, const void *context)
+{
+    (void)context;
+    const digest *x = *(const digest *const *)a, *y = *(const digest *const *)b;
+    return x->header.rank != y->header.rank
+               ? COMPARE(x->header.rank, y->header.rank)
+               : COMPARE(unix_ns(x, x->header.work_start_ns), unix_ns(y, y->header.work_start_ns));
+}
+
+static bool share_a_device(const digest *a, const digest *b)
+{
+    for (size_t x = 0, y = 0; x < a->devices.count && y < b->devices.count;) {
+        if (a->devices.at[x].id == b->devices.at[y].id)
+            return true;
+        ++*(a->devices.at[x].id < b->devices.at[y].id ? &x : &y);
+    }
+    return false;
+}
+
+static bool share_a_step_number(arena *scratch, const digest *a, const digest *b)
+{
+    MAP(int64_t) numbers = {0};
+    EACH(step, &a->steps)
+        map_intern(scratch, &numbers, &step->number);
+    EACH(step, &b->steps)
+        if (map_find(&numbers, &step->number) != NONE)
+            return true;
+    /* A capture without steps is one step. */
+    return !a->steps.count && !b->steps.count;
+}
+
+/* Whether adding up two digests of one rank would count a step twice. Processes that ran side by side, on different
+ * devices or as workers without any, are parts of one capture. */
+static bool repeats_steps(arena *scratch, const digest *a, const digest *b)
+{
+    if (a->header.file == b->header.file || a->header.has_events != b->header.has_events || !a->work_count ||
+        !b->work_count)
+        return false;
+    bool overlap = unix_ns(a, a->header.work_start_ns) < unix_ns(b, b->header.work_end_ns) &&
+                   unix_ns(b, b->header.work_start_ns) < unix_ns(a, a->header.work_end_ns);
+    bool side_by_side = overlap && (a->header.has_events ? !share_a_device(a, b) : !a->steps.count);
+    return !side_by_side && share_a_step_number(scratch, a, b);
+}
+
+void run_number_captures(run *whole)
+{
+    arena *owner = arena_child(whole->arena), *scratch = arena_child(owner);
+    VEC(digest *) sorted = {0};
+    vec_append(owner, &sorted, whole->digests.at, whole->digests.count);
+    vec_sort(owner, &sorted, compare_ranks_and_times, NULL);
+    for (size_t at = 0; at < sorted.count; at++) {
+        digest *one = sorted.at[at];
+        const digest *repeated = NULL;
+        assert(one->header.rank >= 0 && !one->is_copy);
+        for (size_t before = at; before-- && sorted.at[before]->header.rank == one->header.rank;) {
+            if (sorted.at[before]->capture >= one->capture && repeats_steps(scratch, sorted.at[before], one)) {
+                repeated = sorted.at[before];
+                one->capture = repeated->capture + 1;
+            }
+            arena_clear(scratch);
+        }
+        if (repeated)
+            note_pair(whole, ANOMALY_FURTHER_RUN, repeated, one);
+        whole->has_further_captures |= repeated != NULL;
+    }
+    arena_clear(owner);
+}
