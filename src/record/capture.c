@@ -72,7 +72,7 @@ int opl_capture_start(opl_capture **out, const char *path, const opl_capture_opt
         add_collectors(capture, &known);
         error = make_live(capture);
         if (error)
-            close(capture->fd);
+            file_close(capture);
     }
     if (error) {
         drop_collectors(capture);
@@ -160,10 +160,11 @@ int opl_capture_stop(opl_capture *capture)
         int64_t deadline_ns = opl_now_ns() + (int64_t)capture->stop_wait_ms * 1000000;
         close_and_wait(capture, deadline_ns);
         finish(capture, deadline_ns);
-        error = close(capture->fd) ? errno : 0;
+        error = file_close(capture);
         error = capture->status.write_error ? (int)capture->status.write_error : error;
         drop_collectors(capture);
     }
+    free(capture->path); /* a forked child still has its copy */
     free(capture);
     return error;
 }

@@ -2,6 +2,7 @@
  * its last status is rewritten to count what is lost. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
@@ -10,10 +11,23 @@
 
 enum { CLOCK_TRIES = 3 };
 
-static int write_parts(int fd, struct iovec *parts, int count)
+/* A program that closes its descriptors in a loop can close the file again before one chunk is written. */
+enum { MOST_REOPENINGS = 100 };
+
+/* If the program has closed the file, it is opened again and the recording goes on where it was. Else this gives -1. */
+static int file_number(opl_capture *capture)
+{
+    int number = descriptor_number(&capture->file);
+    if (number < 0 && capture->path && descriptor_reopen(&capture->file, capture->path) &&
+        lseek(capture->file.number, capture->end, SEEK_SET) >= 0)
+        return capture->file.number;
+    return number;
+}
+
+static int write_parts(const descriptor *file, struct iovec *parts, int count)
 {
     while (count) {
-        ssize_t written = writev(fd, parts, count);
+        ssize_t written = writev(descriptor_number(file), parts, count);
         if (written < 0 && errno == EINTR)
             continue;
         if (written < 0)
@@ -26,11 +40,11 @@ static int write_parts(int fd, struct iovec *parts, int count)
     return 0;
 }
 
-static int write_chunk(int fd, chunk_type type, uint32_t subject, const void *payload, size_t length)
+static int write_chunk(const descriptor *file, chunk_type type, uint32_t subject, const void *payload, size_t length)
 {
     chunk_header header = {CHUNK_MAGIC, type, (uint32_t)length, subject, 0};
     header.checksum = chunk_checksum(&header, payload);
-    return write_parts(fd, (struct iovec[]){{&header, sizeof header}, {(void *)payload, length}}, 2);
+    return write_parts(file, (struct iovec[]){{&header, sizeof header}, {(void *)payload, length}}, 2);
 }
 
 static uint64_t spans_in(const uint32_t *words, size_t count)
@@ -47,20 +61,23 @@ static uint64_t spans_in(const uint32_t *words, size_t count)
 /* A full disk has no room for a new status, but the last one can be written over. */
 static void rewrite_status(opl_capture *capture)
 {
-    if (capture->last_status_at >= 0 && lseek(capture->fd, capture->last_status_at, SEEK_SET) >= 0)
-        write_chunk(capture->fd, CHUNK_STATUS, 0, &capture->status, sizeof capture->status);
+    if (capture->last_status_at >= 0 && lseek(file_number(capture), capture->last_status_at, SEEK_SET) >= 0)
+        write_chunk(&capture->file, CHUNK_STATUS, 0, &capture->status, sizeof capture->status);
 }
 
 void file_write(opl_capture *capture, chunk_type type, uint32_t subject, const void *payload, size_t length)
 {
     if (!capture->status.write_error) {
-        capture->status.write_error = (uint32_t)write_chunk(capture->fd, type, subject, payload, length);
+        int error = EBADF;
+        for (int tries = 0; error == EBADF && tries < MOST_REOPENINGS; tries++)
+            error = file_number(capture) < 0 ? EBADF : write_chunk(&capture->file, type, subject, payload, length);
+        capture->status.write_error = (uint32_t)error;
         if (!capture->status.write_error) {
             capture->last_status_at = type == CHUNK_STATUS ? capture->end : capture->last_status_at;
             capture->end += (off_t)(sizeof(chunk_header) + length);
             return;
         }
-        if (ftruncate(capture->fd, capture->end)) /* a pipe: its reader will find the last chunk cut off */
+        if (ftruncate(file_number(capture), capture->end)) /* a pipe: its reader will find the last chunk cut off */
             capture->last_status_at = -1;
     }
     if (type == CHUNK_RECORDS)
@@ -122,12 +139,13 @@ void file_write_tables(opl_capture *capture)
 
 int file_open(opl_capture *capture, const char *path)
 {
-    capture->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (capture->fd < 0)
+    capture->file = descriptor_keep(open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    if (capture->file.number < 0)
         return errno;
+    capture->path = realpath(path, NULL);
     recording_header header = {.version = RECORDING_VERSION};
     memcpy(header.magic, RECORDING_MAGIC, sizeof header.magic);
-    int error = write_parts(capture->fd, &(struct iovec){&header, sizeof header}, 1);
+    int error = write_parts(&capture->file, &(struct iovec){&header, sizeof header}, 1);
     capture->end = sizeof header;
     capture->last_status_at = -1;
     capture->names_written = 1;
@@ -139,6 +157,13 @@ int file_open(opl_capture *capture, const char *path)
     read_clocks(&capture->status.first_tick, &capture->status.first_ns);
     read_mishaps(&capture->baseline, &(capture_status){0});
     if (error)
-        close(capture->fd);
+        file_close(capture);
     return error;
+}
+
+int file_close(opl_capture *capture)
+{
+    free(capture->path);
+    capture->path = NULL;
+    return descriptor_close(&capture->file);
 }

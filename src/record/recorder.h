@@ -12,6 +12,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "record/descriptor.h"
 #include "record/format.h"
 
 enum { BLOCK_BYTES = 64 << 10, MOST_DEVICES = 256 };
@@ -61,7 +62,8 @@ struct opl_capture {
     uint32_t first_epoch, end_epoch; /* end_epoch is UINT32_MAX while it is open */
 
     /* Under files_lock: */
-    int fd;
+    descriptor file;
+    char *path; /* absolute, to open the file again if the program closes it; NULL if it has none */
     off_t end, last_status_at;
     uint64_t unwritten_spans;
     uint32_t names_written, devices_written, configuration_written;
@@ -148,6 +150,7 @@ void unlock_names(void);
 
 /* file.c, all under files_lock */
 int file_open(opl_capture *capture, const char *path);
+int file_close(opl_capture *capture); /* needs no lock once the capture is not live */
 void file_write(opl_capture *capture, chunk_type type, uint32_t subject, const void *payload, size_t length);
 void file_write_tables(opl_capture *capture);
 void file_write_status(opl_capture *capture);

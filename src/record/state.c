@@ -68,8 +68,8 @@ static void after_fork_in_parent(void)
 
 static void after_fork_in_child(void)
 {
-    for (const opl_capture *capture = recorder.captures; capture; capture = capture->next)
-        close(capture->fd);
+    for (opl_capture *capture = recorder.captures; capture; capture = capture->next)
+        descriptor_close(&capture->file);
     recorder.gate = 0;
     recorder.generation++;
     recorder.inherited = recorder.captures;

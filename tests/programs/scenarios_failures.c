@@ -1,7 +1,9 @@
 /* Misuse, and what can befall a program while it records. */
 #include <errno.h>
 #include <fcntl.h>
+#include <opledger/record_remote.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -215,9 +217,90 @@ static void keeps_errno(void)
     stop(capture);
 }
 
+/* Puts a file of the program's own under every number from 3 that is open. */
+static void take_over_descriptors(void)
+{
+    int own = open("own", O_RDWR | O_CREAT, 0600);
+    REQUIRE(own >= 0 && write(own, "the program's own file, longer than a counter", 45) == 45);
+    REQUIRE(lseek(own, 0, SEEK_SET) == 0);
+    for (int number = 3; number < 1024; number++)
+        if (number != own && fcntl(number, F_GETFD) >= 0)
+            REQUIRE(dup2(own, number) == number);
+}
+
+/* None of them was closed, read or written. */
+static void require_untouched(const bool *was_open)
+{
+    for (int number = 3; number < 1024; number++) {
+        struct stat status;
+        if (was_open[number])
+            REQUIRE(!fstat(number, &status) && status.st_size == 45 && lseek(number, 0, SEEK_CUR) == 0);
+    }
+}
+
+static void lose_descriptors(opl_capture *capture, int expected_error)
+{
+    op("before");
+    take_over_descriptors();
+    bool was_open[1024] = {0};
+    struct stat own, status;
+    REQUIRE(!stat("own", &own));
+    for (int number = 3; number < 1024; number++)
+        was_open[number] = !fstat(number, &status) && status.st_ino == own.st_ino;
+    REQUIRE(!chdir("/"));
+    op("after");
+    pid_t child = fork();
+    if (!child) {
+        require_untouched(was_open);
+        _exit(0);
+    }
+    int ending;
+    REQUIRE(waitpid(child, &ending, 0) == child && ending == 0);
+    REQUIRE(opl_remote_stop() == 0 && opl_capture_stop(capture) == expected_error);
+    require_untouched(was_open);
+}
+
+static void descriptors_taken(void)
+{
+    REQUIRE(opl_remote_start(NULL) == 0);
+    lose_descriptors(START("a", .perf_events = "page-faults"), 0);
+}
+
+static void descriptors_taken_and_file_gone(void)
+{
+    opl_capture *capture = start("a");
+    REQUIRE(!rename("a.opl", "moved.opl") && !close(open("a.opl", O_CREAT | O_WRONLY, 0600)));
+    lose_descriptors(capture, EBADF);
+}
+
+static void descriptors_closed_often(void)
+{
+    opl_capture *capture = start("a");
+    for (int round = 0; round < 100; round++) {
+        for (int number = 3; number < 1024; number++)
+            close(number);
+        int own = open("own", O_WRONLY | O_CREAT | O_APPEND, 0600);
+        many_ops(1000);
+        opl_capture_note(capture, "written at once");
+        REQUIRE(write(own, "x", 1) == 1);
+    }
+    stop(capture);
+}
+
 const scenario failure_scenarios[] = {
-    {"unmatched_end", unmatched_end}, {"thread_exit", thread_exit}, {"forked", forked},
-    {"never_stopped", never_stopped}, {"awaits_kill", awaits_kill}, {"full_disk", full_disk},
-    {"tiny_buffer", tiny_buffer},     {"broken_pipe", broken_pipe}, {"many", many},
-    {"bad_arguments", bad_arguments}, {"keeps_errno", keeps_errno}, {NULL, NULL},
+    {"unmatched_end", unmatched_end},
+    {"thread_exit", thread_exit},
+    {"forked", forked},
+    {"never_stopped", never_stopped},
+    {"awaits_kill", awaits_kill},
+    {"full_disk", full_disk},
+    {"tiny_buffer", tiny_buffer},
+    {"broken_pipe", broken_pipe},
+    {"many", many},
+    {"bad_arguments", bad_arguments},
+    {"keeps_errno", keeps_errno},
+    {"descriptors_taken", descriptors_taken},
+    {"descriptors_taken_and_file_gone", descriptors_taken_and_file_gone},
+    {"descriptors_closed_often", descriptors_closed_often},
+    {NULL, NULL},
 };

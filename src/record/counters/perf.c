@@ -6,10 +6,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "record/counters/collectors.h"
+#include "record/descriptor.h"
 
 enum { MOST_EVENTS = 16 };
 
@@ -26,13 +28,19 @@ typedef struct {
     opl_name uncounted;
 } event_list;
 
+/* All of perf's descriptors have one inode, so a counter is known by its id; see record/descriptor.h for why. */
+typedef struct {
+    int number;
+    uint64_t id;
+} counter;
+
 /* The descriptors of one thread for one capture. */
 typedef struct counters {
     struct counters *next;
     const event_list *list;
     pthread_t thread;
     uint64_t serial;
-    int descriptors[MOST_EVENTS];
+    counter descriptors[MOST_EVENTS];
 } counters;
 
 typedef struct {
@@ -103,6 +111,22 @@ static int open_event(const event *wanted)
     return (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+static counter open_counter(const event *wanted)
+{
+    counter opened = {descriptor_keep(open_event(wanted)).number, 0};
+    if (opened.number >= 0 && ioctl(opened.number, PERF_EVENT_IOC_ID, &opened.id)) {
+        close(opened.number);
+        opened.number = -1;
+    }
+    return opened;
+}
+
+static bool is_still_ours(counter kept)
+{
+    uint64_t id;
+    return kept.number >= 0 && !ioctl(kept.number, PERF_EVENT_IOC_ID, &id) && id == kept.id;
+}
+
 /* Those of one list, or of one thread, or with neither, all. Under the lock. */
 static void close_counters(const event_list *list, const pthread_t *thread)
 {
@@ -113,8 +137,8 @@ static void close_counters(const event_list *list, const pthread_t *thread)
             continue;
         }
         for (size_t at = 0; at < set->list->count; at++)
-            if (set->descriptors[at] >= 0)
-                close(set->descriptors[at]);
+            if (is_still_ours(set->descriptors[at]))
+                close(set->descriptors[at].number);
         *link = set->next;
         free(set);
     }
@@ -172,7 +196,7 @@ static const counters *open_own(const event_list *list)
         return NULL;
     *set = (counters){.list = list, .thread = pthread_self()};
     for (size_t at = 0; at < list->count; at++)
-        set->descriptors[at] = open_event(&list->events[at]);
+        set->descriptors[at] = open_counter(&list->events[at]);
     take_lock();
     set->serial = ++last_serial;
     set->next = all_counters;
@@ -181,9 +205,9 @@ static const counters *open_own(const event_list *list)
     return set;
 }
 
-static bool read_counter(int descriptor, reading *out)
+static bool read_counter(counter kept, reading *out)
 {
-    return descriptor >= 0 && read(descriptor, out, sizeof *out) == sizeof *out;
+    return is_still_ours(kept) && read(kept.number, out, sizeof *out) == sizeof *out;
 }
 
 /* ---- Choosing events ---- */
@@ -217,13 +241,13 @@ static bool happens_in_kernel(const event *wanted)
 /* NULL if it can be counted, else why not. Machines list events that they cannot open. */
 static const char *probe(event *wanted)
 {
-    int descriptor = open_event(wanted);
-    if (descriptor < 0 && (errno == EACCES || errno == EPERM) && !wanted->user_only) {
+    int trial = open_event(wanted);
+    if (trial < 0 && (errno == EACCES || errno == EPERM) && !wanted->user_only) {
         wanted->user_only = true;
-        descriptor = open_event(wanted);
+        trial = open_event(wanted);
     }
-    if (descriptor >= 0) {
-        close(descriptor);
+    if (trial >= 0) {
+        close(trial);
         return wanted->user_only && happens_in_kernel(wanted)
                    ? "it would read 0 without kernel counting (no :u, and kernel.perf_event_paranoid at most 1)"
                    : NULL;

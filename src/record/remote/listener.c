@@ -3,9 +3,9 @@
 #include <opledger/record_remote.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <unistd.h>
@@ -14,20 +14,17 @@
 
 enum { USUAL_PATIENCE_MS = 30000, USUAL_MOST_BYTES = 1 << 30, ACCEPT_RETRY_MS = 100 };
 
-remote_state remote = {.lock = PTHREAD_MUTEX_INITIALIZER, .socket = -1, .wake = -1};
+/* Closing a descriptor does not wake a thread that polls it, so the listener looks this often whether it has one. */
+enum { SOCKET_CHECK_MS = 1000 };
+
+remote_state remote = {.lock = PTHREAD_MUTEX_INITIALIZER, .socket = {.number = -1}};
 
 static pthread_mutex_t control = PTHREAD_MUTEX_INITIALIZER; /* one start or stop at a time */
 static pthread_cond_t client_left = PTHREAD_COND_INITIALIZER;
 static pthread_t listener;
 static _Atomic pid_t listening_pid;
+static atomic_bool is_stopping;
 static _Thread_local bool is_client_thread;
-
-static void close_once(int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
-}
 
 static void *client_thread(void *payload)
 {
@@ -35,8 +32,8 @@ static void *client_thread(void *payload)
     is_client_thread = true;
     remote_serve(client);
     pthread_mutex_lock(&remote.lock);
-    close_once(&client->socket);
-    close_once(&client->spool);
+    descriptor_close(&client->socket);
+    descriptor_close(&client->spool);
     client->is_served = false;
     pthread_cond_signal(&client_left);
     pthread_mutex_unlock(&remote.lock);
@@ -53,15 +50,16 @@ static remote_client *find_client(bool is_served)
 }
 
 /* Under `lock`. */
-static bool admit(int socket)
+static bool admit(descriptor accepted)
 {
+    int socket = accepted.number;
     static const char busy[] = "error the program has too many clients; try again later\n";
     struct timeval patience = {remote.patience_ms / 1000, remote.patience_ms % 1000 * 1000};
     if (remote_check_peer(socket) || setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience))
         return false;
     remote_client *client = find_client(false);
     if (client) {
-        *client = (remote_client){.is_served = true, .socket = socket, .spool = -1};
+        *client = (remote_client){.is_served = true, .socket = accepted, .spool = NO_DESCRIPTOR};
         pthread_t thread;
         if (!pthread_create(&thread, NULL, client_thread, client)) {
             pthread_detach(thread);
@@ -76,11 +74,12 @@ static bool admit(int socket)
 static bool accept_client(void)
 {
     pthread_mutex_lock(&remote.lock);
-    int socket = accept4(remote.socket, NULL, NULL, SOCK_CLOEXEC);
-    if (socket >= 0 && !admit(socket))
-        close(socket);
+    descriptor accepted = descriptor_keep(accept4(descriptor_number(&remote.socket), NULL, NULL, SOCK_CLOEXEC));
+    bool has_accepted = accepted.number >= 0;
+    if (has_accepted && !admit(accepted))
+        descriptor_close(&accepted);
     pthread_mutex_unlock(&remote.lock);
-    return socket >= 0;
+    return has_accepted;
 }
 
 static void drop_clients(void)
@@ -88,18 +87,20 @@ static void drop_clients(void)
     pthread_mutex_lock(&remote.lock);
     for (const remote_client *client = remote.clients; client < remote.clients + REMOTE_MOST_CLIENTS; client++)
         if (client->is_served)
-            shutdown(client->socket, SHUT_RDWR);
+            shutdown(descriptor_number(&client->socket), SHUT_RDWR);
     while (find_client(true))
         pthread_cond_wait(&client_left, &remote.lock);
     pthread_mutex_unlock(&remote.lock);
 }
 
+/* It also ends if the program closes the socket. */
 static void *listener_thread(void *payload)
 {
-    struct pollfd watched[] = {{remote.wake, POLLIN, 0}, {remote.socket, POLLIN, 0}};
-    while (!watched[0].revents)
-        if (poll(watched, 2, -1) < 0 || (watched[1].revents && !accept_client()))
-            poll(watched, 1, ACCEPT_RETRY_MS); /* out of descriptors, say: do not spin */
+    for (int socket; !is_stopping && (socket = descriptor_number(&remote.socket)) >= 0;) {
+        int ready = poll(&(struct pollfd){socket, POLLIN, 0}, 1, SOCKET_CHECK_MS);
+        if (ready && !is_stopping && (ready < 0 || !accept_client()))
+            poll(NULL, 0, ACCEPT_RETRY_MS); /* out of descriptors, say: do not spin */
+    }
     drop_clients();
     return payload;
 }
@@ -133,13 +134,12 @@ static void after_fork_in_child(void)
 {
     for (remote_client *client = remote.clients; client < remote.clients + REMOTE_MOST_CLIENTS; client++) {
         if (client->is_served) {
-            close_once(&client->socket);
-            close_once(&client->spool);
+            descriptor_close(&client->socket);
+            descriptor_close(&client->spool);
         }
         client->is_served = false;
     }
-    close_once(&remote.socket);
-    close_once(&remote.wake);
+    descriptor_close(&remote.socket);
     remote.is_running_function = is_client_thread = false;
     listening_pid = 0;
     client_left = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
@@ -164,13 +164,12 @@ __attribute__((destructor)) static void remove_socket(void)
         unlink(remote.address.sun_path);
 }
 
-static void close_sockets(void)
+static void close_socket(void)
 {
     remove_socket();
     listening_pid = 0;
     lock_state();
-    close_once(&remote.socket);
-    close_once(&remote.wake);
+    descriptor_close(&remote.socket);
     unlock_state();
 }
 
@@ -188,16 +187,16 @@ static int start(const opl_remote_options *options)
     remote.patience_ms = options->patience_ms ? options->patience_ms : USUAL_PATIENCE_MS;
     remote.most_bytes = options->most_bytes ? options->most_bytes : USUAL_MOST_BYTES;
     lock_state();
-    bool is_open = (remote.wake = eventfd(0, EFD_CLOEXEC)) >= 0 &&
-                   (remote.socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) >= 0;
-    int error = is_open ? remote_bind(remote.socket, &remote.address) : errno;
+    remote.socket = descriptor_keep(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    int error = remote.socket.number >= 0 ? remote_bind(remote.socket.number, &remote.address) : errno;
     unlock_state();
     if (!error) {
         listening_pid = getpid();
+        is_stopping = false;
         error = start_listener_thread();
     }
     if (error)
-        close_sockets();
+        close_socket();
     return error;
 }
 
@@ -224,9 +223,10 @@ int opl_remote_stop(void)
     prepare();
     pthread_mutex_lock(&control);
     if (listening_pid) {
-        eventfd_write(remote.wake, 1);
+        is_stopping = true;
+        shutdown(descriptor_number(&remote.socket), SHUT_RDWR); /* wakes the listener */
         pthread_join(listener, NULL);
-        close_sockets();
+        close_socket();
     }
     pthread_mutex_unlock(&control);
     return 0;

@@ -21,7 +21,7 @@ typedef enum { GO_ON, FINISH, ABANDON } verdict;
 static bool send_all(const remote_client *client, const char *bytes, size_t length)
 {
     while (length) {
-        ssize_t sent = send(client->socket, bytes, length, MSG_NOSIGNAL);
+        ssize_t sent = send(descriptor_number(&client->socket), bytes, length, MSG_NOSIGNAL);
         if (sent < 0 && errno == EINTR)
             continue;
         if (sent <= 0)
@@ -45,9 +45,12 @@ __attribute__((format(printf, 2, 3))) static bool say(const remote_client *clien
 /* The number of bytes; 0 if none came in time; -1 if the client has gone or has been silent for too long. */
 static ssize_t receive(const remote_client *client, char *bytes, size_t capacity, int wait_ms)
 {
-    if (poll(&(struct pollfd){client->socket, POLLIN, 0}, 1, wait_ms) <= 0)
+    int socket = descriptor_number(&client->socket);
+    if (socket < 0)
+        return -1;
+    if (poll(&(struct pollfd){socket, POLLIN, 0}, 1, wait_ms) <= 0)
         return (opl_now_ns() - client->heard_ns) / 1000000 < remote.patience_ms ? 0 : -1;
-    ssize_t length = recv(client->socket, bytes, capacity, MSG_DONTWAIT);
+    ssize_t length = recv(descriptor_number(&client->socket), bytes, capacity, MSG_DONTWAIT);
     return length > 0 ? length : -1;
 }
 
@@ -91,7 +94,7 @@ static verdict hear(remote_client *client, int wait_ms)
 static uint64_t spool_size(const remote_client *client)
 {
     struct stat status;
-    return fstat(client->spool, &status) ? 0 : (uint64_t)status.st_size;
+    return fstat(descriptor_number(&client->spool), &status) ? 0 : (uint64_t)status.st_size;
 }
 
 static verdict watch(remote_client *client, opl_capture *capture, int wait_ms)
@@ -109,12 +112,12 @@ static opl_capture *start_capture(remote_client *client, const remote_request *r
     char path[sizeof remote.address.sun_path + 16];
     snprintf(path, sizeof path, "%s.XXXXXX", remote.address.sun_path);
     pthread_mutex_lock(&remote.lock);
-    client->spool = mkostemp(path, O_CLOEXEC);
+    client->spool = descriptor_keep(mkostemp(path, O_CLOEXEC));
     int error = errno;
     pthread_mutex_unlock(&remote.lock);
 
     opl_capture *capture = NULL;
-    if (client->spool >= 0) {
+    if (client->spool.number >= 0) {
         opl_capture_options options = {.size = sizeof options,
                                        .perf_events = *request->counters ? request->counters : NULL};
         error = opl_capture_start(&capture, path, &options);
@@ -134,7 +137,7 @@ static void send_recording(const remote_client *client)
         return;
     char bytes[PIECE_BYTES];
     for (ssize_t length; left; left -= (uint64_t)length) {
-        length = read(client->spool, bytes, left < sizeof bytes ? left : sizeof bytes);
+        length = read(descriptor_number(&client->spool), bytes, left < sizeof bytes ? left : sizeof bytes);
         if (length <= 0 || !send_all(client, bytes, (size_t)length))
             return;
     }

@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <sys/un.h>
 
+#include "record/descriptor.h"
 #include "record/remote/request.h"
 
 enum { REMOTE_MOST_CLIENTS = 16, REMOTE_MOST_FUNCTIONS = 64 };
@@ -18,7 +19,7 @@ typedef struct {
 
 typedef struct {
     bool is_served;
-    int socket, spool;
+    descriptor socket, spool;
     int64_t heard_ns;
 } remote_client;
 
@@ -30,7 +31,7 @@ typedef struct {
     remote_function functions[REMOTE_MOST_FUNCTIONS];
     size_t function_count;
     bool is_running_function;
-    int socket, wake;
+    descriptor socket;
 
     /* Constant while listening. */
     char name[REMOTE_NAME_BYTES];

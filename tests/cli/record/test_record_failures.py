@@ -7,6 +7,7 @@ import time
 import pytest
 
 from support.cli import BINARY, anomalies, answer, run, select
+from support.remote import open_site
 from support.scenarios import calls, play, player, recording
 
 MANY = 200_000
@@ -155,3 +156,20 @@ def test_only_opl_symbols_are_exported(suffix, table):
     names = [fields[2] for fields in map(str.split, listing.splitlines()) if len(fields) == 3 and fields[1] != "A"]
     assert "opl_begin" in {name.partition("@")[0] for name in names}
     assert [name for name in names if not name.startswith(("opl_", "__asan", "__odr_asan", "__ubsan"))] == []
+
+
+def test_descriptors_that_the_program_has_taken_are_left_alone(tmp_path, monkeypatch):
+    with open_site(monkeypatch):
+        path = recording("descriptors_taken", tmp_path)
+    assert calls(path) == {"before": 1, "after": 1}
+    assert not {"write_failed", "lost_spans", "cut_off", "bad_chunk"} & anomalies(path).keys()
+
+
+def test_a_file_that_took_the_recordings_name_is_left_alone(tmp_path):
+    assert recording("descriptors_taken_and_file_gone", tmp_path).read_bytes() == b""
+    assert "cut_off" in anomalies(tmp_path / "moved.opl")
+
+
+def test_a_program_that_keeps_closing_its_descriptors_is_recorded_whole(tmp_path):
+    assert calls(recording("descriptors_closed_often", tmp_path)) == {"many": 100_000}
+    assert (tmp_path / "own").read_text() == "x" * 100
