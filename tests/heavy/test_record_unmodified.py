@@ -19,7 +19,7 @@ def nvtx():
     folders += Path("/usr/local").glob("cuda-*/include")
     folders += [folder for entry in sys.path for folder in Path(entry).glob("nvidia/*/include")]
     for folder in folders:
-        if (folder / "nvtx3" / "nvToolsExt.h").exists():
+        if (folder / "nvtx3" / "nvToolsExtPayload.h").exists():
             return f"-idirafter{folder}"
     pytest.skip("needs NVTX's headers: a CUDA toolkit, or pip install nvidia-nvtx")
 
@@ -78,6 +78,13 @@ def test_every_form_of_range(nvtx, record):
     assert "different domains cross" in str(answer("check", path))
 
 
+def test_ranges_with_payloads(nvtx, record):
+    path, _ = record(build("unmodified_nvtx_payloads.c", nvtx))
+    named = dict.fromkeys(("(unnamed)", "pointer", "embedded", "registered", "started", "attached"), 1)
+    assert ranges(path) == {"core": 4, "the schema": 2, **named}
+    assert anomalies(path) == {"recorder_note": 1} and "nvtxEventSubmit" in str(answer("check", path))
+
+
 def test_children_are_recorded_whether_forked_or_run(nvtx, record):
     path, done = record("sh", "-c", 'cd / && "$0" fork && "$0" fork', build("unmodified_nvtx.c", nvtx))
     assert "6 processes" in done.stderr
@@ -93,6 +100,6 @@ def test_says_why_nothing_was_recorded(nvtx, record, source, argument, why):
     assert why in done.stderr and not path.exists()
 
 
-@pytest.mark.parametrize("source", ["unmodified_nvtx.c", "unmodified_opencl.c"])
+@pytest.mark.parametrize("source", ["unmodified_nvtx.c", "unmodified_nvtx_payloads.c", "unmodified_opencl.c"])
 def test_the_programs_pass_the_linter(nvtx, source):
     assert_tidy(source, nvtx)

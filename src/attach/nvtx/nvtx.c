@@ -2,13 +2,13 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wchar.h>
 
-#include "attach/attach.h"
+#include "attach/nvtx/nvtx.h"
 
 enum { CALLBACKS_TABLE = 1, MODULE_CORE = 1, MODULE_DOMAINS = 5 };
 enum { MESSAGE_ASCII = 1, MESSAGE_WIDE, MESSAGE_REGISTERED };
-enum { LONGEST_NAME = 4096, DEEPEST = 256 };
+enum { DEEPEST = 256 };
+#define PAYLOADS_WITH_SCHEMAS 0xDFBD0009u
 
 typedef void (*handler)(void);
 
@@ -19,17 +19,13 @@ typedef struct {
 
 typedef struct {
     uint16_t version, size;
-    uint32_t category, colour_type, colour, payload_type, reserved;
-    uint64_t payload;
+    uint32_t category, colour_type, colour, payload_type, payload_count;
+    const nvtx_payload *payloads; /* if the type is PAYLOADS_WITH_SCHEMAS; else a number */
     int32_t message_type;
     const void *message;
 } attributes;
 
 /* ---- Names ---- */
-
-typedef struct {
-    char bytes[LONGEST_NAME];
-} name_buffer;
 
 typedef struct registered {
     struct registered *next;
@@ -39,7 +35,7 @@ typedef struct registered {
 static registered *registered_texts;
 
 /* UTF-8, whatever the program's locale. */
-static const char *narrowed(const wchar_t *wide, name_buffer *buffer)
+const char *nvtx_narrowed(const wchar_t *wide, name_buffer *buffer)
 {
     static const unsigned char leads[] = {0, 0xC0, 0xE0, 0xF0};
     size_t length = 0;
@@ -54,13 +50,17 @@ static const char *narrowed(const wchar_t *wide, name_buffer *buffer)
     return buffer->bytes;
 }
 
-static const char *message_of(const attributes *event, name_buffer *buffer)
+static const char *message_of(uintptr_t domain, const attributes *event, name_buffer *buffer)
 {
     if (!event || event->size < sizeof *event)
         return NULL;
     if (event->message_type == MESSAGE_WIDE)
-        return narrowed(event->message, buffer);
-    return event->message_type == MESSAGE_ASCII || event->message_type == MESSAGE_REGISTERED ? event->message : NULL;
+        return nvtx_narrowed(event->message, buffer);
+    if (event->message_type == MESSAGE_ASCII || event->message_type == MESSAGE_REGISTERED)
+        return event->message;
+    return event->payload_type == PAYLOADS_WITH_SCHEMAS
+               ? nvtx_payload_name(domain, event->payloads, event->payload_count, buffer)
+               : NULL;
 }
 
 static const char *or_unnamed(const char *text)
@@ -87,7 +87,7 @@ static const char *register_ascii(uintptr_t domain, const char *text)
 static const char *register_wide(uintptr_t domain, const wchar_t *text)
 {
     name_buffer buffer;
-    return register_ascii(domain, narrowed(text, &buffer));
+    return register_ascii(domain, nvtx_narrowed(text, &buffer));
 }
 
 /* One name is one domain, whichever library asks for it; 0 is the default domain. */
@@ -99,7 +99,7 @@ static uintptr_t create_domain_ascii(const char *name)
 static uintptr_t create_domain_wide(const wchar_t *name)
 {
     name_buffer buffer;
-    return opl_intern(narrowed(name, &buffer));
+    return opl_intern(nvtx_narrowed(name, &buffer));
 }
 
 /* ---- Push and pop. NVTX has a stack for each domain, and the recorder one for all. ---- */
@@ -119,7 +119,7 @@ static int level_in(uintptr_t domain)
     return (int)level;
 }
 
-static int push(uintptr_t domain, const char *text)
+int nvtx_push(uintptr_t domain, const char *text)
 {
     int level = level_in(domain);
     if (pushed.depth < DEEPEST)
@@ -130,7 +130,7 @@ static int push(uintptr_t domain, const char *text)
     return level;
 }
 
-static int pop_in(uintptr_t domain)
+int nvtx_pop(uintptr_t domain)
 {
     static atomic_flag has_noted = ATOMIC_FLAG_INIT;
     size_t at = pushed.depth;
@@ -155,24 +155,24 @@ static int pop_in(uintptr_t domain)
 
 static int pop(void)
 {
-    return pop_in(0);
+    return nvtx_pop(0);
 }
 
 static int push_ascii(const char *text)
 {
-    return push(0, text);
+    return nvtx_push(0, text);
 }
 
 static int push_wide(const wchar_t *text)
 {
     name_buffer buffer;
-    return push(0, narrowed(text, &buffer));
+    return nvtx_push(0, nvtx_narrowed(text, &buffer));
 }
 
 static int push_event_in(uintptr_t domain, const attributes *event)
 {
     name_buffer buffer;
-    return push(domain, message_of(event, &buffer));
+    return nvtx_push(domain, message_of(domain, event, &buffer));
 }
 
 static int push_event(const attributes *event)
@@ -204,7 +204,7 @@ static bool make_slot_room(void)
     return true;
 }
 
-static uint64_t start_ascii(const char *text)
+uint64_t nvtx_start(const char *text)
 {
     need_capture();
     char *copy = strndup(or_unnamed(text), LONGEST_NAME);
@@ -226,22 +226,21 @@ static uint64_t start_ascii(const char *text)
 static uint64_t start_wide(const wchar_t *text)
 {
     name_buffer buffer;
-    return start_ascii(narrowed(text, &buffer));
-}
-
-static uint64_t start_event(const attributes *event)
-{
-    name_buffer buffer;
-    return start_ascii(message_of(event, &buffer));
+    return nvtx_start(nvtx_narrowed(text, &buffer));
 }
 
 static uint64_t start_event_in(uintptr_t domain, const attributes *event)
 {
-    (void)domain;
-    return start_event(event);
+    name_buffer buffer;
+    return nvtx_start(message_of(domain, event, &buffer));
 }
 
-static void end(uint64_t id)
+static uint64_t start_event(const attributes *event)
+{
+    return start_event_in(0, event);
+}
+
+void nvtx_end(uint64_t id)
 {
     uint32_t slot = (uint32_t)id;
     started_range range = {0};
@@ -260,7 +259,7 @@ static void end(uint64_t id)
 static void end_in(uintptr_t domain, uint64_t id)
 {
     (void)domain;
-    end(id);
+    nvtx_end(id);
 }
 
 /* ---- Injection ---- */
@@ -281,12 +280,12 @@ static bool fill(const callbacks_table *table, int module, const handler *handle
 ENTRY_POINT int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id))
 {
     static const handler core[] = {
-        [4] = (handler)start_event, [5] = (handler)start_ascii, [6] = (handler)start_wide, [7] = (handler)end,
-        [8] = (handler)push_event,  [9] = (handler)push_ascii,  [10] = (handler)push_wide, [11] = (handler)pop,
+        [4] = (handler)start_event, [5] = (handler)nvtx_start, [6] = (handler)start_wide, [7] = (handler)nvtx_end,
+        [8] = (handler)push_event,  [9] = (handler)push_ascii, [10] = (handler)push_wide, [11] = (handler)pop,
     };
     static const handler domains[] = {
         [2] = (handler)start_event_in,       [3] = (handler)end_in,
-        [4] = (handler)push_event_in,        [5] = (handler)pop_in,
+        [4] = (handler)push_event_in,        [5] = (handler)nvtx_pop,
         [10] = (handler)register_ascii,      [11] = (handler)register_wide,
         [12] = (handler)create_domain_ascii, [13] = (handler)create_domain_wide,
     };

@@ -49,9 +49,17 @@ static void release(void *context, void *event)
 
 const opl_timer event_timer = {.size = sizeof(opl_timer), .collect = collect, .release = release};
 
-/* Not clFinish(): a command can wait for a user event that will never be set. */
-static void wait_at_exit(void)
+/* Events that were given up on belong to a driver that is gone, and must never be asked. */
+void start_timing(void)
 {
+    driver_may_be_gone = unreleased > 0;
+}
+
+/* This does not call clFinish(), since a command can wait for a user event that will never be set. */
+void finish_timing(void)
+{
+    if (driver_may_be_gone)
+        return;
     if (unreleased)
         flush_queues();
     int64_t deadline_ns = opl_now_ns() + (int64_t)EXIT_WAIT_MS * 1000000;
@@ -69,7 +77,7 @@ static void after_fork_in_child(void)
 static void prepare(void)
 {
     pthread_atfork(NULL, NULL, after_fork_in_child);
-    atexit(wait_at_exit);
+    atexit(finish_timing);
 }
 
 void expect_event(void)

@@ -19,16 +19,18 @@ extern opencl_function opencl_below[SLOT_COUNT];
 #define QUERY(function, object, what, size, value)                                                                     \
     (!((opencl_query *)opencl_below[SLOT_##function])(object, what, size, value, NULL))
 
-/* opencl_queues.c */
+/* queues.c */
 void hook_queues(opencl_function *table);
 bool place_on_queue(opl_work *work, void *queue); /* sets its device and stream, if the queue is timed */
 void flush_queues(void);
 
-/* opencl_events.c. The recorder takes over one reference to each event that is given to it as a token. */
+/* events.c. The recorder takes over one reference to each event that is given to it as a token. */
 extern const opl_timer event_timer;
 void expect_event(void);
+void start_timing(void);
+void finish_timing(void); /* waits a while for unfinished commands; the driver is not called afterwards */
 
-/* opencl_commands.c */
+/* commands.c */
 void hook_commands(opencl_function *table);
 
 #endif

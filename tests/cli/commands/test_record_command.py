@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from support.cli import BINARY, ROOT, rows, run
+from support.cli import BINARY, ROOT, rows, run, select
+from support.programs import build
 
 SAMPLE = ROOT / "tests" / "samples" / "recording-v1.opl"
 LEAVE_SAMPLE = f'cp "{SAMPLE}" "$OPLEDGER_RECORD_FOLDER/1.opl"'
@@ -104,4 +105,16 @@ def test_module_exports_only_its_entry_points():
     listing = subprocess.check_output(
         ["nm", "-D", "--defined-only", BINARY.parent / "libopledger_attach.so"], text=True
     )
-    assert set(listing.split()[2::3]) == {"InitializeInjectionNvtx2", "clGetLayerInfo", "clInitLayer"}
+    assert set(listing.split()[2::3]) == {
+        "InitializeInjectionNvtx2",
+        "clGetLayerInfo",
+        "clInitLayer",
+        "clInitLayerWithProperties",
+        "clDeinitLayer",
+        "InitializeInjectionNvtxExtension",
+    }
+
+
+def test_an_opencl_loader_that_gives_its_layers_properties(output):
+    run("record", "-o", output, "--", build("mock_opencl_loader.c"))
+    assert select("name events device_ns", "kernels", output) == [("mock_kernel", 2, 2000)]
