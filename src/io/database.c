@@ -11,7 +11,7 @@
 #include "io/database_state.h"
 #include "io/descriptor.h"
 
-enum { HEADER_BYTES = 100, COPY_BYTES = 1 << 20, MOST_USEFUL_THREADS = 3 };
+enum { HEADER_BYTES = 100, JOURNAL_HEADER_BYTES = 28, COPY_BYTES = 1 << 20, MOST_USEFUL_THREADS = 3 };
 
 bool database_recognise(source *input)
 {
@@ -33,6 +33,11 @@ static void close_database(void *context)
 
 static _Noreturn void fail_damaged(const database *file, const char *place, const char *reason)
 {
+    if (database_has_open_journal(file))
+        fail(FAIL_INPUT,
+             "%s: the database is half written (%s: %s), and its journal is open; let its writer finish, or export it "
+             "again",
+             file->path, place, reason);
     fail(FAIL_INPUT, "%s: the database is damaged (%s: %s); export or copy it again", file->path, place, reason);
 }
 
@@ -174,6 +179,20 @@ bool database_has_pending_log(const database *file)
 {
     struct stat status;
     return !stat(arena_printf(file->arena, "%s-wal", file->path), &status) && status.st_size > 0;
+}
+
+/* A finished writer deletes its journal, empties it, or wipes its whole header. An unfinished one may leave the first
+ * twelve bytes blank until it syncs, so the rest of the header tells. */
+bool database_has_open_journal(const database *file)
+{
+    static const char wiped[JOURNAL_HEADER_BYTES];
+    char header[JOURNAL_HEADER_BYTES] = {0};
+    int fd = open(arena_printf(file->arena, "%s-journal", file->path), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+    bool is_open = read(fd, header, sizeof header) > 0 && memcmp(header, wiped, sizeof header) != 0;
+    close(fd);
+    return is_open;
 }
 
 static bool is_listed(const database *file, const names *listed, slice name)

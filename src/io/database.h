@@ -27,6 +27,9 @@ database *database_open(source *input, unsigned threads);
 /* Whether a write-ahead log beside the file holds changes, which are not read. */
 bool database_has_pending_log(const database *file);
 
+/* Whether a rollback journal beside the file shows that a writer is, or died, in the middle of a transaction. */
+bool database_has_open_journal(const database *file);
+
 bool database_has_table(const database *file, const char *table_name);
 
 /* Calls take() for each row in order, one call at a time, with the comma-separated columns in that order. A missing
