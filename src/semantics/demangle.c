@@ -1,0 +1,54 @@
+#include "semantics/demangle.h"
+
+#include <demangle.h>
+
+#include "base/fail.h"
+
+/* The demangler takes about 72 bytes of stack for each byte of a name, and a worker has 1 MiB. A name can also refer to
+ * its own earlier parts, and so double its text every few bytes. */
+enum { LONGEST_MANGLED = 4096, LONGEST_DEMANGLED = 64 << 10 };
+
+typedef struct {
+    const char *mangled;
+    text *plain;
+    bool succeeded;
+} demangling;
+
+/* The demangler allocates nothing and holds no lock, so it is safe to unwind through it. */
+static void add_piece(const char *piece, size_t length, void *context)
+{
+    text *plain = context;
+    if (plain->count + length > LONGEST_DEMANGLED)
+        fail(FAIL_INPUT, "the demangled name is too long");
+    text_add_bytes(plain, piece, length);
+}
+
+static void run_demangler(void *context)
+{
+    demangling *job = context;
+    job->succeeded =
+        cplus_demangle_v3_callback(job->mangled, DMGL_PARAMS | DMGL_NO_RECURSE_LIMIT, add_piece, job->plain);
+}
+
+static name_id demangled(trace *whole, name_id name)
+{
+    demangling job = {name_text(whole->names, name), &whole->scratch, false};
+    whole->scratch.count = 0;
+    failure caught;
+    if (name_slice(whole->names, name).length <= LONGEST_MANGLED && !attempt(run_demangler, &job, &caught) &&
+        caught.kind != FAIL_INPUT)
+        fail_again(&caught);
+    return job.succeeded ? trace_name(whole, text_slice(job.plain)) : name;
+}
+
+void demangle_kernels(trace *whole)
+{
+    MAP(struct { name_id mangled, plain; }) known = {0};
+    EACH(event, &whole->events) {
+        if (!slice_starts(name_slice(whole->names, event->name), "_Z"))
+            continue;
+        name_id *plain = &map_row(whole->arena, &known, &event->name)->plain;
+        *plain = *plain ? *plain : demangled(whole, event->name);
+        event->name = *plain;
+    }
+}
