@@ -1,5 +1,7 @@
 #include "trace/part.h"
 
+#include <assert.h>
+
 #include "trace/metric.h"
 
 void part_init(trace_part *part, arena *owner, unsigned needs)
@@ -63,6 +65,8 @@ static void move_spans(trace_part *part, trace *whole, const span *from, size_t 
 void part_move(trace_part *part, trace *whole)
 {
     trace *rows = part->rows;
+    /* Rows that name other rows cannot move, so a reader adds them to the whole. */
+    assert(!rows->stated_ops.count && !rows->counts.count && !rows->request_parts.count);
     vec_extend(rows->arena, &part->names, names_count(rows->names));
     vec_extend(rows->arena, &part->threads, rows->threads.count);
     vec_extend(rows->arena, &part->attributes, rows->attributes.count);
@@ -89,6 +93,11 @@ void part_move(trace_part *part, trace *whole)
         arrow->thread = moved_thread(part, whole, arrow->thread);
     }
     vec_append(whole->arena, &whole->arrows, rows->arrows.at, rows->arrows.count);
+    EACH(each, &rows->waits) {
+        each->call = moved_link(part, whole, each->call);
+        each->event_call = moved_link(part, whole, each->event_call);
+    }
+    vec_append(whole->arena, &whole->waits, rows->waits.at, rows->waits.count);
     EACH(each, &rows->allocations)
         each->thread = moved_thread(part, whole, each->thread);
     vec_append(whole->arena, &whole->allocations, rows->allocations.at, rows->allocations.count);
@@ -100,6 +109,7 @@ void part_move(trace_part *part, trace *whole)
     EACH(found, &rows->anomalies)
         trace_note_at(whole, found->key.code, moved_name(part, whole, found->key.subject), found->count,
                       found->first_byte);
+    whole->capture_options |= rows->capture_options;
     part_discard(part);
 }
 
@@ -107,7 +117,8 @@ void part_discard(trace_part *part)
 {
     trace *rows = part->rows;
     rows->spans.count = rows->frames.count = rows->events.count = rows->arrows.count = rows->samples.count =
-        rows->allocations.count = rows->overheads.count = 0;
+        rows->allocations.count = rows->overheads.count = rows->waits.count = 0;
+    rows->capture_options = 0;
     if (rows->anomalies.count)
         map_clear(&rows->anomalies);
 }

@@ -108,6 +108,7 @@ typedef struct {
 
     /* Of a collective; see semantics/collective.h for the numbers. `bytes` is the whole buffer's. */
     name_id collective, group, members, group_size, bytes, sequence, peer, peer_wait_ns;
+    name_id partner; /* The rank at the other end of a send or a receive, as the file gives it. */
 } attributes;
 
 typedef struct {
@@ -262,6 +263,11 @@ typedef VEC(trace *) trace_list;
 
 /* `shared` is the pool of another trace of the same file, or NULL. */
 trace *trace_new(arena *owner, names *shared, unsigned needs);
+
+static inline bool trace_keeps_frames(const trace *whole)
+{
+    return whole->needs & (NEED_FRAMES | NEED_GRAPH);
+}
 
 /* Interns text from a file, made valid and bounded. */
 name_id trace_name(trace *to, slice bytes);
