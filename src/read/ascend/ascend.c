@@ -2,6 +2,7 @@
 #include "read/ascend/ascend.h"
 
 #include <dirent.h>
+#include <unistd.h>
 
 #include "base/number.h"
 #include "base/sort.h"
@@ -34,6 +35,7 @@ i64_vec ascend_numbered_files(arena *owner, slice path_prefix, const char *suffi
 
 void ascend_describe(const reading *job, trace *whole)
 {
+    whole->profiler = PROFILER_ASCEND;
     whole->module_hint = "record with `with_stack=True, with_modules=True`";
     whole->op_hint = "give the capture's database or trace_view.json, recorded with `ProfilerActivity.CPU`";
     int folder_length = (int)(file_name_of(job->path) - job->path);
@@ -41,20 +43,19 @@ void ascend_describe(const reading *job, trace *whole)
     const char *up = slice_ends((slice){job->path, (size_t)folder_length}, "data/") ? "../../../" : "../";
     i64_vec ranks = ascend_numbered_files(
         job->arena, slice_of(arena_printf(job->arena, "%.*s%sprofiler_info_", folder_length, job->path, up)), ".json");
-    if (ranks.count == 1 && ranks.at[0] <= INT32_MAX)
+    if (job->traces.count == 1 && ranks.count == 1 && ranks.at[0] <= INT32_MAX)
         whole->rank = ranks.at[0];
 }
 
-void ascend_link_event(const trace *whole, device_event *event, uint32_t op, uint32_t call, bool has_ops)
+bool ascend_has_sibling(const reading *job, const char *name)
 {
-    uint32_t launch = has_ops || event->kind == KIND_COPY ? op : call;
+    int folder_length = (int)(file_name_of(job->path) - job->path);
+    return !access(arena_printf(job->arena, "%.*s%s", folder_length, job->path, name), F_OK);
+}
+
+void ascend_link_event(const trace *whole, device_event *event, uint32_t launch, uint32_t call)
+{
     event->names_launch_span = launch != NONE;
     event->launch_span = launch != NONE ? launch : 0;
     event->received_ns = call != NONE ? whole->spans.at[call].start_ns : UNKNOWN;
-}
-
-slice ascend_collective_type(slice name)
-{
-    const char *serial = slice_starts(name, "hcom_") ? slice_find(name, "__") : NULL;
-    return serial ? slice_between(name.at, serial + 1) : name;
 }

@@ -12,7 +12,7 @@ typedef struct {
     uint32_t name, start, duration, core, device, stream, task;
 } csv_columns;
 
-bool ascend_recognise_csv(source *input)
+bool ascend_probe_csv(source *input)
 {
     return csv_has_header(input, HEADINGS);
 }
@@ -34,7 +34,7 @@ static void add_row(trace *whole, csv_reader *reader, const csv_columns *columns
     } else {
         device_event added = event_between(start_ns, add_capped(start_ns, duration_ns));
         added.name = trace_name(whole, ascend_collective_type(csv_cell(reader, columns->name)));
-        added.kind = is_one_of(csv_cell(reader, columns->core), "HCCL|COMMUNICATION") ? KIND_COMM : KIND_COMPUTE;
+        added.kind = ascend_core_is_communication(csv_cell(reader, columns->core)) ? KIND_COMM : KIND_COMPUTE;
         added.device = (int32_t)(whole_number(reader, columns->device, 0) & INT32_MAX);
         added.stream = whole_number(reader, columns->stream, 0);
         added.task = (uint32_t)whole_number(reader, columns->task, NONE);

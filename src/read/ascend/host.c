@@ -24,7 +24,8 @@ static void add_frame(ascend_tables *file, database_row row)
 {
     slice name = string_at(file->strings, row, 3);
     bool is_module = slice_starts(name, TORCH_MODULE_FRAME);
-    if (!is_module && !(file->trace->needs & NEED_FRAMES))
+    file->trace->capture_options |= CAPTURED_STACKS;
+    if (!is_module && !trace_keeps_frames(file->trace))
         return;
     name = is_module ? slice_from(name, strlen(TORCH_MODULE_FRAME)) : torch_frame_name(name, &file->scratch);
     add_span(file, row, (span){.name = trace_name(file->trace, name), .kind = is_module ? SPAN_MODULE : SPAN_FRAME});
@@ -51,13 +52,14 @@ static void add_op(ascend_tables *file, database_row row)
     op.kind = meaning.is_range ? SPAN_RANGE : SPAN_OP;
     int64_t handle = row_integer(row, 5, UNKNOWN), sequence = row_integer(row, 6, -1);
     op.sequence = sequence >= 0 ? trace_link(whole, sequence) : 0;
+    if (!(whole->capture_options & CAPTURED_SHAPES) && string_at(file->strings, row, 7).length)
+        whole->capture_options |= CAPTURED_SHAPES;
     if (whole->needs & (meaning.has_cost ? NEED_SHAPES | NEED_COSTS : NEED_SHAPES)) {
         file->scratch.count = 0;
         shapes_add_lists(&file->scratch, string_at(file->strings, row, 7), string_at(file->strings, row, 8));
         op.attributes = trace_attributes(whole, &(attributes){.shapes = trace_name(whole, text_slice(&file->scratch))});
     }
     uint32_t at = add_span(file, row, op);
-    file->has_ops = true;
     if (at != NONE && handle != UNKNOWN)
         map_row(whole->arena, &file->ops, &handle)->span = at;
 }
@@ -67,10 +69,8 @@ static void take_pytorch_row(void *context, database_row row)
 {
     ascend_tables *file = context;
     int64_t type = row_integer(row, 4, UNKNOWN);
-    if (type == UNKNOWN) {
-        slice name = string_at(file->strings, row, 3);
-        type = slice_starts(name, "Enqueue") || slice_starts(name, "Dequeue") ? 0 : TYPE_OP;
-    }
+    if (type == UNKNOWN && !ascend_is_queue_row(string_at(file->strings, row, 3)))
+        type = TYPE_OP;
     if (type == TYPE_OP)
         add_op(file, row);
     else if (type == TYPE_FRAME)
@@ -143,8 +143,8 @@ void ascend_read_host(ascend_tables *file)
 {
     database *tables = file->database;
     bool wants_shapes = file->trace->needs & (NEED_SHAPES | NEED_COSTS);
-#define PYTORCH_COLUMNS "startNs,endNs,globalTid,name,type,connectionId,sequenceNumber"
-    database_scan(tables, "PYTORCH_API", wants_shapes ? PYTORCH_COLUMNS ",inputShapes,inputDtypes" : PYTORCH_COLUMNS,
+#define PYTORCH_COLUMNS "startNs,endNs,globalTid,name,type,connectionId,sequenceNumber,inputShapes"
+    database_scan(tables, "PYTORCH_API", wants_shapes ? PYTORCH_COLUMNS ",inputDtypes" : PYTORCH_COLUMNS,
                   take_pytorch_row, file);
     database_scan(tables, "CONNECTION_IDS", "id,connectionId", take_connection, file);
     database_scan(tables, "CANN_API", "startNs,endNs,globalTid,name,connectionId", take_cann_call, file);

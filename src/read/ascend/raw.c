@@ -46,7 +46,7 @@ slice ascend_raw_stream(slice path, int64_t *slice_number)
     return is_slice ? stream : (slice){"", 0};
 }
 
-bool ascend_recognise_raw(source *input)
+bool ascend_probe_raw(source *input)
 {
     int64_t ignored;
     return ascend_raw_stream(slice_of(input->path), &ignored).length > 0;

@@ -1,7 +1,7 @@
 /* A profiler database: ascend_pytorch_profiler_N.db or msprof_TIME.db. */
 #include "read/ascend/tables.h"
 
-bool ascend_recognise_tables(const database *file)
+bool ascend_probe_tables(const database *file)
 {
     return database_has_table(file, "STRING_IDS") &&
            (database_has_table(file, "TASK") || database_has_table(file, "CANN_API") ||
@@ -52,6 +52,7 @@ void ascend_read_tables(reading *job, database *tables)
     database_scan(tables, "NPU_INFO", "id,name", take_device, &file);
     ascend_read_host(&file);
     ascend_read_tasks(&file);
+    file.trace->capture_options |= database_has_table(tables, "OP_MEMORY") ? CAPTURED_MEMORY : 0;
     if (job->needs & NEED_MEMORY)
         database_scan(tables, "OP_MEMORY",
                       "size,allocationTime,releaseTime,allocationTotalAllocated,releaseTotalAllocated,deviceId",

@@ -22,7 +22,7 @@ typedef struct {
     }) ops;
     MAP(connection) connections;
     VEC(struct op_meaning { bool is_known, is_range, has_cost; }) meanings; /* by name */
-    bool has_ops, has_step_ranges;
+    bool has_step_ranges;
     int32_t first_device;
     text scratch;
 } ascend_tables;

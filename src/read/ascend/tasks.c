@@ -61,14 +61,20 @@ static uint32_t add_event(const ascend_tables *file, database_row row, device_ev
         return NONE;
     }
     const connection *link = connection_of(file, row);
-    if (link)
-        ascend_link_event(file->trace, &added, link->op_plus_one - 1, link->call_plus_one - 1, file->has_ops);
+    if (link) {
+        /* A copy that no op is connected to is the runtime's own. For a kernel, the CANN call is better than nothing.
+         */
+        uint32_t launch_plus_one =
+            link->op_plus_one || added.kind == KIND_COPY ? link->op_plus_one : link->call_plus_one;
+        ascend_link_event(file->trace, &added, launch_plus_one - 1, link->call_plus_one - 1);
+    }
     return trace_add_event(file->trace, added);
 }
 
 static void take_collective(void *context, database_row row)
 {
-    static const uint8_t element_bytes[] = {1, 2, 4, 2, 4, 8, 8, 1, 2, 4, 8, 2, 16}; /* by ENUM_HCCL_DATA_TYPE */
+    /* By ENUM_HCCL_DATA_TYPE. 13 is unused, and 14 to 17 are the 8-bit floats. */
+    static const uint8_t element_bytes[] = {1, 2, 4, 2, 4, 8, 8, 1, 2, 4, 8, 2, 16, 0, 1, 1, 1, 1};
     task_reader *reader = context;
     ascend_tables *file = reader->file;
     slice name = string_at(file->strings, row, 4);
@@ -129,7 +135,7 @@ static void take_task(void *context, database_row row)
         device_event *collective = &file->trace->events.at[link->collective_plus_one - 1];
         collective->stream = collective->stream ? MIN(collective->stream, task.stream) : task.stream;
         collective->device = collective->device < 0 ? task.device : collective->device;
-        if (holds_any(name_slice(file->trace->names, info.name), "hcom_|aivkernel"))
+        if (ascend_task_repeats_collective(name_slice(file->trace->names, info.name)))
             return;
     }
     if (known == NONE && !slice_is(string_at(file->strings, row, 7), ASCEND_COPY))

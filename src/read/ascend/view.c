@@ -1,18 +1,15 @@
-#include "read/ascend/view.h"
-
+/* trace_view.json. Its host events are PyTorch's. The rest have no category, and only the name of their process, which
+ * may come last in the file, tells a CANN call from a device's task. So they wait as loose events until finish().
+ *
+ * A flow leads from an op to each task that it caused. Where the exporter found none, the task's connection id still
+ * names the CANN call, and the task queue leads from that call back to the thread that asked for it. */
 #include "base/sort.h"
 #include "read/ascend/ascend.h"
+#include "read/trace_event/batch.h"
+#include "semantics/torch.h"
 
-typedef enum { PROCESS_OTHER, PROCESS_PYTHON, PROCESS_CANN, PROCESS_HARDWARE, PROCESS_COLLECTIVES } process_role;
-
-typedef struct {
-    int64_t pid, tid, time_ns;
-} place;
-
-/* Ids repeat when two targets start together, so the n-th start of an id goes with its n-th end. */
-typedef struct {
-    int64_t id, occurrence;
-} flow_key;
+/* Since 2025 a track's pid is the host's pid, then five bits for the track and five for the device. */
+enum { TRACK_BITS = 10, DEVICE_MASK = 31 };
 
 typedef struct {
     int64_t pid, stream, task, connection;
@@ -20,156 +17,214 @@ typedef struct {
 
 typedef struct {
     trace *trace;
-    const view_rows *rows;
+    const event_set *rank;
     int64_t host_pid;
-    bool has_ops;
+    bool has_ops, has_flows;
+    const flow_index *flows;
     MAP(struct {
         int64_t pid;
-        process_role role;
+        ascend_process role;
     }) processes;
-    MAP(struct {
-        place at;
-        uint32_t span_plus_one;
-    }) origins; /* where flows start */
-    MAP(struct {
-        flow_key key;
-        uint32_t origin_plus_one, seen[2];
-    }) flows;
-    MAP(struct {
-        place at;
-        uint32_t flow;
-    }) targets;
     MAP(struct {
         int64_t id;
         uint32_t call_plus_one;
         bool is_collective;
     }) connections;
-    MAP(task_key) inner_tasks;
+    MAP(struct {
+        int64_t id;
+        const loose_event *row;
+        uint32_t call_plus_one; /* The span that it became, once a task needed it. */
+    }) enqueues;
+    VEC(loose_event) dequeues; /* By thread and start. */
+    MAP(struct {
+        name_id name_and_type[2];
+        uint32_t kind_plus_one;
+    }) task_kinds;
+    MAP(task_key) inner_tasks; /* A mixed-core kernel is written twice. These are the copies that count. */
     VEC(ascend_collective) collectives;
 } view_reader;
 
-static process_role role_of(const view_reader *reader, const view_row *row)
+static taking take_interval(event_batch *batch, const json_record *record, slice category)
+{
+    if (slice_is(category, "GC"))
+        return TAKEN;
+    loose_kind kind = slice_is(category, "enqueue")   ? LOOSE_ENQUEUE
+                      : slice_is(category, "dequeue") ? LOOSE_DEQUEUE
+                                                      : LOOSE_INTERVAL;
+    if (kind == LOOSE_INTERVAL && record_has(record, FIELD_CATEGORY))
+        return NOT_TAKEN;
+    loose_event *row = add_loose_event(batch, record, kind);
+    if (!row)
+        return TAKEN;
+    row->id = record_integer_or(record, kind == LOOSE_INTERVAL ? ARG_CONNECTION : ARG_QUEUE_ID, UNKNOWN);
+    row->task_type = field_name(batch, record, ARG_TASK_TYPE);
+    row->task = (uint32_t)record_integer_or(record, ARG_TASK, NONE);
+    row->subtask = (uint32_t)record_integer_or(record, ARG_SUBTASK, NONE);
+    row->peer = record_integer_or(record, ARG_PEER, -1);
+    row->bytes = multiply_capped(record_integer_or(record, ARG_ELEMENTS_IN, 0),
+                                 element_type_bytes(field_slice(record, ARG_ELEMENT_TYPE)));
+    return TAKEN;
+}
+
+static ascend_process process_named_by(const trace *whole, const loose_event *row)
+{
+    return row->kind == LOOSE_PROCESS_NAME ? ascend_process_of(name_slice(whole->names, row->name)) : PROCESS_OTHER;
+}
+
+static bool recognise(const event_set *file, bool has_pytorch_events)
+{
+    (void)has_pytorch_events;
+    EACH(row, &file->loose) {
+        ascend_process role = process_named_by(file->trace, row);
+        if (role == PROCESS_CANN || role == PROCESS_HARDWARE)
+            return true;
+    }
+    return false;
+}
+
+static ascend_process role_of(const view_reader *reader, const loose_event *row)
 {
     uint32_t at = map_find(&reader->processes, &row->pid);
     return at == NONE ? PROCESS_OTHER : reader->processes.at[at].role;
 }
 
-static bool name_processes(view_reader *reader)
+static void name_processes(view_reader *reader)
 {
-    bool is_ascend = false;
-    EACH(row, reader->rows) {
-        if (row->kind != VIEW_PROCESS_NAME)
+    EACH(row, &reader->rank->loose) {
+        if (row->kind != LOOSE_PROCESS_NAME)
             continue;
-        slice name = name_slice(reader->trace->names, row->name);
-        process_role role = slice_is(name, "Python")                ? PROCESS_PYTHON
-                            : slice_is(name, "CANN")                ? PROCESS_CANN
-                            : slice_is(name, "Ascend Hardware")     ? PROCESS_HARDWARE
-                            : is_one_of(name, "HCCL|Communication") ? PROCESS_COLLECTIVES
-                                                                    : PROCESS_OTHER;
+        ascend_process role = process_named_by(reader->trace, row);
         map_row(reader->trace->arena, &reader->processes, &row->pid)->role = role;
-        is_ascend |= role == PROCESS_CANN || role == PROCESS_HARDWARE;
         reader->host_pid = role == PROCESS_PYTHON ? row->pid : reader->host_pid;
     }
-    return is_ascend;
+    size_t runtimes = 0;
+    EACH(each, &reader->processes)
+        runtimes += each->role == PROCESS_CANN;
+    if (runtimes > 1)
+        fail(FAIL_INPUT,
+             "%s: it mixes %zu processes, whose connection ids collide; give the ranks' own folders, or add "
+             "each event's rank as args.rank when merging",
+             reader->trace->file, runtimes);
 }
 
-static void add_flow_end(view_reader *reader, const view_row *row)
-{
-    arena *owner = reader->trace->arena;
-    place at = {row->pid, row->tid, row->start_ns};
-    flow_key key = {row->id, 0};
-    key.occurrence = map_row(owner, &reader->flows, &key)->seen[row->kind == VIEW_FLOW_END]++;
-    uint32_t flow = map_intern(owner, &reader->flows, &key);
-    if (row->kind == VIEW_FLOW_END)
-        map_row(owner, &reader->targets, &at)->flow = flow;
-    else
-        reader->flows.at[flow].origin_plus_one = 1 + map_intern(owner, &reader->origins, &at);
-}
-
-static void find_origins(view_reader *reader)
-{
-    const trace *whole = reader->trace;
-    for (uint32_t at = 0; at < whole->spans.count; at++) {
-        const span *op = &whole->spans.at[at];
-        if (op->kind != SPAN_OP)
-            continue;
-        reader->has_ops = true;
-        thread_key thread = whole->threads.at[op->thread];
-        uint32_t origin = map_find(&reader->origins, &((place){thread.pid, thread.tid, op->start_ns}));
-        uint32_t *innermost = origin == NONE ? NULL : &reader->origins.at[origin].span_plus_one;
-        if (innermost && (!*innermost || op->end_ns <= whole->spans.at[*innermost - 1].end_ns))
-            *innermost = at + 1;
-    }
-}
-
-static void add_call(view_reader *reader, const view_row *row)
+static uint32_t add_call(view_reader *reader, const loose_event *row)
 {
     trace *whole = reader->trace;
-    slice name = name_slice(whole->names, row->name);
-    const char *layer_end = slice_find(name, "@"); /* AscendCL@aclrtMemcpy */
-    span call = {.start_ns = row->start_ns,
-                 .end_ns = row->end_ns,
-                 .kind = SPAN_CALL,
-                 .thread = trace_thread(whole, reader->host_pid, row->tid)};
-    call.name = layer_end ? trace_name(whole, slice_of(layer_end + 1)) : row->name;
-    uint32_t at = trace_add_span(whole, call);
-    if (at != NONE && row->id != UNKNOWN)
-        map_row(whole->arena, &reader->connections, &row->id)->call_plus_one = at + 1;
+    return trace_add_span(whole,
+                          (span){.start_ns = row->start_ns,
+                                 .end_ns = row->end_ns,
+                                 .name = trace_name(whole, ascend_call_name(name_slice(whole->names, row->name))),
+                                 .kind = SPAN_CALL,
+                                 .thread = trace_thread(whole, reader->host_pid, row->tid)});
 }
 
-static task_key task_of(const view_row *row)
+static task_key task_of(const loose_event *row)
 {
     return (task_key){row->pid, row->tid, row->task, row->id};
 }
 
-static void survey_slice(view_reader *reader, const view_row *row)
+static void survey_interval(view_reader *reader, const loose_event *row)
 {
-    process_role role = role_of(reader, row);
+    arena *owner = reader->trace->arena;
+    ascend_process role = role_of(reader, row);
     task_key task = task_of(row);
-    if (role == PROCESS_CANN)
-        add_call(reader, row);
+    uint32_t call = role == PROCESS_CANN ? add_call(reader, row) : NONE;
+    if (call != NONE && row->id != UNKNOWN)
+        map_row(owner, &reader->connections, &row->id)->call_plus_one = call + 1;
     else if (role == PROCESS_COLLECTIVES && row->id != UNKNOWN)
-        map_row(reader->trace->arena, &reader->connections, &row->id)->is_collective = true;
+        map_row(owner, &reader->connections, &row->id)->is_collective = true;
     else if (role == PROCESS_HARDWARE && row->subtask != NONE)
-        map_intern(reader->trace->arena, &reader->inner_tasks, &task);
+        map_intern(owner, &reader->inner_tasks, &task);
 }
 
-/* Not a wait, a marker, a part of a collective, or the outer copy of a mixed-core kernel. */
-static bool is_work(const view_reader *reader, const view_row *row, bool in_collective)
+static int compare_dequeues(const void *a, const void *b, const void *context)
 {
-    slice name = name_slice(reader->trace->names, row->name);
-    task_key task = task_of(row);
-    if (slice_starts(name, "EVENT_") || slice_starts(name, "PROFILING_") || slice_starts(name, "NOTIFY_") ||
-        is_one_of(name, "SDMA|Notify Wait|Notify Record|Write Value|WRITE_VALUE_SQE|RDMASend|MODEL_EXECUTE"))
-        return false;
-    if (in_collective && holds_any(name, "hcom_|aivkernel"))
-        return false;
-    return row->subtask != NONE || row->task == NONE || map_find(&reader->inner_tasks, &task) == NONE;
+    (void)context;
+    const loose_event *x = a, *y = b;
+    return x->tid != y->tid ? COMPARE(x->tid, y->tid) : COMPARE(x->start_ns, y->start_ns);
 }
 
-static void add_work(view_reader *reader, const view_row *row)
+/* Few files need this, so it is done when the first task does. */
+static void index_queue(view_reader *reader)
+{
+    arena *owner = reader->trace->arena;
+    vec_reserve(owner, &reader->dequeues, 1);
+    EACH(row, &reader->rank->loose) {
+        if (row->kind == LOOSE_ENQUEUE && row->id != UNKNOWN)
+            map_row(owner, &reader->enqueues, &row->id)->row = row;
+        else if (row->kind == LOOSE_DEQUEUE)
+            vec_push(owner, &reader->dequeues, *row);
+    }
+    vec_sort(owner, &reader->dequeues, compare_dequeues, NULL);
+}
+
+/* A call on the queue's thread lies inside a dequeue, whose enqueue lies inside the op. That enqueue then stands for
+ * the call. Any other call was made by the op's own thread, and stands for itself. */
+static uint32_t launch_behind(view_reader *reader, uint32_t call)
+{
+    if (!reader->dequeues.at)
+        index_queue(reader);
+    const span *made = &reader->trace->spans.at[call];
+    loose_event wanted = {.tid = reader->trace->threads.at[made->thread].tid, .start_ns = made->start_ns};
+    size_t after = 0;
+    for (size_t to = reader->dequeues.count; after < to;) {
+        size_t middle = after + (to - after) / 2;
+        if (compare_dequeues(&reader->dequeues.at[middle], &wanted, NULL) <= 0)
+            after = middle + 1;
+        else
+            to = middle;
+    }
+    const loose_event *around = after ? &reader->dequeues.at[after - 1] : NULL;
+    uint32_t found = around && around->tid == wanted.tid && around->end_ns >= wanted.start_ns
+                         ? map_find(&reader->enqueues, &around->id)
+                         : NONE;
+    if (found == NONE)
+        return call;
+    if (!reader->enqueues.at[found].call_plus_one)
+        reader->enqueues.at[found].call_plus_one = 1 + add_call(reader, reader->enqueues.at[found].row);
+    return reader->enqueues.at[found].call_plus_one - 1;
+}
+
+static task_kind kind_of_task(view_reader *reader, const loose_event *row, bool in_collective)
+{
+    const names *pool = reader->trace->names;
+    name_id key[2] = {row->name, row->task_type};
+    uint32_t *known = &map_row(reader->trace->arena, &reader->task_kinds, &key)->kind_plus_one;
+    if (!*known)
+        *known = 1 + ascend_task_of(name_slice(pool, row->name), name_slice(pool, row->task_type));
+    task_key task = task_of(row);
+    bool is_outer_copy = row->subtask == NONE && row->task != NONE && map_find(&reader->inner_tasks, &task) != NONE;
+    if (is_outer_copy || (in_collective && ascend_task_repeats_collective(name_slice(pool, row->name))))
+        return TASK_NOT_WORK;
+    return *known - 1;
+}
+
+static void add_work(view_reader *reader, const loose_event *row)
 {
     trace *whole = reader->trace;
-    process_role role = role_of(reader, row);
+    ascend_process role = role_of(reader, row);
     uint32_t link = map_find(&reader->connections, &row->id);
     bool is_collective = role == PROCESS_COLLECTIVES && row->id != UNKNOWN;
-    if (!is_collective &&
-        (role != PROCESS_HARDWARE || !is_work(reader, row, link != NONE && reader->connections.at[link].is_collective)))
+    task_kind task = role == PROCESS_HARDWARE
+                         ? kind_of_task(reader, row, link != NONE && reader->connections.at[link].is_collective)
+                         : TASK_NOT_WORK;
+    if (!is_collective && task == TASK_NOT_WORK)
         return;
-    slice name = name_slice(whole->names, row->name);
     device_event added = event_between(row->start_ns, row->end_ns);
-    added.name = trace_name(whole, ascend_collective_type(name));
-    added.kind = is_collective ? KIND_COMM : slice_is(name, ASCEND_COPY) ? KIND_COPY : KIND_COMPUTE;
+    added.name = trace_name(whole, ascend_collective_type(name_slice(whole->names, row->name)));
+    added.kind = is_collective ? KIND_COMM : task == TASK_COPY ? KIND_COPY : KIND_COMPUTE;
     added.stream = row->tid;
     added.task = row->task;
-    /* Since 2025 a track's pid is the host's, then five bits for the track and five for the device. */
-    added.device =
-        row->pid >> 10 == reader->host_pid || (!reader->host_pid && row->pid >> 10) ? (int32_t)(row->pid & 31) : 0;
+    bool names_device = row->pid >> TRACK_BITS == reader->host_pid || (!reader->host_pid && row->pid >> TRACK_BITS);
+    added.device = names_device ? (int32_t)(row->pid & DEVICE_MASK) : 0;
 
-    uint32_t target = map_find(&reader->targets, &((place){row->pid, row->tid, row->start_ns}));
-    uint32_t origin_plus_one = target == NONE ? 0 : reader->flows.at[reader->targets.at[target].flow].origin_plus_one;
-    ascend_link_event(whole, &added, origin_plus_one ? reader->origins.at[origin_plus_one - 1].span_plus_one - 1 : NONE,
-                      link == NONE ? NONE : reader->connections.at[link].call_plus_one - 1, reader->has_ops);
+    uint32_t call = link == NONE ? NONE : reader->connections.at[link].call_plus_one - 1;
+    uint32_t launch = flow_origin(reader->flows, row);
+    /* Where flows were written, a copy without one is the runtime's own, and no op asked for it. */
+    bool needs_queue = added.kind != KIND_COPY || (!reader->has_flows && reader->has_ops);
+    if (launch == NONE && call != NONE && needs_queue)
+        launch = launch_behind(reader, call);
+    ascend_link_event(whole, &added, launch, call);
     uint32_t at = trace_add_event(whole, added);
     if (is_collective && at != NONE && whole->needs & NEED_COLLECTIVES)
         vec_push(whole->arena, &reader->collectives,
@@ -190,8 +245,8 @@ static void describe_collectives(view_reader *reader)
 {
     const device_event *events = reader->trace->events.at;
     vec_sort(reader->trace->arena, &reader->collectives, compare_collectives, events);
-    EACH(row, reader->rows) {
-        if (row->kind != VIEW_SLICE || row->peer < 0 || role_of(reader, row) != PROCESS_COLLECTIVES ||
+    EACH(row, &reader->rank->loose) {
+        if (row->kind != LOOSE_INTERVAL || row->peer < 0 || role_of(reader, row) != PROCESS_COLLECTIVES ||
             !time_in_range(row->start_ns))
             continue;
         size_t from = 0;
@@ -209,23 +264,26 @@ static void describe_collectives(view_reader *reader)
         ascend_describe_collective(reader->trace, each);
 }
 
-bool ascend_read_view(const reading *job, trace *whole, const view_rows *rows)
+static void finish(const reading *job, event_set *rank)
 {
-    view_reader reader = {.trace = whole, .rows = rows};
-    if (!name_processes(&reader))
-        return false;
-    ascend_describe(job, whole);
-    EACH(row, rows) {
-        if (row->kind == VIEW_SLICE)
-            survey_slice(&reader, row);
-        else if (row->kind != VIEW_PROCESS_NAME)
-            add_flow_end(&reader, row);
+    view_reader reader = {.trace = rank->trace, .rank = rank, .flows = index_flows(rank, false)};
+    name_processes(&reader);
+    ascend_describe(job, rank->trace);
+    /* The JSON itself shows nothing of `profile_memory`, but the exporter then writes this table beside it. */
+    rank->trace->capture_options |= ascend_has_sibling(job, "operator_memory.csv") ? CAPTURED_MEMORY : 0;
+    EACH(each, &rank->trace->spans)
+        reader.has_ops |= each->kind == SPAN_OP;
+    EACH(row, &rank->loose) {
+        reader.has_flows |= row->kind == LOOSE_FLOW_END;
+        if (row->kind == LOOSE_INTERVAL)
+            survey_interval(&reader, row);
     }
-    find_origins(&reader);
-    EACH(row, rows)
-        if (row->kind == VIEW_SLICE)
+    EACH(row, &rank->loose)
+        if (row->kind == LOOSE_INTERVAL)
             add_work(&reader, row);
     if (reader.collectives.count)
         describe_collectives(&reader);
-    return true;
 }
+
+const dialect ascend_dialect = {
+    .take_interval = take_interval, .flow_category = "async_npu", .recognise = recognise, .finish = finish};

@@ -1,60 +1,15 @@
-/* One JSON record to one row of the model. */
-#include "read/kineto/batch.h"
-#include "semantics/collective.h"
-#include "semantics/cost.h"
-#include "semantics/torch.h"
-
-static const json_key keys[] = {
-    {"ph", false, FIELD_PHASE},
-    {"cat", false, FIELD_CATEGORY},
-    {"name", false, FIELD_NAME},
-    {"pid", false, FIELD_PID},
-    {"tid", false, FIELD_TID},
-    {"ts", false, FIELD_TS},
-    {"dur", false, FIELD_DUR},
-    {"id", false, FIELD_ID},
-    {"correlation", true, ARG_CORRELATION},
-    {"External id", true, ARG_EXTERNAL_ID},
-    {"external id", true, ARG_EXTERNAL_ID},
-    {"Sequence number", true, ARG_SEQUENCE},
-    {"device", true, ARG_DEVICE},
-    {"stream", true, ARG_STREAM},
-    {"bytes", true, ARG_BYTES},
-    {"Input Dims", true, ARG_DIMS},
-    {"Input dims", true, ARG_DIMS},
-    {"Input type", true, ARG_TYPES},
-    {"Concrete Inputs", true, ARG_VALUES},
-    {"Bytes", true, ARG_BYTES},
-    {"Addr", true, ARG_ADDRESS},
-    {"Total Allocated", true, ARG_TOTAL},
-    {"Device Type", true, ARG_DEVICE_TYPE},
-    {"Device Id", true, ARG_DEVICE},
-    {"Collective name", true, ARG_COLLECTIVE},
-    {"Process Group Name", true, ARG_GROUP},
-    {"Process Group Ranks", true, ARG_MEMBERS},
-    {"Group size", true, ARG_GROUP_SIZE},
-    {"In msg nelems", true, ARG_ELEMENTS_IN},
-    {"Out msg nelems", true, ARG_ELEMENTS_OUT},
-    {"dtype", true, ARG_ELEMENT_TYPE},
-    {"Seq", true, ARG_COLLECTIVE_SEQUENCE},
-    {"count", true, ARG_ELEMENTS_IN},
-    {"data_type", true, ARG_ELEMENT_TYPE},
-    {"dst rank", true, ARG_PEER},
-    {"name", true, ARG_NAME},
-    {"connection_id", true, ARG_CONNECTION},
-    {"Task Id", true, ARG_TASK},
-    {"Subtask Id", true, ARG_SUBTASK},
-};
-
-const json_schema kineto_schema = {keys, COUNT_OF(keys), "args"};
+/* Kineto's intervals, apart from PyTorch's own: runtime calls, device events, waits and overheads. The category alone
+ * says what a record is. A `stream` does not, since Triton's host ops have one too. */
+#include "read/kineto/kineto.h"
+#include "read/trace_event/batch.h"
+#include "semantics/device_task.h"
 
 typedef enum {
-    ROLE_UNKNOWN,
     ROLE_NOT_WORK,
     ROLE_OP,
-    ROLE_RANGE,
-    ROLE_FRAME,
+    ROLE_COLLECTIVE,
     ROLE_CALL,
+    ROLE_WAIT,
     ROLE_OVERHEAD,
     ROLE_KERNEL,
     ROLE_COPY,
@@ -62,97 +17,59 @@ typedef enum {
     ROLE_MTIA,
 } category_role;
 
-#define CATEGORY(name, role)                                                                                           \
-    {                                                                                                                  \
-        name, sizeof(name) - 1, ROLE_##role                                                                            \
-    }
+// clang-format off
+#define CATEGORY(name, role, outcome) {name, sizeof(name) - 1, ROLE_##role, outcome}
+// clang-format on
 
-/* The commonest first. */
-static const struct {
+/* The commonest come first. Other tools use the plain words too, so those prove nothing. */
+static const struct category {
     const char *name;
     size_t length;
     category_role role;
+    taking outcome;
 } categories[] = {
-    CATEGORY("cpu_op", OP),
-    CATEGORY("python_function", FRAME),
-    CATEGORY("cuda_runtime", CALL),
-    CATEGORY("kernel", KERNEL),
-    CATEGORY("user_annotation", RANGE),
-    CATEGORY("cuda_driver", CALL),
-    CATEGORY("gpu_memcpy", COPY),
-    CATEGORY("gpu_memset", FILL),
-    CATEGORY("Operator", OP),
-    CATEGORY("Runtime", CALL),
-    CATEGORY("Kernel", KERNEL),
-    CATEGORY("Memcpy", COPY),
-    CATEGORY("Memset", FILL),
-    CATEGORY("gpu_user_annotation", NOT_WORK),
-    CATEGORY("cuda_sync", NOT_WORK),
-    CATEGORY("cuda_event", NOT_WORK),
-    CATEGORY("cuda_profiler_range", NOT_WORK),
-    CATEGORY("overhead", OVERHEAD),
-    CATEGORY("Trace", NOT_WORK),
-    CATEGORY("cpu_instant_event", NOT_WORK),
-    CATEGORY("mtia_runtime", CALL),
-    CATEGORY("mtia_ccp_events", MTIA),
-    CATEGORY("xpu_runtime", CALL),
-    CATEGORY("xpu_driver", CALL),
-    CATEGORY("xpu_sync", NOT_WORK),
-    CATEGORY("privateuse1_runtime", CALL),
-    CATEGORY("privateuse1_driver", CALL),
-    CATEGORY("enqueue", NOT_WORK),
-    CATEGORY("dequeue", NOT_WORK),
-    CATEGORY("GC", NOT_WORK),
-    CATEGORY("request", NOT_WORK),
+    CATEGORY("cuda_runtime", CALL, TAKEN_AS_PROOF),
+    CATEGORY("kernel", KERNEL, TAKEN),
+    CATEGORY("cuda_driver", CALL, TAKEN_AS_PROOF),
+    CATEGORY("gpu_memcpy", COPY, TAKEN_AS_PROOF),
+    CATEGORY("gpu_memset", FILL, TAKEN_AS_PROOF),
+    CATEGORY("Operator", OP, TAKEN),
+    CATEGORY("Runtime", CALL, TAKEN),
+    CATEGORY("Kernel", KERNEL, TAKEN),
+    CATEGORY("Memcpy", COPY, TAKEN),
+    CATEGORY("Memset", FILL, TAKEN),
+    CATEGORY("gpu_user_annotation", NOT_WORK, TAKEN_AS_PROOF),
+    CATEGORY("cuda_sync", WAIT, TAKEN_AS_PROOF),
+    CATEGORY("cuda_event", NOT_WORK, TAKEN_AS_PROOF),
+    CATEGORY("graph_event_node", NOT_WORK, TAKEN_AS_PROOF),
+    CATEGORY("cuda_profiler_range", NOT_WORK, TAKEN_AS_PROOF),
+    CATEGORY("overhead", OVERHEAD, TAKEN),
+    CATEGORY("Trace", NOT_WORK, TAKEN),
+    CATEGORY("cpu_instant_event", NOT_WORK, TAKEN_AS_PROOF),
+    CATEGORY("collective_comm", COLLECTIVE, TAKEN_AS_PROOF),
+    CATEGORY("mtia_runtime", CALL, TAKEN_AS_PROOF),
+    CATEGORY("mtia_ccp_events", MTIA, TAKEN_AS_PROOF),
+    CATEGORY("mtia_insight", NOT_WORK, TAKEN_AS_PROOF),
+    CATEGORY("mtia_counters", NOT_WORK, TAKEN_AS_PROOF),
+    CATEGORY("xpu_runtime", CALL, TAKEN_AS_PROOF),
+    CATEGORY("xpu_driver", CALL, TAKEN_AS_PROOF),
+    CATEGORY("xpu_sync", NOT_WORK, TAKEN_AS_PROOF),
+    CATEGORY("xpu_scope_profiler", NOT_WORK, TAKEN_AS_PROOF),
+    CATEGORY("privateuse1_runtime", CALL, TAKEN_AS_PROOF),
+    CATEGORY("privateuse1_driver", CALL, TAKEN_AS_PROOF),
+    CATEGORY("request", NOT_WORK, TAKEN),
 };
 
-static category_role role_of(const json_record *record)
+static const struct category *find_category(slice name)
 {
-    slice category = json_slice(record_get(record, FIELD_CATEGORY));
     for (size_t i = 0; i < COUNT_OF(categories); i++)
-        if (categories[i].length == category.length && same_bytes(categories[i].name, category.at, category.length))
-            return categories[i].role;
-    /* The exporter before Kineto wrote no category. */
-    return slice_is(json_slice(record_get(record, FIELD_PID)), "CPU functions") ? ROLE_OP : ROLE_UNKNOWN;
+        if (categories[i].length == name.length && same_bytes(categories[i].name, name.at, name.length))
+            return &categories[i];
+    return NULL;
 }
 
-static inline name_id interned(kineto_batch *batch, json_token token)
-{
-    return names_add(batch->part.rows->names, json_text(token, &batch->scratch));
-}
-
-static inline name_meaning *meaning_of(kineto_batch *batch, name_id name)
-{
-    vec_extend(batch->part.rows->arena, &batch->meanings, (size_t)name + 1);
-    return &batch->meanings.at[name];
-}
-
-/* Digits are a number, also in quotes. Other text gets a negative id that only its bytes decide. */
-static inline int64_t identifier(const json_record *record, kineto_field field)
-{
-    int64_t number;
-    if (record_integer(record, field, &number))
-        return number;
-    json_token token = record_get(record, field);
-    return token.length ? INT64_MIN + 1 + hash_bytes(token.at, token.length) : 0;
-}
-
-static inline uint32_t thread_of(kineto_batch *batch, const json_record *record)
-{
-    thread_key key = {identifier(record, FIELD_PID), identifier(record, FIELD_TID)};
-    if (batch->last_thread == NONE || key.pid != batch->last_thread_key.pid || key.tid != batch->last_thread_key.tid) {
-        batch->last_thread = trace_thread(batch->part.rows, key.pid, key.tid);
-        batch->last_thread_key = key;
-    }
-    return batch->last_thread;
-}
-
-static inline bool microseconds(const json_record *record, kineto_field field, int64_t *ns)
-{
-    return parse_padded_thousandths(json_slice(record_get(record, field)), ns) != NUMBER_INVALID;
-}
-
-/* ROCm once wrote no correlation, and launch and kernel shared the external id. Those are kept apart, below zero. */
+/* ROCm once wrote no correlation, and a launch and its kernel shared the external id. Those ids are made negative, so
+ * that they cannot meet a real correlation. */
 static link_id correlation_of(trace *rows, const json_record *record)
 {
     int64_t id = record_integer_or(record, ARG_CORRELATION, 0);
@@ -163,255 +80,146 @@ static link_id correlation_of(trace *rows, const json_record *record)
     return id ? trace_link(rows, id) : 0;
 }
 
-static void describe_op(kineto_batch *batch, const json_record *record, span *op)
-{
-    trace *rows = batch->part.rows;
-    name_meaning *meaning = meaning_of(batch, op->name);
-    if (!meaning->is_known) {
-        meaning->is_known = true;
-        meaning->is_collective = collective_type_of(name_slice(rows->names, op->name));
-        meaning->has_cost = op_has_cost(name_slice(rows->names, op->name));
-        meaning->is_range = torch_traits(name_slice(rows->names, op->name)) & (TRAITS_OF_RANGES | TRAIT_MODULE_PATH);
-    }
-    op->kind = meaning->is_range ? SPAN_RANGE : SPAN_OP;
-    int64_t sequence;
-    if (record_integer(record, ARG_SEQUENCE, &sequence) && sequence >= 0)
-        op->sequence = trace_link(rows, sequence);
-    if (rows->needs &
-            (NEED_SHAPES | (meaning->has_cost ? NEED_COSTS : 0) | (meaning->is_collective ? NEED_COLLECTIVES : 0)) &&
-        record_has(record, ARG_DIMS))
-        op->attributes = kineto_arguments(batch, record);
-}
-
-static void describe_frame(kineto_batch *batch, span *frame)
-{
-    trace *rows = batch->part.rows;
-    slice name = name_slice(rows->names, frame->name);
-    bool is_module = slice_starts(name, TORCH_MODULE_FRAME);
-    name_meaning *meaning = meaning_of(batch, frame->name);
-    if (!meaning->as_frame)
-        meaning->as_frame = 1 + names_add(rows->names, is_module ? slice_from(name, strlen(TORCH_MODULE_FRAME))
-                                                                 : torch_frame_name(name, &batch->scratch));
-    frame->name = meaning->as_frame - 1;
-    frame->kind = is_module ? SPAN_MODULE : SPAN_FRAME;
-}
-
-static void add_span(kineto_batch *batch, const json_record *record, category_role role, int64_t start_ns,
-                     int64_t end_ns)
-{
-    span added = {.start_ns = start_ns,
-                  .end_ns = end_ns,
-                  .name = interned(batch, record_get(record, FIELD_NAME)),
-                  .thread = thread_of(batch, record),
-                  .kind = SPAN_RANGE};
-    if (role == ROLE_OP) {
-        describe_op(batch, record, &added);
-    } else if (role == ROLE_FRAME) {
-        describe_frame(batch, &added);
-    } else if (role == ROLE_CALL) {
-        added.kind = SPAN_CALL;
-        added.correlation = correlation_of(batch->part.rows, record);
-    }
-    if (batch->part.rows->needs & NEED_COLLECTIVES) {
-        if (role == ROLE_RANGE &&
-            record_has(record, ARG_DIMS)) /* nccl:all_reduce has the size where nothing else does */
-            added.attributes = kineto_arguments(batch, record);
-        if (record_has(record, ARG_COLLECTIVE))
-            added.attributes = kineto_collective(batch, record, added.attributes);
-    }
-    trace_add_span(batch->part.rows, added);
-}
-
-/* From names such as "Memcpy HtoD (Pageable -> Device)". */
-static void describe_copy(kineto_batch *batch, device_event *copy)
-{
-    static const char *const words[COPY_COUNT] = {[COPY_H2D] = "htod|htoa|hosttodevice|host_to_device|h2d|m2d",
-                                                  [COPY_D2H] = "dtoh|atoh|devicetohost|device_to_host|d2h|d2m",
-                                                  [COPY_D2D] =
-                                                      "dtod|atod|dtoa|atoa|devicetodevice|device_to_device|d2d",
-                                                  [COPY_H2H] = "htoh|hosttohost|host_to_host|h2h",
-                                                  [COPY_PEER] = "ptop|peer",
-                                                  [COPY_FILL] = "memset|fill"};
-    name_meaning *meaning = meaning_of(batch, copy->name);
-    if (!meaning->is_copy_known) {
-        slice name = name_slice(batch->part.rows->names, copy->name);
-        meaning->is_copy_known = true;
-        for (unsigned direction = COPY_COUNT - 1; direction > COPY_UNKNOWN; direction--)
-            if (holds_any(name, words[direction]))
-                meaning->direction = (uint8_t)direction;
-        meaning->host_memory = holds_any(name, "pageable") ? HOST_MEMORY_PAGEABLE
-                               : holds_any(name, "pinned") ? HOST_MEMORY_PINNED
-                                                           : HOST_MEMORY_UNKNOWN;
-    }
-    copy->kind = KIND_COPY;
-    copy->direction = meaning->direction;
-    copy->host_memory = meaning->host_memory;
-}
-
-static int64_t place_of(const json_record *record, kineto_field argument, kineto_field fallback)
+/* The argument, or else the pid or tid on which the record is drawn, which may read "stream 7". */
+static int64_t place_of(const json_record *record, event_field argument, slice drawn_on)
 {
     int64_t number;
     if (record_integer(record, argument, &number))
         return number;
-    json_token token = record_get(record, fallback);
-    if (slice_starts(json_slice(token), "stream "))
-        token = (json_token){token.at + 7, token.length - 7, JSON_STRING};
-    return json_integer_or(token, 0);
+    return parse_integer(slice_starts(drawn_on, "stream ") ? slice_from(drawn_on, strlen("stream ")) : drawn_on,
+                         &number)
+               ? number
+               : 0;
 }
 
-static void add_device_event(kineto_batch *batch, const json_record *record, category_role role, int64_t start_ns,
-                             int64_t end_ns)
+static int32_t device_of(const event_batch *batch, const json_record *record)
 {
-    trace *rows = batch->part.rows;
-    device_event added = event_between(start_ns, end_ns);
-    added.name = interned(batch, record_get(record, FIELD_NAME));
+    int64_t device = place_of(record, ARG_DEVICE, batch->pid);
+    return device >= 0 && device <= INT32_MAX ? (int32_t)device : 0;
+}
+
+/* The meanings of a name, packed so that none is 0. */
+typedef union {
+    struct {
+        bool is_known;
+        uint8_t direction, host_memory, mtia_task;
+    };
+    uint32_t packed;
+} task_meaning;
+
+static task_meaning meaning_of_task(event_batch *batch, name_id name)
+{
+    uint32_t *kept = &name_meaning_of(batch, name)->for_dialect;
+    if (!*kept) {
+        slice words = name_slice(batch->set.trace->names, name);
+        *kept = (task_meaning){{true, copy_direction_in(words), host_memory_in(words), mtia_task_of(words)}}.packed;
+    }
+    return (task_meaning){.packed = *kept};
+}
+
+/* A copy is told by its name, as in "Memcpy HtoD (Pageable -> Device)", or by arguments, which say the same. */
+static void describe_copy(event_batch *batch, const json_record *record, device_event *copy)
+{
+    task_meaning meaning = meaning_of_task(batch, copy->name);
+    copy->kind = KIND_COPY;
+    copy->direction = meaning.direction;
+    copy->host_memory = meaning.host_memory;
+    copy->bytes = record_integer_or(record, ARG_BYTES, record_integer_or(record, ARG_SIZE, UNKNOWN));
+    if (!copy->direction && record_has(record, ARG_COPY_KIND))
+        copy->direction = meaning_of_task(batch, field_name(batch, record, ARG_COPY_KIND)).direction;
+    if (!record_has(record, ARG_SOURCE_KIND) && !record_has(record, ARG_TARGET_KIND))
+        return;
+    slice from = field_slice(record, ARG_SOURCE_KIND), to = field_slice(record, ARG_TARGET_KIND);
+    if (!copy->direction)
+        copy->direction = copy_direction_between(from, to);
+    if (!copy->host_memory)
+        copy->host_memory = host_memory_between(from, to);
+}
+
+static void add_device_event(event_batch *batch, const json_record *record, category_role role)
+{
+    trace *rows = batch->set.trace;
+    device_event added = event_between(0, 0);
+    if (!interval_times(batch, record, &added.start_ns, &added.end_ns))
+        return;
+    added.name = field_name(batch, record, FIELD_NAME);
     if (role == ROLE_MTIA) {
-        slice name = name_slice(rows->names, added.name);
-        if (slice_starts(name, "event_") || holds_any(name, "wait|sync"))
+        task_kind task = meaning_of_task(batch, added.name).mtia_task;
+        if (task == TASK_NOT_WORK)
             return;
-        role = slice_starts(name, "dma") ? ROLE_COPY : ROLE_KERNEL;
+        role = task == TASK_COPY ? ROLE_COPY : ROLE_KERNEL;
     }
-    added.device = (int32_t)(place_of(record, ARG_DEVICE, FIELD_PID) & INT32_MAX);
-    added.stream = place_of(record, ARG_STREAM, FIELD_TID);
+    added.device = device_of(batch, record);
+    added.stream = place_of(record, ARG_STREAM, field_slice(record, FIELD_TID));
     added.correlation = correlation_of(rows, record);
-    if (role != ROLE_KERNEL) {
-        describe_copy(batch, &added);
-        added.direction = role == ROLE_FILL ? COPY_FILL : added.direction;
-        added.bytes = record_integer_or(record, ARG_BYTES, UNKNOWN);
-    }
-    if (rows->needs & NEED_COLLECTIVES && (record_has(record, ARG_COLLECTIVE) || record_has(record, ARG_GROUP)))
-        added.attributes = kineto_collective(batch, record, 0);
+    if (role == ROLE_COPY || role == ROLE_FILL)
+        describe_copy(batch, record, &added);
+    added.direction = role == ROLE_FILL ? COPY_FILL : added.direction;
+    bool names_collective = record_has(record, ARG_COLLECTIVE) || record_has(record, ARG_GROUP);
+    if (role == ROLE_COLLECTIVE || (role == ROLE_KERNEL && names_collective))
+        added.kind = KIND_COMM;
+    if (rows->needs & NEED_COLLECTIVES && names_collective)
+        added.attributes = collective_attributes(batch, record, 0);
     trace_add_event(rows, added);
 }
 
-static void note_unknown(kineto_batch *batch, json_token category)
+/* Kineto writes -1 for a stream that it does not know, and once wrote that as an unsigned number. */
+static int64_t stream_or_unknown(const json_record *record, event_field field)
 {
-    trace *rows = batch->part.rows;
-    name_id subject = category.length ? interned(batch, category) : names_add(rows->names, slice_of(NO_CATEGORY));
-    trace_note_at(rows, ANOMALY_UNKNOWN_CATEGORY, subject, 1, -1);
+    int64_t stream = record_integer_or(record, field, -1);
+    return stream < 0 || stream == UINT32_MAX ? UNKNOWN : stream;
 }
 
-static void add_ascend_row(kineto_batch *batch, const json_record *record, view_row_kind kind)
+static void add_wait(event_batch *batch, const json_record *record)
 {
-    view_row row = {.pid = identifier(record, FIELD_PID),
-                    .tid = identifier(record, FIELD_TID),
-                    .id = record_integer_or(record, kind == VIEW_SLICE ? ARG_CONNECTION : FIELD_ID, UNKNOWN),
-                    .name = interned(batch, record_get(record, kind == VIEW_PROCESS_NAME ? ARG_NAME : FIELD_NAME)),
-                    .task = (uint32_t)record_integer_or(record, ARG_TASK, NONE),
-                    .subtask = (uint32_t)record_integer_or(record, ARG_SUBTASK, NONE),
-                    .kind = kind,
-                    .peer = record_integer_or(record, ARG_PEER, -1),
-                    .bytes = multiply_capped(record_integer_or(record, ARG_ELEMENTS_IN, 0),
-                                             element_type_bytes(json_slice(record_get(record, ARG_ELEMENT_TYPE))))};
-    int64_t duration_ns = 0;
-    if (kind != VIEW_PROCESS_NAME && (!microseconds(record, FIELD_TS, &row.start_ns) ||
-                                      (kind == VIEW_SLICE && !microseconds(record, FIELD_DUR, &duration_ns)))) {
-        trace_note(batch->part.rows, ANOMALY_SKIPPED_EVENT);
+    trace *rows = batch->set.trace;
+    stated_wait added = {.call = correlation_of(rows, record), .device = device_of(batch, record)};
+    if (!kineto_wait_kind(field_slice(record, FIELD_NAME), &added.kind))
         return;
-    }
-    row.end_ns = add_capped(row.start_ns, duration_ns);
-    vec_push(batch->part.rows->arena, &batch->ascend_rows, row);
+    bool names_stream = added.kind == WAIT_STREAM_FOR_EVENT || added.kind == WAIT_HOST_FOR_STREAM;
+    int64_t event_call = record_integer_or(record, ARG_EVENT_CALL, -1);
+    added.stream = names_stream ? stream_or_unknown(record, ARG_STREAM) : UNKNOWN;
+    added.event_stream = stream_or_unknown(record, ARG_EVENT_STREAM);
+    added.event_call = event_call > 0 ? trace_link(rows, event_call) : 0;
+    vec_push(rows->arena, &rows->waits, added);
 }
 
-/* A name that may be invalid UTF-8 is kept too, so that it is reported. */
-static bool is_wanted_frame(const trace *rows, slice name)
+static void add_overhead(event_batch *batch, const json_record *record)
 {
-    return rows->needs & NEED_FRAMES || slice_starts(name, TORCH_MODULE_FRAME) || !is_ascii(name);
+    overhead added = {.name = field_name(batch, record, FIELD_NAME)};
+    if (interval_times(batch, record, &added.start_ns, &added.end_ns))
+        trace_add_overhead(batch->set.trace, added);
 }
 
-static void add_interval(kineto_batch *batch, const json_record *record)
+taking kineto_take_interval(event_batch *batch, const json_record *record, slice category)
 {
-    trace *rows = batch->part.rows;
-    category_role role = role_of(record);
-    if (role == ROLE_NOT_WORK ||
-        (role == ROLE_FRAME && !is_wanted_frame(rows, json_slice(record_get(record, FIELD_NAME)))))
-        return;
-    int64_t start_ns, duration_ns;
-    if (role == ROLE_UNKNOWN && !record_has(record, FIELD_CATEGORY))
-        add_ascend_row(batch, record, VIEW_SLICE);
-    else if (role == ROLE_UNKNOWN)
-        note_unknown(batch, record_get(record, FIELD_CATEGORY));
-    else if (!microseconds(record, FIELD_TS, &start_ns) || !microseconds(record, FIELD_DUR, &duration_ns))
-        trace_note(rows, ANOMALY_SKIPPED_EVENT);
-    else if (role == ROLE_OVERHEAD)
-        trace_add_overhead(rows, (overhead){start_ns, add_capped(start_ns, duration_ns),
-                                            interned(batch, record_get(record, FIELD_NAME))});
-    else if (role < ROLE_KERNEL)
-        add_span(batch, record, role, start_ns, add_capped(start_ns, duration_ns));
-    else
-        add_device_event(batch, record, role, start_ns, add_capped(start_ns, duration_ns));
-}
-
-/* Kineto's launch arrows add nothing to the correlation id, and are dropped. */
-static void add_arrow(kineto_batch *batch, const json_record *record, bool is_end)
-{
-    slice category = json_slice(record_get(record, FIELD_CATEGORY));
-    if (slice_is(category, "async_npu"))
-        add_ascend_row(batch, record, is_end ? VIEW_FLOW_END : VIEW_FLOW_START);
-    if (!slice_is(category, "fwdbwd") && !slice_is(category, "forward_backward"))
-        return;
-    trace *rows = batch->part.rows;
-    arrow_end added = {.id = trace_link(rows, identifier(record, FIELD_ID)),
-                       .thread = thread_of(batch, record),
-                       .is_backward_end = is_end};
-    if (microseconds(record, FIELD_TS, &added.time_ns))
-        vec_push(rows->arena, &rows->arrows, added);
-    else
-        trace_note(rows, ANOMALY_SKIPPED_EVENT);
-}
-
-static void add_allocation(kineto_batch *batch, const json_record *record)
-{
-    bool on_host = !record_integer_or(record, ARG_DEVICE_TYPE, 0);
-    allocation added = {.address = (uint64_t)record_integer_or(record, ARG_ADDRESS, 0),
-                        .bytes = record_integer_or(record, ARG_BYTES, UNKNOWN),
-                        .total_bytes = record_integer_or(record, ARG_TOTAL, UNKNOWN),
-                        .thread = thread_of(batch, record),
-                        .device =
-                            on_host ? -1 : (int32_t)(MAX(record_integer_or(record, ARG_DEVICE, 0), 0) & INT32_MAX)};
-    if (!microseconds(record, FIELD_TS, &added.time_ns))
-        added.time_ns = UNKNOWN;
-    trace_add_allocation(batch->part.rows, added);
-}
-
-void kineto_add_record(void *context, const json_record *record)
-{
-    kineto_batch *batch = context;
-    json_token phase = record_get(record, FIELD_PHASE);
-    if (phase.length != 1) {
-        if (record->present)
-            trace_note(batch->part.rows, ANOMALY_SKIPPED_EVENT);
-        return;
-    }
-    batch->trace_events++;
-    switch (phase.at[0]) {
-    case 'X':
-        add_interval(batch, record);
+    const struct category *found = find_category(category);
+    if (!found)
+        return NOT_TAKEN;
+    switch (found->role) {
+    case ROLE_NOT_WORK:
         break;
-    case 's':
-    case 'f':
-        add_arrow(batch, record, phase.at[0] == 'f');
+    case ROLE_OP:
+        add_host_span(batch, record, SPAN_OP, 0);
         break;
-    case 'i':
-        if (batch->part.rows->needs & NEED_MEMORY && slice_is(json_slice(record_get(record, FIELD_NAME)), "[memory]"))
-            add_allocation(batch, record);
+    case ROLE_CALL:
+        add_host_span(batch, record, SPAN_CALL, correlation_of(batch->set.trace, record));
         break;
-    case 'M':
-        if (slice_is(json_slice(record_get(record, FIELD_NAME)), "process_name"))
-            add_ascend_row(batch, record, VIEW_PROCESS_NAME);
+    case ROLE_WAIT:
+        if (batch->set.trace->needs & NEED_GRAPH)
+            add_wait(batch, record);
         break;
-    case 'C':
-        if (batch->part.rows->needs & NEED_METRICS) {
-            int64_t time_ns;
-            kineto_add_counters(batch, record, identifier(record, FIELD_PID),
-                                microseconds(record, FIELD_TS, &time_ns) ? time_ns : UNKNOWN);
-        }
-        break;
-    case 'B': /* Kineto writes no begin and end pairs, so these are another tool's. */
-    case 'b':
-        note_unknown(batch, record_get(record, FIELD_CATEGORY));
+    case ROLE_OVERHEAD:
+        add_overhead(batch, record);
         break;
     default:
-        break;
+        /* On XPU a collective is a call into oneCCL on the host. One that names a device is that device's work. */
+        if (found->role == ROLE_COLLECTIVE && !record_has(record, ARG_DEVICE))
+            add_host_span(batch, record, SPAN_OP, 0);
+        else
+            add_device_event(batch, record, found->role);
     }
+    bool has_kineto_arguments =
+        record_has(record, ARG_CORRELATION) || record_has(record, ARG_EXTERNAL_ID) || record_has(record, ARG_DEVICE);
+    return has_kineto_arguments ? TAKEN_AS_PROOF : found->outcome;
 }

@@ -6,8 +6,7 @@
 #define SHARED_COLUMNS "start,end,globalPid,deviceId,streamId,correlationId,"
 enum { FIRST_OWN = 6, MEMORY_PAGEABLE = 0, MEMORY_PINNED = 1 };
 
-/* CUDA numbers the devices that a process sees; metrics and names go by the machine's own numbers. */
-static int32_t physical_gpu(nsys_export *file, trace *process, int64_t cuda_device)
+int32_t nsys_physical_gpu(nsys_export *file, trace *process, int64_t cuda_device)
 {
     cuda_device_key key = {process->pid, cuda_device};
     uint32_t known = map_find(&file->cuda_devices, &key);
@@ -43,7 +42,7 @@ static void add_event(nsys_export *file, trace *process, database_row row, devic
         return;
     }
     int64_t correlation = row_integer(row, 5, 0);
-    added.device = physical_gpu(file, process, row_integer(row, 3, 0));
+    added.device = nsys_physical_gpu(file, process, row_integer(row, 3, 0));
     added.stream = row_integer(row, 4, 0);
     added.correlation = correlation ? trace_link(process, correlation) : 0;
     trace_add_event(process, added);

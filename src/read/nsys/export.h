@@ -41,9 +41,13 @@ trace *nsys_process_of(nsys_export *file, int64_t global_id);
 /* Adds a span with the times in a row's first two columns, on the thread of a globalTid. */
 void nsys_add_span(trace *process, int64_t global_tid, database_row row, span added);
 
+/* CUDA numbers the devices that a process sees, but metrics and names go by the machine's own numbers. */
+int32_t nsys_physical_gpu(nsys_export *file, trace *process, int64_t cuda_device);
+
 void nsys_read_calls(nsys_export *file);
 void nsys_read_ranges(nsys_export *file);
 void nsys_read_device_work(nsys_export *file);
+void nsys_read_waits(nsys_export *file); /* After the calls. */
 void nsys_read_metrics(nsys_export *file);
 
 #endif

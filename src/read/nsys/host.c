@@ -1,8 +1,8 @@
 /* Runtime calls, and NVTX ranges with the labels of PyTorch's emit_nvtx. */
 #include "read/json_shapes.h"
 #include "read/nsys/export.h"
-#include "read/nvtx_label.h"
 #include "semantics/cost.h"
+#include "semantics/nvtx_label.h"
 #include "semantics/torch.h"
 
 enum { PUSH_POP = 59, START_END = 60, IMPORTED_PUSH_POP = 70, IMPORTED_START_END = 71 };
@@ -77,6 +77,7 @@ static void take_range(void *context, database_row row)
     range.kind = !meaning->is_range && (meaning->is_op || label.sequence != UNKNOWN) ? SPAN_OP : SPAN_RANGE;
     if (range.kind == SPAN_RANGE && (type == START_END || type == IMPORTED_START_END))
         range.origin = RANGE_MAY_OVERLAP;
+    process->capture_options |= label.sizes.at ? CAPTURED_SHAPES : 0;
     if (range.kind == SPAN_OP && label.sequence >= 0)
         range.sequence = trace_link(process, label.sequence);
     if (range.kind == SPAN_OP && label.sizes.at &&

@@ -3,7 +3,7 @@
 
 enum { THREAD_BITS = 24, ID_MASK = (1 << THREAD_BITS) - 1, MOST_PROCESSES = 65536 };
 
-bool nsys_recognise_tables(const database *file)
+bool nsys_probe_tables(const database *file)
 {
     static const char *const signs[] = {"StringIds", "NVTX_EVENTS", "META_DATA_EXPORT", "EXPORT_META_DATA",
                                         "GPU_METRICS"};
@@ -27,6 +27,7 @@ trace *nsys_process_of(nsys_export *file, int64_t global_id)
         fail(FAIL_INPUT, "%s: more than %d processes; the export is damaged, so make it again", file->job->name,
              MOST_PROCESSES);
     trace *added = process->trace = reading_add_trace(file->job);
+    added->profiler = PROFILER_NSIGHT;
     added->pid = key & ID_MASK;
     added->module_hint = "push an NVTX range `module:PATH` around each module's forward";
     added->op_hint = "record with `nsys profile --pytorch=autograd-shapes-nvtx`";
@@ -78,6 +79,8 @@ void nsys_read_tables(reading *job, database *tables)
     nsys_read_calls(&file);
     nsys_read_device_work(&file);
     nsys_read_ranges(&file);
+    if (job->needs & NEED_GRAPH)
+        nsys_read_waits(&file);
     nsys_process_of(&file, UNKNOWN); /* an export with none of those tables is one empty process */
     database_scan(tables, "TARGET_INFO_SESSION_START_TIME", "utcEpochNs", take_session_start, &file);
     reading_sort_by_pid(job);

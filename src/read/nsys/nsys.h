@@ -5,10 +5,10 @@
 #include "io/database.h"
 #include "read/read.h"
 
-bool nsys_recognise_tables(const database *file);
+bool nsys_probe_tables(const database *file);
 void nsys_read_tables(reading *job, database *tables);
 
-bool nsys_recognise_report(source *input);
+bool nsys_probe_report(source *input);
 
 /* The path of the report's export in the cache, made now unless it is there. */
 const char *nsys_export_report(reading *job);

@@ -19,7 +19,7 @@ typedef struct {
     const char *partial, *log;
 } exporter;
 
-bool nsys_recognise_report(source *input)
+bool nsys_probe_report(source *input)
 {
     slice path = slice_of(input->path);
     slice head = source_head(input);

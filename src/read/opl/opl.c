@@ -3,7 +3,7 @@
 #include "read/opl/chunks.h"
 #include "read/opl/player.h"
 
-bool recording_recognise(source *input)
+bool recording_probe(source *input)
 {
     return slice_starts(source_head(input), RECORDING_MAGIC);
 }
@@ -97,6 +97,7 @@ static bool play_recording(reading *job, const recording *one)
     trace *whole = state.trace;
     if (!whole)
         return false;
+    whole->profiler = PROFILER_OPLEDGER;
     whole->module_hint = "put opl_begin(OPL_MODULE, name) around each layer";
     whole->op_hint = "put opl_begin(OPL_OP, name) around each operator";
     trace_note_at(whole, ANOMALY_BAD_CHUNK, 0, one->bad_chunks, one->first_bad_byte);

@@ -4,7 +4,7 @@
 
 #include "read/read.h"
 
-bool recording_recognise(source *input);
+bool recording_probe(source *input);
 void recording_read(reading *job);
 
 #endif

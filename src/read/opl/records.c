@@ -3,8 +3,8 @@
 
 #include "base/number.h"
 #include "read/json_shapes.h"
-#include "read/nvtx_label.h"
 #include "read/opl/player.h"
+#include "semantics/nvtx_label.h"
 #include "semantics/torch.h"
 
 /* Beyond this a span's shapes or attributes stop growing, which keeps many small additions linear. */

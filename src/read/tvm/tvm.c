@@ -29,14 +29,14 @@ typedef struct {
     VEC(name_id) other_texts;
 } report_reader;
 
-bool tvm_recognise_json(source *input)
+bool tvm_probe_json(source *input)
 {
     slice head = source_text_head(input);
     return slice_starts(head, "{") && (slice_find(head, "\"calls\"") || slice_find(head, "\"device_metrics\"")) &&
            !slice_find(head, "\"traceEvents\"");
 }
 
-bool tvm_recognise_csv(source *input)
+bool tvm_probe_csv(source *input)
 {
     return csv_has_header(input, CSV_HEADINGS);
 }

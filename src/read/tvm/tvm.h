@@ -4,9 +4,9 @@
 
 #include "read/read.h"
 
-bool tvm_recognise_json(source *input);
+bool tvm_probe_json(source *input);
 void tvm_read_json(reading *job);
-bool tvm_recognise_csv(source *input);
+bool tvm_probe_csv(source *input);
 void tvm_read_csv(reading *job);
 
 #endif

@@ -1,34 +1,35 @@
-/* An op's parallel arrays of dimensions, types and values, as text that users read; and a collective's arguments. */
+/* Turns the arguments of an op or a collective into attributes. The same arguments recur in every step, so an op's are
+ * formatted once and then found by their text. */
 #include "read/json_shapes.h"
-#include "read/kineto/batch.h"
+#include "read/trace_event/batch.h"
 #include "semantics/collective.h"
 #include "semantics/torch.h"
 
-static name_id joined_values(kineto_batch *batch, json_token values)
+static name_id joined_values(event_batch *batch, json_token values)
 {
     text *out = &batch->formatted;
     out->count = 0;
     json_cursor each = json_enter(values);
     for (json_token item; json_next_element(&each, &item); text_add_char(out, ';'))
         text_add_slice(out, json_slice(item));
-    return names_add(batch->part.rows->names, text_slice(out));
+    return names_add(batch->set.trace->names, text_slice(out));
 }
 
-static name_id joined_shapes(kineto_batch *batch, json_token dimensions, json_token types)
+static name_id joined_shapes(event_batch *batch, json_token dimensions, json_token types)
 {
     text *out = &batch->formatted;
     out->count = 0;
-    if (json_is_string(dimensions)) { /* Ascend's */
+    if (json_is_string(dimensions)) { /* Ascend writes each list as one string. */
         slice sizes = json_text(dimensions, &batch->scratch);
         sizes.at = arena_copy(out->arena, sizes.at, sizes.length);
         shapes_add_lists(out, sizes, json_text(types, &batch->scratch));
     } else {
         shapes_add_json(out, dimensions, types);
     }
-    return names_add(batch->part.rows->names, text_slice(out));
+    return names_add(batch->set.trace->names, text_slice(out));
 }
 
-uint32_t kineto_arguments(kineto_batch *batch, const json_record *record)
+uint32_t argument_attributes(event_batch *batch, const json_record *record)
 {
     json_token dimensions = record_get(record, ARG_DIMS), types = record_get(record, ARG_TYPES);
     json_token values = record_get(record, ARG_VALUES);
@@ -43,29 +44,26 @@ uint32_t kineto_arguments(kineto_batch *batch, const json_record *record)
     if (seen > batch->argument_sets.count) {
         attributes set = {.shapes = joined_shapes(batch, dimensions, types)};
         set.values = joined_values(batch, values);
-        uint32_t id = trace_attributes(batch->part.rows, &set);
+        uint32_t id = trace_attributes(batch->set.trace, &set);
         vec_push(key->arena, &batch->argument_sets, id);
     }
     return batch->argument_sets.at[seen - 1];
 }
 
-static name_id argument_name(kineto_batch *batch, const json_record *record, kineto_field field)
+uint32_t collective_attributes(event_batch *batch, const json_record *record, uint32_t base)
 {
-    return names_add(batch->part.rows->names, json_text(record_get(record, field), &batch->scratch));
-}
-
-uint32_t kineto_collective(kineto_batch *batch, const json_record *record, uint32_t attributes_at)
-{
-    trace *rows = batch->part.rows;
-    attributes set = rows->attributes.at[attributes_at];
+    trace *rows = batch->set.trace;
+    attributes set = rows->attributes.at[base];
     int64_t elements =
         MAX(record_integer_or(record, ARG_ELEMENTS_IN, 0), record_integer_or(record, ARG_ELEMENTS_OUT, 0));
     int64_t bytes = multiply_capped(elements, element_type_bytes(json_slice(record_get(record, ARG_ELEMENT_TYPE))));
-    set.collective = argument_name(batch, record, ARG_COLLECTIVE);
-    set.group = argument_name(batch, record, ARG_GROUP);
-    set.members = argument_name(batch, record, ARG_MEMBERS);
-    set.group_size = argument_name(batch, record, ARG_GROUP_SIZE);
-    set.sequence = argument_name(batch, record, ARG_COLLECTIVE_SEQUENCE);
+    set.collective = field_name(batch, record, ARG_COLLECTIVE);
+    set.group = field_name(batch, record, ARG_GROUP);
+    set.members = field_name(batch, record, ARG_MEMBERS);
+    set.group_size = field_name(batch, record, ARG_GROUP_SIZE);
+    set.sequence = field_name(batch, record, ARG_COLLECTIVE_SEQUENCE);
+    set.partner = number_as_name(
+        rows, MAX(record_integer_or(record, ARG_RECEIVER, -1), record_integer_or(record, ARG_SENDER, -1)));
     set.bytes = bytes > 0 ? number_as_name(rows, bytes) : 0;
     return trace_attributes(rows, &set);
 }

@@ -1,7 +1,11 @@
-#include "read/nvtx_label.h"
+#include "semantics/nvtx_label.h"
 
 #include "base/number.h"
+#include "semantics/rule.h"
 #include "trace/trace.h"
+
+FIRST_MATCH_RULES(ops_without_namespace, {true, NAME_STARTS, "triton_", "triton_poi_fused_add_0", "tritonserver"},
+                  {true, NAME_IS, "record_param_comms", "record_param_comms", "record_function"});
 
 nvtx_label nvtx_parse_label(slice whole)
 {
@@ -20,12 +24,12 @@ nvtx_label nvtx_parse_label(slice whole)
     return label;
 }
 
+/* PyTorch's ops have a namespace in lower case, as in aten::mm. Users' ranges, such as FSDP::all_gather, do not. */
 bool nvtx_is_named_like_op(slice name)
 {
     size_t length = 0;
     while (length < name.length && ((name.at[length] >= 'a' && name.at[length] <= 'z') || name.at[length] == '_' ||
                                     (length && (is_digit(name.at[length]) || name.at[length] == '.'))))
         length++;
-    return (length && slice_starts(slice_from(name, length), "::")) || slice_starts(name, "triton_") ||
-           slice_is(name, "record_param_comms");
+    return (length && slice_starts(slice_from(name, length), "::")) || meaning_of(&ops_without_namespace, name);
 }

@@ -1,0 +1,51 @@
+/* A call usually lies inside the op that made it. But CUPTI times the call and PyTorch times the op, so a small skew
+ * can push the call out. Its "External id" still names the op.
+ *
+ * That id cannot always be believed: many versions of Kineto fill it with a copy of the correlation id, which matches
+ * some unrelated op. An id that equals the correlation therefore counts only if the two spans overlap on one thread.
+ * The cost is one sort of the ops, which come nearly in order, and one search for each call. */
+#include "base/sort.h"
+#include "read/kineto/kineto.h"
+
+static bool id_before(const void *context, uint32_t a, uint32_t b)
+{
+    const uint32_t *ids = context;
+    return ids[a] < ids[b];
+}
+
+/* NONE unless exactly one op has the call's id. */
+static uint32_t op_named_by(const u32_vec *ops, const uint32_t *ids, uint32_t call)
+{
+    size_t first = sort_bound(ops->at, 0, ops->count, call, true, id_before, ids);
+    bool is_unique = first < ops->count && ids[ops->at[first]] == ids[call] &&
+                     (first + 1 == ops->count || ids[ops->at[first + 1]] != ids[call]);
+    return is_unique ? ops->at[first] : NONE;
+}
+
+static bool needs_tie(const trace *whole, const span *call, uint32_t id, const span *op)
+{
+    bool overlaps = call->thread == op->thread && call->start_ns <= op->end_ns && call->end_ns >= op->start_ns;
+    if (overlaps)
+        return call->start_ns < op->start_ns;
+    int64_t correlation = trace_link_number(whole, call->correlation);
+    return correlation > 0 && (uint32_t)correlation != id;
+}
+
+void kineto_tie_calls_to_ops(const event_set *rank)
+{
+    trace *whole = rank->trace;
+    const uint32_t *ids = rank->external_ids.at;
+    arena *scratch = arena_child(whole->arena);
+    u32_vec ops = {0};
+    for (uint32_t at = 0; at < rank->external_ids.count; at++)
+        if (ids[at] && whole->spans.at[at].kind == SPAN_OP)
+            vec_push(scratch, &ops, at);
+    sort_rows(ops.at, ops.count, arena_alloc_sparse(scratch, ops.count * sizeof *ops.at), id_before, ids);
+    for (uint32_t at = 0; at < rank->external_ids.count; at++) {
+        const span *call = &whole->spans.at[at];
+        uint32_t op = ids[at] && call->kind == SPAN_CALL ? op_named_by(&ops, ids, at) : NONE;
+        if (op != NONE && needs_tie(whole, call, ids[at], &whole->spans.at[op]))
+            vec_push(whole->arena, &whole->stated_ops, (stated_op){at, op});
+    }
+    arena_clear(scratch);
+}

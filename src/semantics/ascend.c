@@ -1,0 +1,70 @@
+#include "semantics/ascend.h"
+
+#include "semantics/rule.h"
+
+FIRST_MATCH_RULES(ascend_processes, {PROCESS_PYTHON, NAME_IS, "Python", "Python", "python3"},
+                  {PROCESS_CANN, NAME_IS, "CANN", "CANN", "AI Core Freq"},
+                  {PROCESS_HARDWARE, NAME_IS, "Ascend Hardware", "Ascend Hardware", "Overlap Analysis"},
+                  {PROCESS_COLLECTIVES, NAME_IS, "HCCL|Communication", "HCCL", "HBM"});
+
+enum { RUNS_ON_CORE = 1, TYPE_NOT_STATED };
+
+/* The scheduler has dozens of other task types, for waiting, signalling and marking, and each release adds some. */
+FIRST_MATCH_RULES(ascend_task_types,
+                  {RUNS_ON_CORE, NAME_STARTS, "AI_|MIX_|KERNEL_|AICORE|AIVEC|AICPU|FFTS|DSA|DVPP|SIMT",
+                   "AI_VECTOR_CORE", "MEM_WAIT_VALUE"},
+                  {TYPE_NOT_STATED, NAME_IS_ANY_CASE, "Other|N/A|Unknown", "Other", "PLACE_HOLDER_SQE"});
+
+/* Older files give every task the type "Other". There, a task that runs no kernel bears its true type as its name. */
+FIRST_MATCH_RULES(
+    ascend_task_names, {TASK_COPY, NAME_IS, ASCEND_COPY, ASCEND_COPY, "aclnnInplaceCopy_TensorMove"},
+    {TASK_NOT_WORK, NAME_STARTS,
+     "EVENT_|PROFILING_|PROFILER_|NOTIFY_|CAPTURE_|MEM_WAIT|MEM_WRITE|MODEL_|STREAM_|LABEL_|PLACE_HOLDER|WRITE_VALUE",
+     "CAPTURE_WAIT", "MemSet"},
+    {TASK_NOT_WORK, NAME_IS, "SDMA|Notify Wait|Notify Record|Write Value|RDMASend", "Notify Wait", "aclnnAddmm"});
+
+FIRST_MATCH_RULES(ascend_collective_tasks,
+                  {true, NAME_HOLDS_ANY_CASE, "hcom_|aivkernel", "hcom_allReduce__210_0_1", "allreduceAicpuKernel"});
+
+FIRST_MATCH_RULES(ascend_communication_cores, {true, NAME_IS, "HCCL|COMMUNICATION", "HCCL", "AI_CORE"});
+
+FIRST_MATCH_RULES(ascend_queue_rows, {true, NAME_STARTS, "Enqueue|Dequeue", "Dequeue@aclnnAddmm", "aten::dequantize"});
+
+ascend_process ascend_process_of(slice name)
+{
+    return meaning_of(&ascend_processes, name);
+}
+
+task_kind ascend_task_of(slice name, slice type)
+{
+    task_kind by_name = meaning_of(&ascend_task_names, name);
+    bool may_be_kernel = !type.length || meaning_of(&ascend_task_types, type);
+    return by_name == TASK_KERNEL && !may_be_kernel ? TASK_NOT_WORK : by_name;
+}
+
+bool ascend_task_repeats_collective(slice name)
+{
+    return meaning_of(&ascend_collective_tasks, name);
+}
+
+bool ascend_core_is_communication(slice core)
+{
+    return meaning_of(&ascend_communication_cores, core);
+}
+
+bool ascend_is_queue_row(slice name)
+{
+    return meaning_of(&ascend_queue_rows, name);
+}
+
+slice ascend_collective_type(slice name)
+{
+    const char *serial = slice_starts(name, "hcom_") ? slice_find(name, "__") : NULL;
+    return serial ? slice_between(name.at, serial + 1) : name;
+}
+
+slice ascend_call_name(slice name)
+{
+    const char *layer_end = slice_find(name, "@");
+    return layer_end ? slice_between(layer_end + 1, name.at + name.length) : name;
+}
