@@ -1,4 +1,5 @@
 // Turns the rows of the ledger into the tree that the icicle draws.
+// A row comes with its folded path, so the page folds layers exactly as the terminal does.
 /* exported buildTree, lineage */
 
 function treeNode(name, kind, parent) {
@@ -11,16 +12,13 @@ function pathParts(module, separator) {
   return module.split(/(?<!\\)\//).map((part) => part.replace(/\\\//g, "/"));
 }
 
-function childNamed(parent, kind, name, fold) {
-  const shown = fold && kind === "module" ? name.replace(/(^|[_. ])\d+$/, "$1*") : name;
-  const key = `${kind} ${shown}`;
+function childNamed(parent, kind, name) {
+  const key = `${kind} ${name}`;
   if (!parent.byName.has(key)) {
     parent.byName.set(key, treeNode(name, kind, parent));
     parent.children.push(parent.byName.get(key));
   }
-  const child = parent.byName.get(key);
-  if (child.name !== name) child.name = shown; // a layer with no twin keeps its number
-  return child;
+  return parent.byName.get(key);
 }
 
 function sortTree(root) {
@@ -36,11 +34,11 @@ function buildTree(rows, separator, { byPhase, fold }) {
   for (const row of rows.filter((each) => each.time_ns > 0)) {
     const levels = [
       ["phase", byPhase ? row.phase : null],
-      ...pathParts(row.module, separator).map((part) => ["module", part]),
+      ...pathParts((fold && row.folded) || row.module, separator).map((part) => ["module", part]),
       [row.op === "(idle)" ? "idle" : "op", row.op],
       ["kernel", row.kernel],
     ].filter(([, name]) => name !== null);
-    const leaf = levels.reduce((parent, [kind, name]) => childNamed(parent, kind, name, fold), root);
+    const leaf = levels.reduce((parent, [kind, name]) => childNamed(parent, kind, name), root);
     for (const node of lineage(leaf)) {
       node.ns += row.time_ns;
       node.phases.set(row.phase, (node.phases.get(row.phase) || 0) + row.time_ns);

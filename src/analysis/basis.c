@@ -76,6 +76,8 @@ step_basis find_step_basis(const question *question)
 
     basis.in_steps.chosen.in_steps_only = basis.has_steps;
     basis.sum = question_rollup(&basis.in_steps, 0, 0, OF_ALL)->sum;
-    basis.outside_ns = basis_time(&basis, &question_rollup(question, 0, 0, of)->sum) - basis_time(&basis, &basis.sum);
+    const totals *all = &question_rollup(question, 0, 0, OF_ALL)->sum;
+    basis.has_work_outside = memcmp(all, &basis.sum, sizeof *all) != 0;
+    basis.outside_ns = basis_time(&basis, all) - basis_time(&basis, &basis.sum);
     return basis;
 }

@@ -10,7 +10,8 @@
 typedef struct {
     question in_steps; /* The question, narrowed to steps where there are any. Its tables are scratch. */
     bool has_steps;
-    bool by_host; /* There are no device events. */
+    bool has_work_outside; /* Something that is chosen lies outside the steps. */
+    bool by_host;          /* There are no device events. */
     size_t ranks, devices;
     size_t steps;                               /* Those with work, on the device that has most. */
     double samples;                             /* What totals are divided by: the steps of all the devices. */
@@ -39,6 +40,11 @@ static inline int64_t basis_time(const step_basis *basis, const totals *sum)
 static inline double per_step(const step_basis *basis, int64_t total)
 {
     return (double)total / basis->samples;
+}
+
+static inline int64_t per_step_ns(const step_basis *basis, int64_t total_ns)
+{
+    return round_capped(per_step(basis, total_ns));
 }
 
 static inline double share_of_step(const step_basis *basis, int64_t total_ns)

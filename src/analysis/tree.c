@@ -66,21 +66,40 @@ static module_tree *plant(const step_basis *basis)
     return tree;
 }
 
-/* The name with `*` for each number that stands alone: the 2 of Conv2d does not. */
-static name_id folded_name(names *pool, name_id name, text *scratch)
+/* The name with `*` for each number that stands alone, as in `Block_3`, `layers[3]` or `3`. A number that touches a
+ * letter is part of the name: `linear1` and `linear2` are different layers, and so are `QuantFP8` and `QuantFP4`. So is
+ * the line of a Python frame, as in `train.py(12): step`. */
+static slice folded_name(slice whole, text *scratch)
 {
-    slice whole = name_slice(pool, name);
     scratch->count = 0;
     for (size_t at = 0, end; at < whole.length; at = end) {
         for (end = at + 1; is_digit(whole.at[at]) && end < whole.length && is_digit(whole.at[end]);)
             end++;
         bool is_line_number = at && whole.at[at - 1] == '(' && slice_starts(slice_from(whole, end), "):");
-        if (is_digit(whole.at[at]) && !is_line_number && (end == whole.length || !is_letter(whole.at[end])))
+        bool touches_letter = (at && is_letter(whole.at[at - 1])) || (end < whole.length && is_letter(whole.at[end]));
+        if (is_digit(whole.at[at]) && !is_line_number && !touches_letter)
             text_add_char(scratch, '*');
         else
             text_add_bytes(scratch, whole.at + at, end - at);
     }
-    return names_add(pool, text_slice(scratch));
+    return text_slice(scratch);
+}
+
+const char *folded_path(arena *owner, const module_tree *folded, const char *path)
+{
+    text shown = {.arena = owner}, scratch = {.arena = owner};
+    uint32_t at = 0;
+    for (slice rest = slice_of(path), part; next_path_part(&rest, folded->separator, &part);) {
+        /* Only a leaf can keep a number that folding would take. */
+        uint32_t leaf = rest.at ? NONE : map_find(&folded->nodes, &((tree_key){at, names_find(folded->names, part)}));
+        tree_key key = {at, names_find(folded->names, folded_name(part, &scratch))};
+        if ((at = leaf != NONE ? leaf : map_find(&folded->nodes, &key)) == NONE)
+            return path;
+        text_add(&shown, tree_name(folded, &folded->nodes.at[at]));
+        if (rest.at)
+            text_add_char(&shown, folded->separator);
+    }
+    return text_string(&shown);
 }
 
 static const char *full_path(arena *owner, const module_tree *tree, uint32_t at)
@@ -152,7 +171,8 @@ static module_tree *fold(const step_basis *basis, const module_tree *plain)
         has_children[plain->nodes.at[at].key.parent] = true;
     for (uint32_t at = 1; at < plain->nodes.count; at++) {
         const tree_node *node = &plain->nodes.at[at];
-        tree_key key = {folded_at[node->key.parent], folded_name(plain->names, node->key.name, &scratch)};
+        tree_key key = {folded_at[node->key.parent],
+                        names_add(plain->names, folded_name(name_slice(plain->names, node->key.name), &scratch))};
         /* Leaves named by position alone are the unlike members of an nn.Sequential. */
         if (!has_children[at] && slice_is(name_slice(plain->names, key.name), "*"))
             key.name = node->key.name;

@@ -42,6 +42,9 @@ static inline const char *tree_name(const module_tree *tree, const tree_node *no
     return name_text(tree->names, node->members == 1 ? node->only_name : node->key.name);
 }
 
+/* A module's path with the names that a folded tree gives its parts; the path itself if the tree lacks it. */
+const char *folded_path(arena *owner, const module_tree *folded, const char *path);
+
 /* Moves the next part of a module's path from *rest to *part. False once nothing is left. */
 bool next_path_part(slice *rest, char separator, slice *part);
 

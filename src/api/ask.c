@@ -39,10 +39,8 @@ static void ask_view(asking *call)
     call->question.by = parse_grouping(&call->scratch, call->query.by, entry->view->groupings);
     call->answer->rows = answer_view(entry->view, &call->question);
     screen painted;
-    question for_screen = call->question;
-    for_screen.answer = &call->scratch;
     if (entry->paint && start_screen(call, &painted)) {
-        entry->paint(&painted, &for_screen, call->answer->rows);
+        entry->paint(&painted, call->answer->rows);
         keep_screen(call, &painted);
     }
 }

@@ -9,6 +9,8 @@ bool start_screen(asking *call, screen *out)
                     .width = MAX(query->screen_width, NARROWEST_SCREEN),
                     .colour = query->screen_colour,
                     .most_rows = query->limit,
+                    .is_raw = query->raw,
+                    .is_grouped = query->by != NULL,
                     .arguments = query->screen_arguments ? query->screen_arguments : "PATH"};
     return query->screen_width > 0;
 }
@@ -30,6 +32,7 @@ static void ask(void *context)
                                   .data = &call->session->provider,
                                   .has_window = call->session->link_options.has_window,
                                   .raw = query->raw,
+                                  .unfolded = query->limit == SIZE_MAX,
                                   .infers = call->session->link_options.infers,
                                   .peak_tflops = query->peak_tflops,
                                   .limit = query->limit ? query->limit : SIZE_MAX};
@@ -41,6 +44,8 @@ static void ask(void *context)
     call->body(call);
     add_run_notes(answer->rows, question);
     table_keep_first(answer->rows, question->limit);
+    if (table_detail(answer->rows, IN_STEPS))
+        table_keep_first(table_detail(answer->rows, IN_STEPS), question->limit);
     EACH(note, &answer->rows->notes) {
         text printable = {.arena = &answer->arena};
         add_printable(&printable, *note);

@@ -5,6 +5,7 @@
 #include "api/session.h"
 #include "export/exports.h"
 #include "screen/screens.h"
+#include "views/views.h"
 
 typedef struct asking {
     opl_run *session;

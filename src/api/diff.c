@@ -35,13 +35,13 @@ static void compare(asking *call)
         export_target target = start_export(call, wanted->report_path);
         target.title =
             arena_printf(&call->scratch, "%s against %s", session_title(&call->scratch, wanted->old_run), target.title);
-        export_diff_report(&target, &call->question, &found);
+        export_diff_report(&target, &found);
         refuse_if_input(wanted->old_run, wanted->report_path);
         finish_export(call, &target);
     }
     screen painted;
     if (start_screen(call, &painted)) {
-        screen_diff(&painted, &call->question, &found);
+        screen_diff(&painted, found.rows);
         keep_screen(call, &painted);
     }
 }

@@ -1,5 +1,6 @@
 #include "base/table.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "base/sort.h"
@@ -85,6 +86,51 @@ void table_note(table *to, const char *format, ...)
     vec_push(to->arena, &to->notes, note);
 }
 
+static table *add_figure(table *to, const char *name, column_type type)
+{
+    to->headline = to->headline ? to->headline : table_new(to->arena, "headline");
+    assert(table_column(to->headline, name) == NONE);
+    table_add_column(to->headline, name, type);
+    return to->headline;
+}
+
+void headline_add_integer(table *to, const char *name, column_type type, int64_t integer)
+{
+    put_integer_if(add_figure(to, name, type), integer != INT64_MIN, integer);
+}
+
+void headline_add_real(table *to, const char *name, column_type type, double real)
+{
+    put_real(add_figure(to, name, type), real);
+}
+
+void headline_add_text(table *to, const char *name, const char *bytes)
+{
+    put_text(add_figure(to, name, COLUMN_TEXT), bytes);
+}
+
+table *table_add_detail(table *to, const char *name)
+{
+    table *detail = table_new(to->arena, name);
+    table_adopt_detail(to, name, detail);
+    return detail;
+}
+
+void table_adopt_detail(table *to, const char *name, table *detail)
+{
+    assert(detail->arena == to->arena && !table_detail(to, name));
+    detail->command = own_text(detail, slice_of(name));
+    vec_push(to->arena, &to->details, detail);
+}
+
+table *table_detail(const table *from, const char *name)
+{
+    EACH(detail, &from->details)
+        if (!strcmp((*detail)->command, name))
+            return *detail;
+    return NULL;
+}
+
 uint32_t table_column(const table *from, const char *name)
 {
     for (uint32_t at = 0; at < from->columns.count; at++)
@@ -95,7 +141,8 @@ uint32_t table_column(const table *from, const char *name)
 
 static value named_value(const table *from, size_t row, const char *name)
 {
-    uint32_t at = table_column(from, name);
+    uint32_t at = from ? table_column(from, name) : NONE;
+    assert(at == NONE || row < table_rows(from));
     return at == NONE ? (value){.type = VALUE_NULL} : *table_at(from, row, at);
 }
 

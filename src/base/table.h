@@ -1,4 +1,7 @@
-/* A typed table with notes: what every view returns and every writer takes. It owns its text. */
+/* A typed table with notes: what every view returns and every writer takes. It owns its text.
+ *
+ * Beside its rows, a table may have a headline, which is a set of named figures about the whole, and details, which are
+ * further tables. JSON and screens show those; CSV has only the rows. Finding a column by name is a linear search. */
 #ifndef OPL_BASE_TABLE_H
 #define OPL_BASE_TABLE_H
 
@@ -32,13 +35,15 @@ typedef struct {
     };
 } value;
 
-typedef struct {
+typedef struct table {
     arena *arena;
     names *texts;
     const char *command;
     VEC(column) columns;
     VEC(value) values; /* row after row */
     VEC(const char *) notes;
+    struct table *headline;      /* It has one row, or is NULL. */
+    VEC(struct table *) details; /* Each is named by its `command`. */
 } table;
 
 table *table_new(arena *owner, const char *command);
@@ -56,6 +61,18 @@ void put_real_if(table *to, bool known, double real);
 
 /* Adds a note unless the table has it already. */
 void table_note(table *to, const char *format, ...) PRINTF_LIKE(2);
+
+/* Each of these adds a figure to the headline. An integer of INT64_MIN, which means unknown, is null. */
+void headline_add_integer(table *to, const char *name, column_type type, int64_t integer);
+void headline_add_real(table *to, const char *name, column_type type, double real);
+void headline_add_text(table *to, const char *name, const char *bytes);
+
+/* Adds an empty detail, or makes one of a table from the same arena. */
+table *table_add_detail(table *to, const char *name);
+void table_adopt_detail(table *to, const char *name, table *detail);
+
+/* NULL if there is no such detail. */
+table *table_detail(const table *from, const char *name);
 
 static inline size_t table_rows(const table *from)
 {
@@ -84,6 +101,12 @@ bool table_has(const table *from, size_t row, const char *name);
 int64_t table_integer(const table *from, size_t row, const char *name);
 double table_real(const table *from, size_t row, const char *name);
 const char *table_text(const table *from, size_t row, const char *name);
+
+/* The same for a figure of the headline. */
+#define headline_has(from, name) table_has((from)->headline, 0, name)
+#define headline_integer(from, name) table_integer((from)->headline, 0, name)
+#define headline_real(from, name) table_real((from)->headline, 0, name)
+#define headline_text(from, name) table_text((from)->headline, 0, name)
 
 void table_set_text(table *rows, size_t row, const char *name, const char *bytes);
 

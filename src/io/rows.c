@@ -1,5 +1,6 @@
 #include "io/rows.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,33 +83,58 @@ void write_csv(output *to, const table *rows)
     }
 }
 
+static void add_json_row(text *out, const table *rows, size_t row)
+{
+    text_add_char(out, '{');
+    for (size_t at = 0; at < rows->columns.count; at++) {
+        const value *cell = table_at(rows, row, at);
+        text_add(out, at ? ", " : "");
+        add_json_string(out, rows->columns.at[at].name);
+        text_add(out, ": ");
+        if (cell->type == VALUE_TEXT)
+            add_json_string(out, cell->text);
+        else if (cell->type == VALUE_NULL)
+            text_add(out, "null");
+        else
+            add_number(out, rows->columns.at[at].type, cell);
+    }
+    text_add_char(out, '}');
+}
+
+static void write_json_rows(output *to, const table *rows)
+{
+    assert(table_rows(rows) * rows->columns.count == rows->values.count && "the last row is whole");
+    text_add_char(&to->text, '[');
+    for (size_t row = 0; row < table_rows(rows); row++) {
+        text_add(&to->text, row ? ",\n" : "\n");
+        add_json_row(&to->text, rows, row);
+        output_flush_if_full(to);
+    }
+    text_add(&to->text, "\n]");
+}
+
 void write_json(output *to, const table *rows)
 {
     text *out = &to->text;
     text_add(out, "{\"schema\": 1, \"command\": ");
     add_json_string(out, rows->command);
-    text_add(out, ", \"rows\": [");
-    for (size_t row = 0; row < table_rows(rows); row++) {
-        text_add(out, row ? ",\n{" : "\n{");
-        for (size_t at = 0; at < rows->columns.count; at++) {
-            const value *cell = table_at(rows, row, at);
-            text_add(out, at ? ", " : "");
-            add_json_string(out, rows->columns.at[at].name);
-            text_add(out, ": ");
-            if (cell->type == VALUE_TEXT)
-                add_json_string(out, cell->text);
-            else if (cell->type == VALUE_NULL)
-                text_add(out, "null");
-            else
-                add_number(out, rows->columns.at[at].type, cell);
-        }
-        text_add_char(out, '}');
-        output_flush_if_full(to);
-    }
-    text_add(out, "\n], \"notes\": [");
+    text_add(out, ", \"rows\": ");
+    write_json_rows(to, rows);
+    text_add(out, ", \"notes\": [");
     for (size_t at = 0; at < rows->notes.count; at++) {
         text_add(out, at ? ", " : "");
         add_json_string(out, rows->notes.at[at]);
     }
-    text_add(out, "]}\n");
+    text_add_char(out, ']');
+    if (rows->headline) {
+        text_add(out, ",\n\"headline\": ");
+        add_json_row(out, rows->headline, 0);
+    }
+    EACH(detail, &rows->details) {
+        text_add(out, detail == rows->details.at ? ",\n\"details\": {" : ", ");
+        add_json_string(out, (*detail)->command);
+        text_add(out, ": ");
+        write_json_rows(to, *detail);
+    }
+    text_add(out, rows->details.count ? "}}\n" : "}\n");
 }

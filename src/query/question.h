@@ -29,6 +29,7 @@ typedef struct question {
     unsigned by; /* The groupings that --by names. */
     bool raw;
     bool has_window;
+    bool unfolded;      /* Repeated layers are to be listed one by one. */
     bool infers;        /* labels are being borrowed */
     double peak_tflops; /* 0 if not given */
     size_t limit;       /* of rows; SIZE_MAX for all */

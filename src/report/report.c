@@ -6,9 +6,9 @@
 #include "analysis/tree.h"
 #include "export/exports.h"
 #include "io/rows.h"
-#include "screen/screens.h"
 #include "semantics/kernel_name.h"
 #include "views/overview.h"
+#include "views/views.h"
 
 /* What keeps the file small, whatever the trace. */
 enum {
@@ -66,12 +66,23 @@ static void add_table(output *to, table *rows, bool is_first)
     write_json(to, rows);
 }
 
+/* The page folds layers by this column, so that it agrees with the terminal. It is null where nothing folds. */
+static void put_folded(table *out, const module_tree *tree, const char *module)
+{
+    const char *folded = folded_path(out->arena, tree, module);
+    put_text(out, strcmp(folded, module) != 0 ? folded : NULL);
+}
+
 /* The largest rows as they are, and the rest added up by module or, when even those are too many, by phase. */
 static table *icicle_rows(const question *question)
 {
     const table *rows = view_breakdown(question);
     table *out = table_new(question->scratch, "tree");
     table_add_columns(out, rows->columns.at, rows->columns.count);
+    table_add_column(out, "folded", COLUMN_TEXT);
+    step_basis all_time = find_step_basis(question);
+    all_time.in_steps.chosen.in_steps_only = false;
+    const module_tree *tree = build_module_tree(&all_time, false);
     MAP(struct rest {
         struct rest_key {
             const char *module, *phase;
@@ -82,7 +93,7 @@ static table *icicle_rows(const question *question)
     for (size_t row = 0; row < table_rows(rows); row++) {
         struct rest_key key = {table_text(rows, row, "module"), table_text(rows, row, "phase")};
         if (bytes >= TREE_BYTES / 2) {
-            bytes += map_find(&rests, &key) == NONE ? strlen(key.module) + 90 : 0;
+            bytes += map_find(&rests, &key) == NONE ? 2 * strlen(key.module) + 100 : 0;
             key.module = bytes < TREE_BYTES || map_find(&rests, &key) != NONE ? key.module : "(other)";
             map_row(question->scratch, &rests, &key)->time_ns += table_integer(rows, row, "time_ns");
             continue;
@@ -94,6 +105,7 @@ static table *icicle_rows(const question *question)
                           ? short_kernel_name(question->scratch, table_text(rows, row, "kernel"))
                           : NULL);
         put_integer(out, table_integer(rows, row, "time_ns"));
+        put_folded(out, tree, key.module);
         bytes += row_bytes(out, table_rows(out) - 1);
     }
     EACH(each, &rests) {
@@ -102,6 +114,7 @@ static table *icicle_rows(const question *question)
         put_text(out, "(other)");
         put_null(out);
         put_integer(out, each->time_ns);
+        put_folded(out, tree, each->key.module);
     }
     return out;
 }
@@ -222,7 +235,7 @@ void export_report(export_target *to, const question *question)
     question_run(question, overview_needs() | metrics_view.needs | memory_view.needs);
     table_list tables = overview_tables(question);
     step_basis basis = find_step_basis(question);
-    begin_report(to, "report", diagnose(question)->verdict);
+    begin_report(to, "report", headline_text(tables.at[0], "verdict"));
     add_member(out, "device", table_rows(tables.at[0]) ? table_text(tables.at[0], 0, "device_name") : "");
     add_member(out, "separator", (char[]){path_separator(question_run(question, 0)), '\0'});
     text_printf(out,
@@ -238,11 +251,11 @@ void export_report(export_target *to, const question *question)
     end_report(to, &tables);
 }
 
-void export_diff_report(export_target *to, const question *question, const comparison *found)
+void export_diff_report(export_target *to, const comparison *found)
 {
     table rows = *found->rows, *only = &rows; /* a copy, since it may be cut */
     rows.notes = (__typeof__(rows.notes)){0};
     vec_append(rows.arena, &rows.notes, found->rows->notes.at, found->rows->notes.count);
-    begin_report(to, "diff", describe_comparison(question->scratch, found));
+    begin_report(to, "diff", headline_text(&rows, "verdict"));
     end_report(to, &(table_list){&only, 1, 1});
 }

@@ -1,164 +1,159 @@
-/* The tree of modules, with a column for each phase. */
-#include "analysis/tree.h"
+/* The tree of modules, with a column for each phase. It shows the heaviest lines that fit, and puts a module that only
+ * leads to one child on that child's line. */
 #include "base/sort.h"
 #include "screen/screens.h"
 
 enum { TREE_ROWS = 30, DEEPEST_INDENT = 12, MOST_OUTLIERS = 3 };
 
 typedef struct {
-    const step_basis *basis;
-    const module_tree *tree;
-    bool *is_shown;
-    unsigned phases; /* those with a column */
+    size_t depth;
+    double share;
+    size_t children;
+    bool is_shown;
+} tree_line;
+
+typedef struct {
+    const table *tree;
+    tree_line *lines; /* One for each row of the tree. */
+    const char *separator;
+    u32_vec columns; /* The tree's columns of figures that are drawn. */
     grid grid;
 } tree_painter;
 
-static int64_t time_of(const tree_painter *painter, uint32_t node)
+static tree_line *read_lines(arena *owner, const table *tree)
 {
-    return basis_time(painter->basis, &painter->tree->nodes.at[node].sum);
+    tree_line *lines = NEW_ARRAY(owner, tree_line, table_rows(tree));
+    uint32_t *last_at_depth = NEW_ARRAY(owner, uint32_t, table_rows(tree));
+    for (uint32_t row = 0; row < table_rows(tree); row++) {
+        lines[row] =
+            (tree_line){.depth = (size_t)table_integer(tree, row, "depth"), .share = table_real(tree, row, "share")};
+        last_at_depth[lines[row].depth] = row;
+        if (row)
+            lines[last_at_depth[lines[row].depth - 1]].children++;
+    }
+    return lines;
 }
 
-/* Whether a node is only a way to its one child, and can share its line. */
-static bool passes_through(const tree_painter *painter, uint32_t at)
+/* Whether a module is only a way to its one child, which is the next row. */
+static bool passes_through(const tree_painter *painter, size_t row)
 {
-    const tree_node *node = &painter->tree->nodes.at[at], *child = &painter->tree->nodes.at[node->first_child];
-    return at && node->first_child && !child->next_sibling && node->members == 1 &&
-           time_of(painter, node->first_child) == time_of(painter, at);
+    const tree_line *line = &painter->lines[row];
+    return row && line->children == 1 && line[1].share == line->share &&
+           table_integer(painter->tree, row, "members") == 1;
 }
 
 static bool takes_longer(const void *context, uint32_t a, uint32_t b)
 {
-    return time_of(context, a) > time_of(context, b);
+    const tree_line *lines = context;
+    return lines[a].share > lines[b].share;
 }
 
-/* The heaviest nodes. A parent is at least as heavy as its child and comes before it, so they form a tree. */
-static size_t choose_nodes(tree_painter *painter, arena *scratch, size_t most_rows)
+/* A parent is at least as heavy as its child and comes before it, so the heaviest rows form a tree. Returns how many
+ * lines are left out. */
+static size_t choose_lines(tree_painter *painter, arena *scratch, size_t most_lines)
 {
-    size_t count = painter->tree->nodes.count, rows = 0, left_out = 0;
-    const uint32_t *order = sorted_rows(scratch, count, takes_longer, painter);
-    painter->is_shown = NEW_ARRAY(scratch, bool, count);
+    size_t count = table_rows(painter->tree), lines = 0;
+    const uint32_t *order = sorted_rows(scratch, count, takes_longer, painter->lines);
     for (size_t i = 0; i < count; i++) {
-        bool has_line = order[i] && !passes_through(painter, order[i]);
-        painter->is_shown[order[i]] = rows < most_rows;
-        left_out += has_line && rows >= most_rows;
-        rows += has_line;
+        painter->lines[order[i]].is_shown = lines < most_lines;
+        lines += order[i] && !passes_through(painter, order[i]);
     }
-    return left_out;
+    return lines - MIN(lines, most_lines);
 }
 
-static void add_time(tree_painter *painter, int64_t total_ns)
+/* A figure gets a column if the whole tree has it. */
+static void add_columns(tree_painter *painter, arena *scratch)
 {
-    grid_cell(&painter->grid, total_ns ? as_duration(per_step(painter->basis, total_ns)).text : "");
-}
-
-static void add_row(tree_painter *painter, const char *label, const tree_node *node)
-{
-    const step_basis *basis = painter->basis;
-    grid_cell(&painter->grid, label);
-    for (unsigned in_phase = 0; in_phase < PHASE_COUNT; in_phase++)
-        if (painter->phases >> in_phase & 1)
-            add_time(painter, node->phase_ns[in_phase]);
-    add_time(painter, basis_time(basis, &node->sum));
-    if (!basis->by_host)
-        add_time(painter, node->sum.idle_ns);
-    if (painter->tree->nodes.at[0].estimated_ns)
-        grid_cell(&painter->grid,
-                  node->estimated_ns ? as_real(node->timed_flops / (double)node->estimated_ns / 1000).text : "");
-    double share = share_of_step(basis, basis_time(basis, &node->sum));
-    grid_cell(&painter->grid, as_percent(share).text);
-    grid_cell(&painter->grid, share_bar(basis->in_steps.scratch, share, BAR_WIDTH));
-}
-
-/* Adds the line of a node and of those that it passes through to, and returns the last of them. */
-static uint32_t add_node(tree_painter *painter, uint32_t at, size_t depth)
-{
-    const module_tree *tree = painter->tree;
-    text label = {.arena = painter->basis->in_steps.scratch};
-    text_repeat(&label, "  ", MIN(depth, DEEPEST_INDENT));
-    for (size_t passed = 0; passes_through(painter, at); at = tree->nodes.at[at].first_child)
-        if (passed++ < 2)
-            text_printf(&label, "%s%c",
-                        passed == 2 && tree->separator == '/' ? "…" : tree_name(tree, &tree->nodes.at[at]),
-                        tree->separator);
-        else if (tree->separator != '/')
-            text_printf(&label, "%s%c", tree_name(tree, &tree->nodes.at[at]), tree->separator);
-    const tree_node *node = &tree->nodes.at[at];
-    text_add(&label, tree_name(tree, node));
-    if (node->members > 1)
-        text_printf(&label, " x%u", node->members);
-    add_row(painter, text_string(&label), node);
-    return at;
-}
-
-static void add_nodes(tree_painter *painter, arena *scratch)
-{
-    const tree_node *nodes = painter->tree->nodes.at;
-    u32_vec next_at_depth = {0};
-    vec_push(scratch, &next_at_depth, nodes[0].first_child);
-    while (next_at_depth.count) {
-        uint32_t at = vec_last(&next_at_depth);
-        if (!at || !painter->is_shown[at]) {
-            next_at_depth.count--;
+    const table *tree = painter->tree;
+    grid_column(&painter->grid, "module", ALIGN_NAME);
+    for (uint32_t at = table_column(tree, "members") + 1; at < tree->columns.count; at++) {
+        if (table_at(tree, 0, at)->type == VALUE_NULL)
             continue;
-        }
-        vec_last(&next_at_depth) = nodes[at].next_sibling;
-        uint32_t last = add_node(painter, at, next_at_depth.count - 1);
-        vec_push(scratch, &next_at_depth, nodes[last].first_child);
+        vec_push(scratch, &painter->columns, at);
+        grid_column(&painter->grid,
+                    at == table_column(tree, "idle_ns") ? "idle in it" : column_heading(scratch, &tree->columns.at[at]),
+                    ALIGN_RIGHT);
+    }
+    grid_column(&painter->grid, "", ALIGN_BAR);
+}
+
+static void add_line(tree_painter *painter, arena *scratch, const char *label, size_t row)
+{
+    grid_cell(&painter->grid, label);
+    EACH(at, &painter->columns) {
+        const value *cell = table_at(painter->tree, row, *at);
+        column_type type = painter->tree->columns.at[*at].type;
+        grid_cell(&painter->grid, cell->type == VALUE_NULL ? ""
+                                  : type == COLUMN_SHARE   ? as_percent(cell->real).text
+                                  : type == COLUMN_REAL    ? as_real(cell->real).text
+                                  : cell->integer          ? as_duration((double)cell->integer).text
+                                                           : "");
+    }
+    grid_cell(&painter->grid, share_bar(scratch, painter->lines[row].share, BAR_WIDTH));
+}
+
+static void add_lines(tree_painter *painter, arena *scratch)
+{
+    const table *tree = painter->tree;
+    bool is_dotted = *painter->separator != '/';
+    size_t *indent_at_depth = NEW_ARRAY(scratch, size_t, table_rows(tree) + 1);
+    for (size_t row = 0; row < table_rows(tree); row++) {
+        if (!painter->lines[row].is_shown)
+            continue;
+        size_t indent = indent_at_depth[painter->lines[row].depth];
+        text label = {.arena = scratch};
+        text_repeat(&label, "  ", MIN(indent, DEEPEST_INDENT));
+        /* A dotted path is short enough to keep whole. Of another, the first name and the last are enough. */
+        for (size_t passed = 0; passes_through(painter, row); row++, passed++)
+            if (passed < 2 || is_dotted)
+                text_printf(&label, "%s%s", passed && !is_dotted ? "…" : table_text(tree, row, "name"),
+                            painter->separator);
+        text_add(&label, table_text(tree, row, "name"));
+        if (table_integer(tree, row, "members") > 1)
+            text_printf(&label, " x%lld", (long long)table_integer(tree, row, "members"));
+        add_line(painter, scratch, text_string(&label), row);
+        indent_at_depth[painter->lines[row].depth + 1] = row ? indent + 1 : 0;
     }
 }
 
-static void draw_tree(screen *to, const step_basis *basis)
+static void draw_tree(screen *to, const table *rows)
 {
-    arena *scratch = basis->in_steps.scratch;
-    const module_tree *tree = build_module_tree(basis, to->most_rows == SIZE_MAX);
-    tree_painter painter = {.basis = basis, .tree = tree, .grid = {.screen = to}};
-    size_t left_out = choose_nodes(&painter, scratch, screen_rows(to, TREE_ROWS));
-
-    grid_column(&painter.grid, "module", ALIGN_NAME);
-    for (unsigned in_phase = 0; in_phase < PHASE_COUNT; in_phase++)
-        painter.phases |= (unsigned)(tree->nodes.at[0].phase_ns[in_phase] != 0) << in_phase;
-    for (unsigned in_phase = 0; in_phase < PHASE_COUNT; in_phase++)
-        if (painter.phases >> in_phase & 1)
-            grid_column(&painter.grid, phase_names[in_phase], ALIGN_RIGHT);
-    grid_column(&painter.grid, "total", ALIGN_RIGHT);
-    if (!basis->by_host)
-        grid_column(&painter.grid, "idle in it", ALIGN_RIGHT);
-    if (tree->nodes.at[0].estimated_ns)
-        grid_column(&painter.grid, "TFLOP/s", ALIGN_RIGHT);
-    grid_column(&painter.grid, "share", ALIGN_RIGHT);
-    grid_column(&painter.grid, "", ALIGN_BAR);
-    add_row(&painter, "all", &tree->nodes.at[0]);
-    add_nodes(&painter, scratch);
+    arena *scratch = to->text.arena;
+    const table *tree = table_detail(rows, "tree"), *outliers = table_detail(rows, "outliers");
+    tree_painter painter = {.tree = tree,
+                            .lines = read_lines(scratch, tree),
+                            .separator = headline_text(rows, "separator"),
+                            .grid = {.screen = to}};
+    size_t left_out = choose_lines(&painter, scratch, screen_rows(to, TREE_ROWS));
+    add_columns(&painter, scratch);
+    add_lines(&painter, scratch);
     grid_draw(&painter.grid);
-
     if (left_out)
         screen_line(to, STYLE_FAINT,
                     "… %zu smaller module%s, counted in the totals; --all shows every module, unfolded", left_out,
                     plural((double)left_out));
-    for (size_t i = 0; i < MIN(tree->outliers.count, MOST_OUTLIERS); i++) {
-        const tree_outlier *odd = &tree->outliers.at[i];
-        screen_line(to, STYLE_WARNING, "%s stands out: %s of %s time, where its siblings take %s (%s)", odd->name,
-                    as_duration(per_step(basis, odd->time_ns)).text, basis->by_host ? "host" : "device",
-                    as_duration(per_step(basis, odd->typical_ns)).text, odd->path);
-    }
+    for (size_t row = 0; row < MIN(table_rows(outliers), MOST_OUTLIERS); row++)
+        screen_line(to, STYLE_WARNING, "%s stands out: %s of %s time, where its siblings take %s (%s)",
+                    table_text(outliers, row, "name"), as_duration(table_real(outliers, row, "time_ns")).text,
+                    headline_integer(rows, "by_host") ? "host" : "device",
+                    as_duration(table_real(outliers, row, "typical_ns")).text, table_text(outliers, row, "module"));
 }
 
-void screen_layers(screen *to, const question *question, const table *rows)
+void screen_layers(screen *to, const table *rows)
 {
-    step_basis basis = find_step_basis(question);
-    if (table_column(rows, "rank") != NONE || table_column(rows, "step") != NONE) {
+    bool by_host = headline_integer(rows, "by_host");
+    if (!table_detail(rows, "tree")) {
         draw_table(to, rows,
-                   &(table_look){.share_of = basis.by_host ? "host_ns" : "wall_ns",
+                   &(table_look){.share_of = by_host ? "host_ns" : "wall_ns",
                                  .hidden = "exposed_ns|flops|tensor_bytes|estimated_ns"});
     } else {
-        draw_basis_title(to, &basis,
-                         basis.by_host ? "Host time of ops by module, children included"
-                                       : "Wall time by module, children included");
-        draw_tree(to, &basis);
-        draw_efficiency(to, &basis);
-        draw_outside_steps(to, &basis);
-        if (question->infers)
-            draw_replay_block(to, replays_view.tabulate(question));
+        draw_basis_title(to, rows,
+                         by_host ? "Host time of ops by module, children included"
+                                 : "Wall time by module, children included");
+        draw_tree(to, rows);
+        draw_efficiency(to, rows);
+        draw_outside_steps(to, rows);
+        draw_largest_replay(to, rows);
     }
     screen_next(to, "ops --module '*NAME*'", "for a module's ops");
 }

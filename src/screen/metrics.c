@@ -37,11 +37,11 @@ static table *side_by_side(arena *owner, const table *rows)
     return wide;
 }
 
-void screen_metrics(screen *to, const question *question, const table *rows)
+void screen_metrics(screen *to, const table *rows)
 {
     size_t count = table_rows(rows);
     bool one_device = count && is_same_group(rows, 0, count - 1, 2);
-    if (question->raw || !count) {
+    if (to->is_raw || !count) {
         draw_table(to, rows, &(table_look){0});
         screen_next(to, count ? "metrics" : "kernels", count ? "for the means" : "for device time");
     } else if (table_column(rows, "trend") != NONE) {
@@ -52,8 +52,7 @@ void screen_metrics(screen *to, const question *question, const table *rows)
         screen_next(to, "metrics --by kernel", "for each kernel");
     } else {
         screen_line(to, STYLE_STRONG, "Metrics while these kernels ran, weighted by overlap");
-        draw_table(to, side_by_side(question->scratch, rows),
-                   &(table_look){.hidden = one_device ? "rank|device" : NULL});
+        draw_table(to, side_by_side(to->text.arena, rows), &(table_look){.hidden = one_device ? "rank|device" : NULL});
         screen_line(to, STYLE_PLAIN,
                     "~ marks kernels shorter than the sampling period: their figures describe their neighbours too.");
         screen_next(to, "metrics --by module --format csv", "for every metric");

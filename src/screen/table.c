@@ -1,7 +1,6 @@
 /* Any table, with readable units. */
 #include <inttypes.h>
 
-#include "analysis/efficiency.h"
 #include "base/sort.h"
 #include "screen/screens.h"
 #include "semantics/kernel_name.h"
@@ -11,13 +10,7 @@ static bool is_listed(const char *list, const column *one)
     return list && is_one_of(slice_of(one->name), list);
 }
 
-static bool is_kernel_column(const table *rows, const column *one)
-{
-    return !strcmp(one->name, "kernel") ||
-           (!strcmp(one->name, "name") && is_one_of(slice_of(rows->command), "kernels|replays"));
-}
-
-static const char *heading_of(arena *owner, const column *one)
+const char *column_heading(arena *owner, const column *one)
 {
     slice name = slice_of(one->name);
     if (one->type == COLUMN_ANY)
@@ -31,12 +24,14 @@ static const char *heading_of(arena *owner, const column *one)
     return heading;
 }
 
-static const char *shown_value(arena *owner, const table *rows, const column *one, const value *cell, double divisor)
+static const char *shown_value(arena *owner, const table_look *look, const column *one, const value *cell,
+                               double divisor)
 {
     if (cell->type == VALUE_NULL)
         return "-";
     if (cell->type == VALUE_TEXT)
-        return is_kernel_column(rows, one) ? short_kernel_name(owner, cell->text) : cell->text;
+        return is_listed(look->names_kernels ? "kernel|name" : "kernel", one) ? short_kernel_name(owner, cell->text)
+                                                                              : cell->text;
     double number = (cell->type == VALUE_REAL ? cell->real : (double)cell->integer) / divisor;
     switch (one->type) {
     case COLUMN_BOOLEAN:
@@ -106,7 +101,9 @@ void draw_table(screen *to, const table *rows, const table_look *look)
         if (!is_shown(rows, at, look))
             continue;
         vec_push(owner, &columns, at);
-        grid_column(&out, heading_of(owner, &rows->columns.at[at]), alignment_of(rows, at));
+        grid_column(&out,
+                    at || !look->first_heading ? column_heading(owner, &rows->columns.at[at]) : look->first_heading,
+                    alignment_of(rows, at));
     }
     if (look->share_of) {
         grid_column(&out, "share", ALIGN_RIGHT);
@@ -116,7 +113,7 @@ void draw_table(screen *to, const table *rows, const table_look *look)
         size_t row = order[i];
         EACH(at, &columns) {
             const column *one = &rows->columns.at[*at];
-            grid_cell(&out, shown_value(owner, rows, one, table_at(rows, row, *at),
+            grid_cell(&out, shown_value(owner, look, one, table_at(rows, row, *at),
                                         is_listed(look->divided, one) ? look->divisor : 1));
         }
         if (look->share_of) {
@@ -132,30 +129,40 @@ void draw_table(screen *to, const table *rows, const table_look *look)
                     look->share_of ? as_percent(ratio(hidden_part, whole)).text : "");
 }
 
-void draw_basis_title(screen *to, const step_basis *basis, const char *subject)
+const char *count_of_devices(screen *to, const table *rows)
 {
-    arena *owner = to->text.arena;
-    const char *over = basis->devices < 2 ? ""
-                                          : arena_printf(owner, "%zu %s", basis->devices,
-                                                         basis->devices == basis->ranks ? "ranks" : "devices");
-    if (basis->has_steps)
-        screen_line(to, STYLE_STRONG, "%s, per step (%s%zu step%s%s%s)", subject, basis->samples > 1 ? "mean of " : "",
-                    basis->steps, plural((double)basis->steps), *over ? " on " : "", over);
+    long long devices = headline_integer(rows, "devices");
+    return devices < 2 ? ""
+                       : arena_printf(to->text.arena, "%lld %s", devices,
+                                      devices == headline_integer(rows, "ranks") ? "ranks" : "devices");
+}
+
+void draw_basis_title(screen *to, const table *rows, const char *subject)
+{
+    const char *over = count_of_devices(to, rows);
+    long long steps = headline_integer(rows, "steps");
+    if (headline_integer(rows, "has_steps"))
+        screen_line(to, STYLE_STRONG, "%s, per step (%s%lld step%s%s%s)", subject,
+                    headline_integer(rows, "samples") > 1 ? "mean of " : "", steps, plural((double)steps),
+                    *over ? " on " : "", over);
+    else if (steps > 1)
+        screen_line(to, STYLE_STRONG, "%s, whole trace, mean of %lld captures%s%s", subject, steps, *over ? " on " : "",
+                    over);
     else
         screen_line(to, STYLE_STRONG, "%s, whole trace%s%s", subject, *over ? ", mean of " : "", over);
 }
 
-void draw_outside_steps(screen *to, const step_basis *basis)
+void draw_outside_steps(screen *to, const table *rows)
 {
-    if (basis->outside_ns > 0)
+    if (headline_integer(rows, "outside_ns") > 0)
         screen_line(to, STYLE_PLAIN, "Outside steps: %s of %s time%s, not counted above.",
-                    as_duration(ratio((double)basis->outside_ns, (double)basis->devices)).text,
-                    basis->by_host ? "op" : "device", basis->devices > 1 ? " on average" : "");
+                    as_duration(headline_real(rows, "outside_ns")).text,
+                    headline_integer(rows, "by_host") ? "op" : "device",
+                    headline_integer(rows, "devices") > 1 ? " on average" : "");
 }
 
-void draw_efficiency(screen *to, const step_basis *basis)
+void draw_efficiency(screen *to, const table *rows)
 {
-    const char *sentence = describe_efficiency(&basis->in_steps);
-    if (sentence)
-        screen_paragraph(to, STYLE_PLAIN, 2, "%s", sentence);
+    if (headline_has(rows, "efficiency"))
+        screen_paragraph(to, STYLE_PLAIN, 2, "%s", headline_text(rows, "efficiency"));
 }

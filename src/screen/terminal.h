@@ -11,8 +11,9 @@ typedef struct {
     text text;
     size_t width;
     bool colour;
-    size_t most_rows;      /* 0 lets each screen choose; SIZE_MAX shows everything, unfolded */
-    const char *arguments; /* the user's paths, as they would be typed again */
+    bool is_raw, is_grouped; /* The user gave --raw, or --by. */
+    size_t most_rows;        /* 0 lets each screen choose; SIZE_MAX shows everything, unfolded */
+    const char *arguments;   /* the user's paths, as they would be typed again */
 } screen;
 
 /* Adds text with control characters made visible. */

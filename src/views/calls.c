@@ -98,9 +98,16 @@ static table *tabulate(const question *question)
     return out;
 }
 
+static void explain(table *to, const question *question)
+{
+    step_basis basis = find_step_basis(question);
+    explain_basis(to, &basis);
+}
+
 const view calls_view = {
     .name = "calls",
     .grouped_by = MERGED_BY,
     .takes_untimed = true,
     .tabulate = tabulate,
+    .explain = explain,
 };

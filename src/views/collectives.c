@@ -56,9 +56,15 @@ static table *tabulate(const question *question)
     return out;
 }
 
+static void explain(table *to, const question *question)
+{
+    explain_per_step(to, question, tabulate);
+}
+
 const view collectives_view = {
     .name = "collectives",
     .needs = NEED_COLLECTIVES,
     .takes_raw = true,
     .tabulate = tabulate,
+    .explain = explain,
 };

@@ -132,10 +132,16 @@ static table *tabulate(const question *question)
     return out;
 }
 
+static void explain(table *to, const question *question)
+{
+    explain_per_step(to, question, tabulate);
+}
+
 const view copies_view = {
     .name = "copies",
     .groupings = BY_RANK | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_HOST_MEMORY,
     .takes_raw = true,
     .visits_events = is_raw,
     .tabulate = tabulate,
+    .explain = explain,
 };

@@ -229,6 +229,54 @@ static void add_notes(table *out, const differ *state, const step_basis sides[SI
                         "run-to-run noise");
 }
 
+static const char *signed_duration(arena *owner, double ns)
+{
+    return arena_printf(owner, "%s%s", ns > 0 ? "+" : "", as_duration(ns).text);
+}
+
+static const char *describe_comparison(arena *owner, const comparison *found)
+{
+    double old_ns = found->old_steps.mean, delta_ns = found->new_steps.mean - old_ns;
+    const char *verdict = !found->has_interval                 ? "Unsure, with too few steps"
+                          : fabs(delta_ns) <= found->margin_ns ? "No detectable change"
+                          : delta_ns > 0                       ? "Slower"
+                                                               : "Faster";
+    const char *interval = !found->has_interval
+                               ? ""
+                               : arena_printf(owner, "; 95%% interval %s to %s, from %zu and %zu steps",
+                                              signed_duration(owner, delta_ns - found->margin_ns),
+                                              signed_duration(owner, delta_ns + found->margin_ns),
+                                              found->old_steps.count, found->new_steps.count);
+    return arena_printf(
+        owner, "%s: %s%s went from %s to %s, %s (%s%s)%s.", verdict, found->by_host ? "the ops' host time in " : "",
+        found->has_steps ? "a step" : "the trace", as_duration(old_ns).text, as_duration(found->new_steps.mean).text,
+        signed_duration(owner, delta_ns), delta_ns > 0 ? "+" : "", as_percent(ratio(delta_ns, old_ns)).text, interval);
+}
+
+static void explain(table *to, arena *scratch, const comparison *found)
+{
+    double delta_ns = found->new_steps.mean - found->old_steps.mean;
+    headline_add_text(to, "verdict", describe_comparison(scratch, found));
+    headline_add_integer(to, "has_steps", COLUMN_BOOLEAN, found->has_steps);
+    headline_add_integer(to, "by_host", COLUMN_BOOLEAN, found->by_host);
+    headline_add_integer(to, "delta_ns", COLUMN_NS, round_capped(delta_ns));
+    headline_add_integer(to, "low_ns", COLUMN_NS,
+                         found->has_interval ? round_capped(delta_ns - found->margin_ns) : UNKNOWN);
+    headline_add_integer(to, "high_ns", COLUMN_NS,
+                         found->has_interval ? round_capped(delta_ns + found->margin_ns) : UNKNOWN);
+    table *out = table_add_detail(to, "runs");
+    TABLE_COLUMNS(out, {"run", COLUMN_TEXT}, {"steps", COLUMN_COUNT}, {"mean_ns", COLUMN_NS},
+                  {"shortest_ns", COLUMN_NS}, {"longest_ns", COLUMN_NS});
+    for (int side = 0; side < SIDES; side++) {
+        const sample_summary *steps = side == OLD ? &found->old_steps : &found->new_steps;
+        put_text(out, side == OLD ? "old" : "new");
+        put_integer(out, (int64_t)steps->count);
+        put_integer(out, round_capped(steps->mean));
+        put_integer_if(out, steps->count > 0, round_capped(steps->least));
+        put_integer_if(out, steps->count > 0, round_capped(steps->most));
+    }
+}
+
 comparison compare_runs(const question *old_run, const question *new_run)
 {
     unsigned by = new_run->by;
@@ -259,11 +307,13 @@ comparison compare_runs(const question *old_run, const question *new_run)
         put_row(out, &state, row, RISK / (double)MAX(compared, 1));
     add_notes(out, &state, sides);
     bool has_interval = has_enough_steps(&state);
-    return (comparison){out,
+    comparison found = {out,
                         state.whole[OLD],
                         state.whole[NEW],
                         has_interval,
                         sides[OLD].has_steps || sides[NEW].has_steps,
                         state.by_host,
                         has_interval ? welch_margin(state.whole[OLD], state.whole[NEW], RISK) : 0};
+    explain(out, state.arena, &found);
+    return found;
 }

@@ -2,10 +2,8 @@
 #include "analysis/findings/diagnosis.h"
 #include "views/views.h"
 
-static table *tabulate(const question *question)
+void put_findings(table *out, const diagnosis *found)
 {
-    const diagnosis *found = diagnose(question);
-    table *out = table_new(question->answer, "findings");
     TABLE_COLUMNS(out, {"finding", COLUMN_TEXT}, {"title", COLUMN_TEXT}, {"saving_ns", COLUMN_NS},
                   {"share", COLUMN_SHARE}, {"evidence", COLUMN_TEXT}, {"remedy", COLUMN_TEXT}, {"command", COLUMN_TEXT},
                   {"is_guess", COLUMN_BOOLEAN});
@@ -16,9 +14,18 @@ static table *tabulate(const question *question)
         put_real(out, of_step(found, each->saving_ns));
         put_text(out, each->evidence);
         put_text(out, each->remedy);
-        put_text(out, arena_printf(question->scratch, "opledger %s", each->command));
+        put_text(out, arena_printf(found->arena, "opledger %s", each->command));
         put_integer(out, each->is_guess);
     }
+}
+
+static table *tabulate(const question *question)
+{
+    const diagnosis *found = diagnose(question);
+    table *out = table_new(question->answer, "findings");
+    put_findings(out, found);
+    headline_add_text(out, "verdict", found->verdict);
+    explain_basis(out, &found->basis);
     return out;
 }
 

@@ -1,4 +1,5 @@
 /* Why devices stood idle. */
+#include "analysis/findings/diagnosis.h"
 #include "views/views.h"
 
 typedef struct {
@@ -69,6 +70,33 @@ static table *tabulate(const question *question)
     return out;
 }
 
+static void add_longest_gaps(table *to, const step_basis *basis)
+{
+    enum { LISTED_GAPS = 5 };
+    const names *pool = question_run(&basis->in_steps, 0)->names;
+    kept_gaps gaps = longest_gaps(&basis->in_steps);
+    table *out = table_add_detail(to, "longest_gaps");
+    TABLE_COLUMNS(out, {"idle_ns", COLUMN_NS}, {"rank", COLUMN_ID}, {"step", COLUMN_ID}, {"detail", COLUMN_TEXT},
+                  {"module", COLUMN_TEXT}, {"op", COLUMN_TEXT}, {"source", COLUMN_TEXT});
+    gaps.count = MIN(gaps.count, LISTED_GAPS);
+    EACH(each, &gaps) {
+        put_integer(out, each->gap->idle_ns);
+        put_integer(out, each->digest->header.rank);
+        put_known(out, digest_step_number(each->digest, each->digest->cells.at[each->gap->cell].key.step));
+        put_text(out, each->site->detail ? detail_names[each->site->detail] : cause_names[each->site->cause]);
+        put_text(out, name_text(pool, each->site->module));
+        put_text(out, name_or_null(pool, each->gap->holder));
+        put_text(out, name_or_null(pool, each->gap->source));
+    }
+}
+
+static void explain(table *to, const question *question)
+{
+    step_basis basis = explain_per_step(to, question, tabulate);
+    headline_add_real(to, "idle_share", COLUMN_SHARE, share_of_step(&basis, basis.sum.idle_ns));
+    add_longest_gaps(to, &basis);
+}
+
 const view idle_view = {
     .name = "idle",
     .grouped_by = BY_CAUSE,
@@ -77,4 +105,5 @@ const view idle_view = {
     .takes_raw = true,
     .visits_events = is_raw,
     .tabulate = tabulate,
+    .explain = explain,
 };

@@ -91,6 +91,11 @@ static table *tabulate(const question *question)
     return out;
 }
 
+static void explain(table *to, const question *question)
+{
+    explain_per_step(to, question, tabulate);
+}
+
 const view kernels_view = {
     .name = "kernels",
     .grouped_by = BY_KERNEL,
@@ -99,4 +104,5 @@ const view kernels_view = {
     .takes_raw = true,
     .visits_events = is_raw,
     .tabulate = tabulate,
+    .explain = explain,
 };

@@ -1,5 +1,6 @@
 /* Time by module and phase. */
 #include "analysis/efficiency.h"
+#include "analysis/tree.h"
 #include "views/views.h"
 
 const char *missing_modules_hint(const question *question)
@@ -50,10 +51,78 @@ static table *tabulate(const question *question)
     return out;
 }
 
+static void put_node(table *out, const step_basis *basis, const module_tree *tree, uint32_t at, size_t depth)
+{
+    const tree_node *node = &tree->nodes.at[at];
+    put_integer(out, (int64_t)depth);
+    put_text(out, at ? tree_name(tree, node) : "all");
+    put_integer(out, MAX(node->members, 1));
+    for (unsigned in_phase = 0; in_phase < PHASE_COUNT; in_phase++)
+        put_integer_if(out, node->phase_ns[in_phase] != 0, per_step_ns(basis, node->phase_ns[in_phase]));
+    put_integer(out, per_step_ns(basis, basis_time(basis, &node->sum)));
+    put_integer_if(out, !basis->by_host, per_step_ns(basis, node->sum.idle_ns));
+    put_real_if(out, node->estimated_ns > 0, ratio(node->timed_flops, (double)node->estimated_ns) / 1000);
+    put_real(out, share_of_step(basis, basis_time(basis, &node->sum)));
+}
+
+/* Each module comes before its children, and siblings come by falling time. Times are per step and include children. */
+static void add_tree(table *to, const step_basis *basis, const module_tree *tree)
+{
+    arena *scratch = basis->in_steps.scratch;
+    table *out = table_add_detail(to, "tree");
+    TABLE_COLUMNS(out, {"depth", COLUMN_ID}, {"name", COLUMN_TEXT}, {"members", COLUMN_COUNT});
+    for (unsigned in_phase = 0; in_phase < PHASE_COUNT; in_phase++)
+        table_add_column(out, arena_printf(scratch, "%s_ns", phase_names[in_phase]), COLUMN_NS);
+    TABLE_COLUMNS(out, {"total_ns", COLUMN_NS}, {"idle_ns", COLUMN_NS}, {"tflops", COLUMN_REAL},
+                  {"share", COLUMN_SHARE});
+    put_node(out, basis, tree, 0, 0);
+    u32_vec next_at_depth = {0};
+    vec_push(scratch, &next_at_depth, tree->nodes.at[0].first_child);
+    while (next_at_depth.count) {
+        uint32_t at = vec_last(&next_at_depth);
+        if (!at) {
+            next_at_depth.count--;
+            continue;
+        }
+        vec_last(&next_at_depth) = tree->nodes.at[at].next_sibling;
+        put_node(out, basis, tree, at, next_at_depth.count);
+        vec_push(scratch, &next_at_depth, tree->nodes.at[at].first_child);
+    }
+}
+
+static void add_outliers(table *to, const step_basis *basis, const module_tree *tree)
+{
+    table *out = table_add_detail(to, "outliers");
+    TABLE_COLUMNS(out, {"module", COLUMN_TEXT}, {"name", COLUMN_TEXT}, {"time_ns", COLUMN_NS},
+                  {"typical_ns", COLUMN_NS});
+    EACH(odd, &tree->outliers) {
+        put_text(out, odd->path);
+        put_text(out, odd->name);
+        put_integer(out, per_step_ns(basis, odd->time_ns));
+        put_integer(out, per_step_ns(basis, odd->typical_ns));
+    }
+}
+
+static void explain(table *to, const question *question)
+{
+    step_basis basis = find_step_basis(question);
+    explain_basis(to, &basis);
+    if (question->by & (BY_RANK | BY_STEP))
+        return;
+    const module_tree *tree = build_module_tree(&basis, question->unfolded);
+    headline_add_text(to, "separator", (char[]){tree->separator, '\0'});
+    headline_add_text(to, "efficiency", describe_efficiency(&basis.in_steps));
+    add_tree(to, &basis, tree);
+    add_outliers(to, &basis, tree);
+    if (question->infers)
+        explain_largest_replay(to, question);
+}
+
 const view layers_view = {
     .name = "layers",
     .needs = NEED_COSTS,
     .groupings = BY_RANK | BY_STEP | BY_MODULE | BY_PHASE,
     .takes_untimed = true,
     .tabulate = tabulate,
+    .explain = explain,
 };

@@ -35,6 +35,12 @@ static table *tabulate(const question *question)
     return out;
 }
 
+static void explain(table *to, const question *question)
+{
+    step_basis basis = explain_per_step(to, question, tabulate);
+    headline_add_text(to, "efficiency", describe_efficiency(&basis.in_steps));
+}
+
 const view ops_view = {
     .name = "ops",
     .grouped_by = BY_OP,
@@ -43,4 +49,5 @@ const view ops_view = {
                  BY_HASH | BY_NOTES,
     .takes_untimed = true,
     .tabulate = tabulate,
+    .explain = explain,
 };

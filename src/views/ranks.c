@@ -5,7 +5,8 @@
 
 enum { MOST_EXPLAINED = 4 };
 
-static const char *explain(const question *question, const standings *all, const rank_standing *one, size_t *explained)
+static const char *explanation_of(const question *question, const standings *all, const rank_standing *one,
+                                  size_t *explained)
 {
     if (is_straggler(all, one) && (one->caused_ns == all->most_caused_ns || ++*explained < MOST_EXPLAINED))
         return explain_slow_rank(question, one);
@@ -14,6 +15,41 @@ static const char *explain(const question *question, const standings *all, const
                             "it entered the capture %s after the first rank, which is skew and not slowness",
                             as_duration((double)one->entry_skew_ns).text);
     return NULL;
+}
+
+/* Ranks that are slow come first, then those that only started late. */
+static void add_late_ranks(table *to, const standings *all)
+{
+    table *out = table_add_detail(to, "late_ranks");
+    TABLE_COLUMNS(out, {"rank", COLUMN_ID}, {"is_skew", COLUMN_BOOLEAN}, {"collectives", COLUMN_COUNT},
+                  {"caused_ns", COLUMN_NS}, {"explanation", COLUMN_TEXT});
+    for (int is_skew = 0; is_skew < 1 + all->any_whole_group; is_skew++) {
+        for (size_t row = 0; row < table_rows(to); row++) {
+            const rank_standing *one =
+                &all->ranks.at[map_find(&all->ranks, &((int64_t){table_integer(to, row, "rank")}))];
+            if (!table_has(to, row, "explanation") || is_straggler(all, one) == is_skew)
+                continue;
+            put_integer(out, one->rank);
+            put_integer(out, is_skew);
+            put_integer(out, is_skew ? one->skew_count : one->last_count - one->skew_count);
+            put_integer_if(out, !is_skew, round_capped(one->caused_ns));
+            put_text(out, table_text(to, row, "explanation"));
+        }
+    }
+}
+
+/* NULL where the late ranks say it all. */
+static const char *verdict_on_ranks(const question *question, const standings *all)
+{
+    step_basis basis = find_step_basis(question);
+    double peer_ns;
+    const char *peer_wait = describe_peer_wait(&basis, all, &peer_ns);
+    if (peer_wait)
+        return arena_printf(question->scratch, "Waiting for a peer: %s.", peer_wait);
+    if (!all->any_whole_group)
+        return "Cannot tell which rank holds the others up: no group of collectives has all its ranks here and "
+               "matched.";
+    return all->most_caused_ns == 0 ? "No rank holds the others up by its own slowness." : NULL;
 }
 
 static table *tabulate(const question *question)
@@ -38,10 +74,13 @@ static table *tabulate(const question *question)
         put_integer_if(out, is_known && all->any_whole_group, round_capped(each->caused_ns));
         put_known(out, each->peer);
         put_known(out, each->peer_wait_ns);
-        put_text(out, explain(question, all, each, &explained));
+        put_text(out, explanation_of(question, all, each, &explained));
     }
     for (size_t at = 0; at < MIN(all->notes.count, 2 * MOST_EXPLAINED); at++)
         table_note(out, "%s", all->notes.at[at]);
+    headline_add_text(out, "verdict", verdict_on_ranks(question, all));
+    headline_add_integer(out, "has_whole_group", COLUMN_BOOLEAN, all->any_whole_group);
+    add_late_ranks(out, all);
     return out;
 }
 

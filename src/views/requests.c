@@ -89,8 +89,23 @@ static table *tabulate(const question *question)
     return out;
 }
 
+static void explain(table *to, const question *question)
+{
+    size_t count = table_rows(to);
+    int64_t *durations = NEW_ARRAY(question->scratch, int64_t, count), cut = 0;
+    for (size_t row = 0; row < count; row++) {
+        durations[row] = table_integer(to, row, "duration_ns");
+        cut += table_integer(to, row, "cut");
+    }
+    headline_add_integer(to, "requests", COLUMN_COUNT, (int64_t)count);
+    headline_add_integer(to, "cut", COLUMN_COUNT, cut);
+    headline_add_integer(to, "median_ns", COLUMN_NS, count ? median(durations, count) : UNKNOWN);
+    headline_add_integer(to, "longest_ns", COLUMN_NS, count ? durations[count - 1] : UNKNOWN);
+}
+
 const view requests_view = {
     .name = "requests",
     .visits_events = always,
     .tabulate = tabulate,
+    .explain = explain,
 };

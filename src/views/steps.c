@@ -120,7 +120,51 @@ static table *tabulate(const question *question)
     return out;
 }
 
+/* Steps of every kind if that is NULL. A step that several ranks ran is one step, with a time from each of them. */
+static void put_spread(table *out, const question *question, const table *rows, const char *kind, bool by_host)
+{
+    i64_vec times = {0};
+    MAP(struct {
+        int32_t rank;
+        int64_t steps;
+    }) ranks = {0};
+    int64_t steps = 0;
+    for (size_t row = 0; row < table_rows(rows); row++) {
+        if (!table_has(rows, row, "step") || !table_has(rows, row, "step_ns") ||
+            (!by_host && !table_integer(rows, row, "events")) ||
+            (kind && strcmp(table_text(rows, row, "kind"), kind) != 0))
+            continue;
+        vec_push(question->scratch, &times, table_integer(rows, row, "step_ns"));
+        int64_t of_rank =
+            ++map_row(question->scratch, &ranks, &((int32_t){(int32_t)table_integer(rows, row, "rank")}))->steps;
+        steps = MAX(steps, of_rank);
+    }
+    if (!times.count)
+        return;
+    put_text(out, kind);
+    put_integer(out, steps);
+    put_integer(out, (int64_t)ranks.count);
+    put_integer(out, median(times.at, times.count));
+    put_integer(out, times.at[(times.count * 99 + 99) / 100 - 1]);
+    put_integer(out, times.at[0]);
+    put_integer(out, vec_last(&times));
+}
+
+static void explain(table *to, const question *question)
+{
+    static const char *const kinds[] = {NULL, "prefill", "decode", "mixed"};
+    step_basis basis = find_step_basis(question);
+    explain_basis(to, &basis);
+    table *out = table_add_detail(to, "spread");
+    TABLE_COLUMNS(out, {"kind", COLUMN_TEXT}, {"steps", COLUMN_COUNT}, {"ranks", COLUMN_COUNT},
+                  {"median_ns", COLUMN_NS}, {"p99_ns", COLUMN_NS}, {"shortest_ns", COLUMN_NS},
+                  {"longest_ns", COLUMN_NS});
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        put_spread(out, question, to, kinds[i], basis.by_host);
+}
+
 const view steps_view = {
     .name = "steps",
     .tabulate = tabulate,
+    .explain = explain,
 };

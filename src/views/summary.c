@@ -46,7 +46,7 @@ static void put_untimed_rank(table *out, const run *whole, int64_t rank, int64_t
 static table *tabulate(const question *question)
 {
     const run *whole = question_run(question, 0);
-    const char *verdict = diagnose(question)->verdict_code;
+    const diagnosis *found = diagnose(question);
     rollup *devices = question_rollup(question, 0, BY_RANK | BY_DEVICE, OF_WALL);
     rollup *hosts = question_rollup(question, 0, BY_RANK, OF_HOST);
 
@@ -101,11 +101,12 @@ static table *tabulate(const question *question)
         put_integer(out, is_first ? host_ns : 0);
         uint32_t name = map_find(&named, &each->key);
         put_text(out, name == NONE ? NULL : named.at[name].name);
-        put_text(out, verdict);
+        put_text(out, found->verdict_code);
     }
     const char *step_range = suggested_step_range(question);
     if (step_range)
         table_note(out, "no steps are marked, but a numbered range repeats: add --step-range '%s'", step_range);
+    explain_summary(out, question, found);
     return out;
 }
 

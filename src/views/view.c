@@ -28,5 +28,33 @@ table *answer_view(const view *of, const question *question)
         require_timeline(question, of->name);
     if (untimed)
         table_note(rows, "%s: this report has durations but no timeline, so it has no part in %s", untimed, of->name);
+    if (of->explain && !question->raw)
+        of->explain(rows, &asked);
     return rows;
+}
+
+void explain_basis(table *to, const step_basis *basis)
+{
+    headline_add_integer(to, "has_steps", COLUMN_BOOLEAN, basis->has_steps);
+    headline_add_integer(to, "by_host", COLUMN_BOOLEAN, basis->by_host);
+    headline_add_integer(to, "ranks", COLUMN_COUNT, (int64_t)basis->ranks);
+    headline_add_integer(to, "devices", COLUMN_COUNT, (int64_t)basis->devices);
+    headline_add_integer(to, "steps", COLUMN_COUNT, (int64_t)basis->steps);
+    headline_add_integer(to, "samples", COLUMN_COUNT, (int64_t)basis->samples);
+    headline_add_integer(to, "median_ns", COLUMN_NS, basis->median_ns);
+    headline_add_integer(to, "shortest_ns", COLUMN_NS, basis->shortest_ns);
+    headline_add_integer(to, "longest_ns", COLUMN_NS, basis->longest_ns);
+    headline_add_integer(to, "outside_ns", COLUMN_NS,
+                         round_capped(ratio((double)basis->outside_ns, (double)basis->devices)));
+}
+
+step_basis explain_per_step(table *to, const question *question, table *(*tabulate)(const struct question *question))
+{
+    step_basis basis = find_step_basis(question);
+    explain_basis(to, &basis);
+    struct question in_steps = basis.in_steps;
+    in_steps.answer = to->arena;
+    if (basis.has_work_outside)
+        table_adopt_detail(to, IN_STEPS, tabulate(&in_steps));
+    return basis;
 }

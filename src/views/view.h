@@ -1,9 +1,12 @@
 /* A view is one question that opledger answers, described once: what it needs from the files, which options it takes
- * and how it makes its table. The digest's reducers fill what it needs, and screen/ draws the table. */
+ * and how it makes its table. The digest's reducers fill what it needs, and screen/ draws the table.
+ *
+ * A screen computes nothing. Whatever it says beyond the rows is in the headline or the details of the table, and so
+ * in the JSON too. */
 #ifndef OPL_VIEWS_VIEW_H
 #define OPL_VIEWS_VIEW_H
 
-#include "query/question.h"
+#include "analysis/basis.h"
 
 typedef struct {
     const char *name;
@@ -24,6 +27,10 @@ typedef struct {
 
     /* Makes the rows, in the question's `answer` arena. */
     table *(*tabulate)(const question *question);
+
+    /* Adds the headline and details that the screen needs, unless `tabulate` has them at hand and adds them itself. It
+     * is not called for --raw, nor for outputs that hold only rows. It may be NULL. */
+    void (*explain)(table *to, const question *question);
 } view;
 
 /* For `visits_events`. */
@@ -33,5 +40,14 @@ unsigned view_needs(const view *of, const question *question);
 
 /* Reads the files, once, and gives the view's table. */
 table *answer_view(const view *of, const question *question);
+
+/* Adds to the headline what a step is: how many there are, how long they take, and what totals are divided by. */
+void explain_basis(table *to, const step_basis *basis);
+
+/* The same, for a view whose screen gives its rows per step. Where some work lies outside the steps, the view's rows
+ * for the steps alone become the detail IN_STEPS. */
+step_basis explain_per_step(table *to, const question *question, table *(*tabulate)(const struct question *question));
+
+#define IN_STEPS "in_steps"
 
 #endif

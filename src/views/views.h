@@ -2,6 +2,7 @@
 #ifndef OPL_VIEWS_VIEWS_H
 #define OPL_VIEWS_VIEWS_H
 
+#include "analysis/findings/diagnosis.h"
 #include "ledger/curve.h"
 #include "views/view.h"
 
@@ -15,6 +16,15 @@ table *view_breakdown(const question *question);
 
 /* Adds the repairs and losses that every command tells of, and says so if the selection matches nothing. */
 void add_run_notes(table *to, const question *question);
+
+/* The columns and rows of `findings`. */
+void put_findings(table *out, const diagnosis *found);
+
+/* Adds the headline and details of the first screen. */
+void explain_summary(table *to, const question *question, const diagnosis *found);
+
+/* Adds the block of kernels that takes most time in graph replays without labels, as the detail `largest_replay`. */
+void explain_largest_replay(table *to, const question *question);
 
 /* How to capture modules, as a sentence; NULL if the run has them. */
 const char *missing_modules_hint(const question *question);

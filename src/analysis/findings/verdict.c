@@ -102,8 +102,8 @@ static void judge_device(diagnosis *found)
                arena_printf(found->arena, "Copy-bound: memory copies run alone for %s %s",
                             time_and_share(found, largest_ns), of_whole(found)));
     if (found->lead_ns >= 0)
-        found->verdict =
-            arena_printf(found->arena, "%s; the host runs %s ahead", found->verdict, as_duration(found->lead_ns).text);
+        found->verdict = arena_printf(found->arena, "%s; a kernel typically starts %s after its launch", found->verdict,
+                                      as_duration(found->lead_ns).text);
 }
 
 void reach_verdict(diagnosis *found)

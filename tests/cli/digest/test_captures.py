@@ -118,12 +118,14 @@ def test_a_rank_with_two_devices_has_one_step_time(tmp_path):
     path = capture(tmp_path / "trace.json", devices=(0, 1)).path
     assert select("wall_ns step_ns", "steps", path) == [(20_000, 10_000)] * 3
     assert "3 steps: median 10.0 us" in run("steps", path).stdout
+    assert "a step takes 10.0 us (median of 3;" in run("summary", path).stdout
 
 
 def test_eight_ranks_of_one_step_are_one_step(tmp_path):
     for rank in range(8):
         capture(tmp_path / f"{rank}.json", rank, steps=[4])
-    assert set(select("step step_ns", "steps", tmp_path)) == {(4, 10_000)}
+    assert "1 step on 8 ranks: median 10.0 us" in run("steps", tmp_path).stdout
+    assert "one step of 10.0 us" in run("summary", tmp_path).stdout
 
 
 def test_a_report_without_a_timeline_leaves_the_other_files_theirs(tmp_path):
