@@ -5,8 +5,12 @@ import threading
 from pathlib import Path
 
 from . import _native
-from ._errors import Error
+from ._errors import Error, InputError
 from ._interrupt import interruptibly
+
+
+class _SaveError(InputError, OSError):
+    """A trace could not be written. Callers may catch it as either."""
 
 
 def save_copy(original: Path, path: Path) -> None:
@@ -23,6 +27,8 @@ def save_copy(original: Path, path: Path) -> None:
 
         try:
             _native.call(_native.library.opl_save, _native.encode(path), _native.Source(give), None)
+        except InputError as error:
+            raise _SaveError(str(error)) from None
         finally:
             if failures:
                 raise failures[0]

@@ -117,3 +117,15 @@ def test_ctrl_c_stops_an_endless_query_and_frees_the_run():
     )
     command = [sys.executable, "-c", script, EXAMPLE]
     assert subprocess.check_output(command, env=os.environ | ENVIRONMENT, timeout=60) == b"[{'answer': 7}]\n"
+
+
+def test_no_output_replaces_a_profile_or_comes_from_an_empty_selection(example, tmp_path):
+    kept = tmp_path / "other.opl"
+    kept.write_bytes(RECORDING.read_bytes())
+    for write in (example.report, lambda to: example.export("chrome", to), lambda to: example.diff(example, report=to)):
+        with pytest.raises(opledger.InputError, match="never replaced"):
+            write(kept)
+    assert kept.read_bytes() == RECORDING.read_bytes()
+    with pytest.raises(opledger.UsageError, match="nothing matches"):
+        example.export("chrome", tmp_path / "empty.json", steps=999)
+    assert os.listdir(tmp_path) == ["other.opl"]

@@ -1,8 +1,7 @@
 """opledger.torch on real models, on the CPU."""
 
 import copy
-import errno
-import shutil
+import resource
 import sys
 from types import SimpleNamespace
 
@@ -74,17 +73,33 @@ def test_skip_steps_and_a_kept_trace(tmp_path):
     assert p.layers().rows == rows("layers", tmp_path / "run.json.gz")
 
 
-def test_a_failed_save_keeps_the_older_trace(tmp_path, monkeypatch):
-    def fill_the_disk(source, target):
-        target.write(source.read(10))
-        raise OSError(errno.ENOSPC, "No space left on device")
+def test_a_failed_save_keeps_the_older_file_and_still_answers(tmp_path, monkeypatch):
+    def save_on_a_full_disk(*args):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+        try:
+            save_copy(*args)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
-    model, path = Model(), tmp_path / "run.json"
+    model, path, save_copy = Model(), tmp_path / "run.json", opledger.torch.save_copy
     path.write_text("older")
-    monkeypatch.setattr(shutil, "copyfileobj", fill_the_disk)
-    with pytest.raises(OSError, match="No space"), opledger.torch.profile(model, path) as p:
+    monkeypatch.setattr(opledger.torch, "save_copy", save_on_a_full_disk)
+    with pytest.raises(OSError, match="cannot be written"), opledger.torch.profile(model, path) as p:
         train(model, 1, p.step)
     assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {"run.json": "older"}
+    assert ("head", "forward") in timed(p.layers())
+
+
+def test_a_trace_replaces_a_trace_and_no_other_profile(tmp_path):
+    model, path = Model(), tmp_path / "run.json.gz"
+    for steps in (1, 2):
+        with opledger.torch.profile(model, path) as p:
+            train(model, steps, p.step)
+    assert [row["step"] for row in rows("steps", path) if row["step"] is not None] == [0, 1]
+    p.export("digest", tmp_path / "digest")
+    with pytest.raises(opledger.InputError, match="never replaced"):
+        opledger.torch.profile(model, tmp_path / "digest")
 
 
 @pytest.fixture
