@@ -64,7 +64,7 @@ typedef struct {
     size_t size;
     const char *ranks, *steps; /* such as "0,2-5" */
     const char *phases;        /* such as "forward,backward" */
-    const char *module;        /* a glob */
+    const char *module;        /* a glob over the paths of layers */
     const char *by;            /* such as "module,shapes" */
     int raw;                   /* a row for each event */
     double peak_tflops;        /* the device's peak, where it is not a well-known one */

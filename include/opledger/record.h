@@ -43,7 +43,7 @@ OPL_RECORD_API int64_t opl_now_ns(void);
 
 /* ---- Details of the thread's innermost span. They cost nearly nothing unless a capture wants them. ---- */
 
-/* Whether one does: a test to put before work that only prepares details. */
+/* Whether a capture wants them. Test this before work that only prepares details. */
 OPL_RECORD_API int opl_wants_details(void);
 
 /* The next tensor argument, as in float32[1, 64, 56, 56]. */
@@ -142,7 +142,7 @@ typedef struct {
 
 enum { OPL_OMIT_DETAILS = 1, OPL_OMIT_DEVICE_TIME = 2 };
 
-/* A span gathers what any capture asks for. */
+/* A span is recorded once, with everything that any open capture asks for. */
 typedef struct {
     size_t size;
     unsigned omit;

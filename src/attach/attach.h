@@ -1,4 +1,6 @@
-/* The module that `opledger record` has a program load. See docs/attaching.md. */
+/* The module that `opledger record` has a program load. NVTX and the OpenCL loader each load it when the program first
+ * uses them, and it turns their calls into spans of the recorder. It must never change what the program does. See
+ * docs/attaching.md. */
 #ifndef OPL_ATTACH_ATTACH_H
 #define OPL_ATTACH_ATTACH_H
 

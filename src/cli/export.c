@@ -1,4 +1,4 @@
-/* The commands that write a file. */
+/* `export`, `report` and `digest`: the commands that write a run to a file. The library does the writing. */
 #include <string.h>
 
 #include "cli/cli.h"

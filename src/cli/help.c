@@ -1,3 +1,4 @@
+/* What --help prints, from the tables of commands and options. */
 #include <stdio.h>
 #include <string.h>
 

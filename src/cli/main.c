@@ -1,3 +1,4 @@
+/* Reads the command line, and runs the command that it names. */
 #include <signal.h>
 #include <stdio.h>
 

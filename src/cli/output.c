@@ -1,4 +1,5 @@
-/* Answers to standard output; notes and errors to standard error. */
+/* What the commands print: answers go to standard output, and notes and errors to standard error. The checks on the
+ * value of -o that come before a command's work are here too. */
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* The `digest` export: the totals of the chosen ranks, from which every aggregate view can be answered again. */
 #include "digest/digest_file.h"
 #include "export/exports.h"
 

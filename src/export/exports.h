@@ -1,4 +1,6 @@
-/* A run in other tools' formats. Each writes what the question selects. */
+/* Writes a run in the formats of other tools. Each export writes only what the question selects, and fails by
+ * unwinding; its caller then discards the file. An export works out no figure of its own. docs/exports.md describes the
+ * formats. */
 #ifndef OPL_EXPORT_EXPORTS_H
 #define OPL_EXPORT_EXPORTS_H
 

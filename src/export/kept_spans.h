@@ -1,4 +1,5 @@
-/* The host spans that a timeline of a selection shows. */
+/* Which host spans a timeline export keeps under a selection. It keeps more than those that match, so that each
+ * selected device event can still be traced to its layer. */
 #ifndef OPL_EXPORT_KEPT_SPANS_H
 #define OPL_EXPORT_KEPT_SPANS_H
 

@@ -1,4 +1,7 @@
-/* Perfetto's TrackEvent protobuf. Field numbers are those of its protos. */
+/* The `perfetto` export: the timeline as Perfetto's TrackEvent protobuf, whose definitions give the field numbers
+ * below. Each process is written as it is visited. Times are Unix times where the trace states its epoch, so ranks line
+ * up. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "export/exports.h"
@@ -141,6 +144,7 @@ static void end_slices(perfetto_writer *writer, lane *in, int64_t until_ns)
 /* Slices come by start, longer first. Returns the lane, on which the caller then sends the beginning. */
 static uint64_t place_slice(perfetto_writer *writer, track *on, int64_t start_ns, int64_t end_ns)
 {
+    assert(start_ns <= end_ns);
     arena *owner = writer->ledger->trace->arena;
     size_t at = 0;
     for (; at < MIN(on->lanes.count, MOST_SEARCHED_LANES); at++) {

@@ -1,4 +1,5 @@
-/* The ledger's tables as a file, or as the subject of one query. */
+/* The `sqlite` export and the `sql` command. Both fill the tables of ledger_tables.h in memory, so their memory grows
+ * with the number of events. A query fills only the tables that it reads. */
 #include "export/exports.h"
 #include "export/ledger_tables.h"
 

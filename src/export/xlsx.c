@@ -1,4 +1,5 @@
-/* A workbook with one sheet for each view. Text is written as text, so nothing in it is ever a formula. */
+/* The `xlsx` export: a workbook with one sheet for each view. Names are written as text cells, so that none is ever
+ * taken for a formula. The whole workbook is held in memory, and is read back before it replaces a file. */
 #include <inttypes.h>
 #include <xlsxwriter.h>
 

@@ -1,4 +1,5 @@
-/* The decoders that a source can be stacked from: gzip, zstd, xz and UTF-16. */
+/* Undoes gzip, zstd, xz and UTF-16 while a file is read. Each is known by its first bytes, whatever the file's name. A
+ * decoder is itself a source, so one can read from another, as for a UTF-16 file that was compressed. */
 #ifndef OPL_IO_DECODE_H
 #define OPL_IO_DECODE_H
 

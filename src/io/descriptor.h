@@ -1,4 +1,4 @@
-/* What POSIX leaves to its callers. */
+/* write() may write only a part, or be interrupted by a signal. This repeats it until all is written. */
 #ifndef OPL_IO_DESCRIPTOR_H
 #define OPL_IO_DESCRIPTOR_H
 

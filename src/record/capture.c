@@ -1,4 +1,5 @@
-/* Starting and stopping captures. */
+/* Starts and stops captures. Stopping has two parts: the capture is closed to new spans at once, and its file is
+ * finished when the requests and device work that began in it have ended, or the wait has run out. */
 #include <errno.h>
 #include <stdlib.h>
 #include <time.h>

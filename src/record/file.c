@@ -1,5 +1,6 @@
 /* One capture's file. Chunks are only appended, until a write fails: from then on the file keeps what is whole, and
  * its last status is rewritten to count what is lost. */
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -67,6 +68,7 @@ static void rewrite_status(opl_capture *capture)
 
 void file_write(opl_capture *capture, chunk_type type, uint32_t subject, const void *payload, size_t length)
 {
+    assert(length <= LONGEST_CHUNK && "a reader takes a longer chunk for damage");
     if (!capture->status.write_error) {
         int error = EBADF;
         for (int tries = 0; error == EBADF && tries < MOST_REOPENINGS; tries++)

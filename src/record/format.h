@@ -1,4 +1,5 @@
-/* The recording file, shared by its writer and its reader. docs/recording-format.md describes it. Little-endian. */
+/* The layout of a recording, shared by its writer and its reader. Numbers are little-endian. Stored files must go on
+ * opening, so no value here ever changes. docs/recording-format.md describes it. */
 #ifndef OPL_RECORD_FORMAT_H
 #define OPL_RECORD_FORMAT_H
 

@@ -75,8 +75,9 @@ typedef struct {
     opl_timer timer;
 } device_entry;
 
-/* The gate is 0 with no live capture. Else it holds the epoch, so any change sends each thread down its slow path once.
- */
+/* The gate is the one word that every span reads. It is 0 while no capture is live. Otherwise it holds these flags and,
+ * above them, the epoch: a number that rises whenever a capture starts or stops. So after any such change, each thread
+ * takes its slow path once. */
 enum { GATE_LIVE = 1, GATE_OPEN = 2, GATE_COLLECTS = 4, GATE_DETAILS = 8, GATE_DEVICES = 16, GATE_FLAG_BITS = 5 };
 
 typedef struct {

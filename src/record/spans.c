@@ -1,4 +1,5 @@
-/* Beginning and ending spans: the hot path. */
+/* Begins and ends spans. A program may do that millions of times a second, so the usual case takes no lock and makes no
+ * system call; everything else goes through begin_span(). */
 #include <errno.h>
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-/* Setting the recorder up, and again in a forked child. */
+/* Sets the recorder up at its first use, and again in a forked child, which gives up its parent's captures. */
 #include <time.h>
 #include <unistd.h>
 #if defined(__x86_64__)

@@ -1,4 +1,5 @@
-/* A thread's own state: its stack of open spans, and the block that it writes records to. */
+/* What each thread keeps for itself: its stack of open spans, and the block that it writes records to. Only the thread
+ * touches these, so they need no lock. The writer thread sees a record once stream_commit() has published it. */
 #ifndef OPL_RECORD_STREAM_H
 #define OPL_RECORD_STREAM_H
 
@@ -14,14 +15,14 @@ typedef struct {
 } frame;
 
 typedef struct {
-    uint64_t fast_gate; /* while the gate has this value, a span needs no thought; 0 for never */
+    uint64_t fast_gate; /* while the gate has this value, spans take the fast path; 0: they never do */
     uint64_t last_tick;
     uint32_t *cursor, *limit; /* a begin or an end fits while the cursor is below the limit */
     block *block;
     frame *frames;
     uint32_t depth, capacity;
     opl_request *request; /* the innermost */
-    uint32_t epoch;       /* the last that was written */
+    uint32_t epoch;       /* of the last record that was written */
     uint32_t lost_ends;
     bool needs_sync, is_measuring;
     thread_log *log;

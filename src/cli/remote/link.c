@@ -1,3 +1,4 @@
+/* A connection to a program: its socket on this machine, or the streams of a --via command that reaches another. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>

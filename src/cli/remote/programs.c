@@ -1,3 +1,4 @@
+/* Finds the programs that listen, and picks the one that the user named. */
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-/* The built-in collectors. The context that their initialise() gets is the comma-separated list of events. */
+/* The collectors that come with the recorder. The `context` of each is the list of events to count, with commas. */
 #ifndef OPL_RECORD_COUNTERS_COLLECTORS_H
 #define OPL_RECORD_COUNTERS_COLLECTORS_H
 

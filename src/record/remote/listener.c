@@ -1,4 +1,4 @@
-/* Listening, with a thread for each client. */
+/* Listens for `opledger remote` on a thread of its own, and gives each client a further thread. */
 #include <errno.h>
 #include <opledger/record_remote.h>
 #include <poll.h>

@@ -1,4 +1,5 @@
-/* What a client may ask for. Parsing touches nothing but its arguments. */
+/* The requests that a client of `opledger remote` can send, and their parser, which touches nothing but its arguments.
+ */
 #ifndef OPL_RECORD_REMOTE_REQUEST_H
 #define OPL_RECORD_REMOTE_REQUEST_H
 

@@ -1,4 +1,4 @@
-/* What the listener and its clients' threads share. */
+/* What the thread that listens shares with the threads that serve its clients. */
 #ifndef OPL_RECORD_REMOTE_STATE_H
 #define OPL_RECORD_REMOTE_STATE_H
 
