@@ -68,6 +68,11 @@ def _paths(module: torch.nn.Module, path: str, seen: set[int]) -> Iterator[tuple
     yield module, label
 
 
+def require_module(model: object) -> None:
+    if not isinstance(model, torch.nn.Module):
+        raise TypeError(f"the model must be a torch.nn.Module, not {type(model).__name__}")
+
+
 class _Open(threading.local):
     def __init__(self) -> None:
         self.ranges: list[tuple[int, Callable[[], object]]] = []
@@ -81,8 +86,7 @@ class Labels:
     """
 
     def __init__(self, model: torch.nn.Module, to: Backend | None) -> None:
-        if not isinstance(model, torch.nn.Module):
-            raise TypeError(f"the model must be a torch.nn.Module, not {type(model).__name__}")
+        require_module(model)
         self._opener, self._open = _opener(to), _Open()
         # By identity, as a module may define __eq__. The reference tells it from a later one at its address.
         self._names = {id(each): (weakref.ref(each), f"module:{path}") for each, path in _paths(model, "", set())}

@@ -24,13 +24,18 @@ except ImportError as error:
 
 from ._errors import UsageError
 from ._files import save_copy, try_trace_output
-from ._labels import Backend, Labels
+from ._labels import Backend, Labels, require_module
 from ._query import PathName
 from ._questions import Questions
 from ._run import load
 from ._session import Session
+from ._step_timer import StepTimer, accelerators_of, steps_to_time
 
 __all__ = ["Labels", "Profile", "label", "profile"]
+
+# The labels' hooks slow a step down, so they come after the timed steps. They make compiled code compile again, and
+# capture its CUDA graphs in the step after that, so they come this many steps before the recording.
+_LABELLED_WARM_UP_STEPS = 2
 
 
 def label(model: torch.nn.Module, *, to: Backend | None = None) -> Labels:
@@ -43,6 +48,7 @@ def profile(
 ) -> Profile:
     """Record a `with` block: `steps` steps (or all) after the first `skip`.
 
+    With `skip` at 7 or more, skipped steps are timed, and the trace says how long a step takes without the profiler.
     The trace is kept at `path`, if one is given. `options` go to torch.profiler.profile.
     """
     return Profile(model, path, skip, steps, options)
@@ -54,6 +60,7 @@ class Profile(Questions):
     def __init__(
         self, model: torch.nn.Module, path: PathName | None, skip: int, steps: int | None, options: dict[str, Any]
     ) -> None:
+        require_module(model)
         if skip < 0 or (steps is not None and steps < 1):
             raise UsageError("skip takes a number from 0, and steps one from 1")
         if taken := sorted({"schedule", "on_trace_ready"} & set(options)):
@@ -67,6 +74,8 @@ class Profile(Questions):
         self._options = {"record_shapes": True, **options}
         self._profiler: Any = None
         self._labels: Labels | None = None
+        self._timed_steps = steps_to_time(skip - _LABELLED_WARM_UP_STEPS)
+        self._timer: StepTimer | None = None
         self._step = 0
         self._is_open = False
         self._trace: Path | None = None
@@ -84,7 +93,8 @@ class Profile(Questions):
         if self._profiler is not None:
             raise UsageError("a profile records once; call profile() again")
         with contextlib.ExitStack() as undo:
-            self._labels = undo.enter_context(Labels(self._model, "profiler"))
+            if not self._timed_steps:
+                self._labels = undo.enter_context(Labels(self._model, "profiler"))
             self._profiler = torch.profiler.profile(schedule=self._action, on_trace_ready=self._save, **self._options)
             self._profiler.start()
             undo.pop_all()
@@ -96,7 +106,20 @@ class Profile(Questions):
         if not self._is_open:
             raise UsageError("step() belongs inside the `with` block")
         self._step += 1
+        if self._timed_steps and self._timed_steps.start <= self._step <= self._timed_steps.stop:
+            self._mark_timed_step()
         self._profiler.step()
+
+    def _mark_timed_step(self) -> None:
+        self._timer = self._timer or StepTimer(accelerators_of(self._model))
+        self._timer.mark()
+        if self._step < self._timed_steps.stop:
+            return
+        if step_ns := self._timer.step_ns():
+            # The profiler passes this to add_metadata_json() when it starts; before that, the call would be ignored.
+            self._profiler.preset_metadata_json("opledger_step_ns", str(step_ns))
+        self._timer = None
+        self._labels = Labels(self._model, "profiler")
 
     def __exit__(self, *_: object) -> None:
         self._is_open = False
