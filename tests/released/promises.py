@@ -75,6 +75,8 @@ class Product:
         return flags if self.run(command, "--help", *words).returncode == 0 else set()
 
     def exit(self, *arguments):
+        # Each case stands alone. An earlier one's export may be a profile, which no other format is allowed to replace.
+        (self.folder / "exported").unlink(missing_ok=True)
         return {str(self.run(*arguments).returncode)}
 
     def document(self, *arguments):
