@@ -1,5 +1,5 @@
 /* opl_ask(): finds a view by name, checks the options against it, and has it answer. */
-#include "api/asking.h"
+#include "api/question_call.h"
 
 /* A new view is one line here. Without a painter, its rows are drawn as a plain table. */
 static const struct shown_view {
@@ -24,7 +24,7 @@ static const struct shown_view {
     {&check_view, screen_check},
 };
 
-static void ask_view(asking *call)
+static void show_view(question_call *call)
 {
     const char *name = call->argument;
     const struct shown_view *entry = views;
@@ -47,5 +47,6 @@ static void ask_view(asking *call)
 
 opl_status opl_ask(opl_table **out, opl_run *run, const char *view, const opl_query *query, opl_error *error)
 {
-    return answer_with(out, &(asking){.session = run, .given = query, .body = ask_view, .argument = view}, error);
+    return answer_question(out, &(question_call){.handle = run, .given = query, .body = show_view, .argument = view},
+                           error);
 }

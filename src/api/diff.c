@@ -1,4 +1,4 @@
-#include "api/asking.h"
+#include "api/question_call.h"
 #include "views/views.h"
 
 typedef struct {
@@ -19,7 +19,7 @@ static void report_change(const comparison *found, opl_step_change *change)
     memcpy(change, &all, MIN(change->size, sizeof all));
 }
 
-static void compare(asking *call)
+static void compare(question_call *call)
 {
     const diff_call *wanted = call->argument;
     call->question.by = parse_grouping(&call->scratch, call->query.by, DIFF_GROUPINGS);
@@ -34,7 +34,7 @@ static void compare(asking *call)
         add_run_notes(found.rows, &call->question);
         export_target target = start_export(call, wanted->report_path);
         target.title =
-            arena_printf(&call->scratch, "%s against %s", session_title(&call->scratch, wanted->old_run), target.title);
+            arena_printf(&call->scratch, "%s against %s", run_title(&call->scratch, wanted->old_run), target.title);
         export_diff_report(&target, &found);
         refuse_if_input(wanted->old_run, wanted->report_path);
         finish_export(call, &target);
@@ -49,12 +49,11 @@ static void compare(asking *call)
 opl_status opl_diff(opl_table **out, opl_step_change *change, opl_run *old_run, opl_run *new_run,
                     const char *report_path, const opl_query *query, opl_error *error)
 {
-    opl_status status = answer_with(out,
-                                    &(asking){.session = new_run,
-                                              .given = query,
-                                              .body = compare,
-                                              .argument = &(diff_call){old_run, change, report_path}},
-                                    error);
-    session_end_question(old_run);
+    opl_status status = answer_question(
+        out,
+        &(question_call){
+            .handle = new_run, .given = query, .body = compare, .argument = &(diff_call){old_run, change, report_path}},
+        error);
+    pipeline_end_question(old_run);
     return status;
 }

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "api/asking.h"
+#include "api/question_call.h"
 #include "api/replacing.h"
 #include "io/source.h"
 
@@ -41,67 +41,67 @@ static bool is_same_file(const input_file *input, const struct stat *target)
     return input->device == target->st_dev && input->inode == target->st_ino;
 }
 
-void refuse_if_input(const opl_run *session, const char *path)
+void refuse_if_input(const opl_run *handle, const char *path)
 {
     struct stat target, labels;
     if (!strcmp(path, STANDARD_OUTPUT) || stat(path, &target))
         return;
-    bool is_input = session->labels_from && !stat(session->labels_from, &labels) && labels.st_dev == target.st_dev &&
+    bool is_input = handle->labels_from && !stat(handle->labels_from, &labels) && labels.st_dev == target.st_dev &&
                     labels.st_ino == target.st_ino;
     /* A file that merely lies in a folder of traces, such as an earlier report, is none. */
-    for (size_t at = 0; at < session->inputs.count; at++)
-        is_input |= is_same_file(&session->inputs.at[at], &target) && session_uses_input(session, at);
-    EACH(dropped, &session->unread_forms)
+    for (size_t at = 0; at < handle->inputs.count; at++)
+        is_input |= is_same_file(&handle->inputs.at[at], &target) && pipeline_uses_input(handle, at);
+    EACH(dropped, &handle->unread_forms)
         is_input |= is_same_file(dropped, &target);
     if (is_input)
         fail(FAIL_INPUT, "%s: this is an input, and inputs are never changed; choose another output", path);
 }
 
-const char *session_title(arena *owner, const opl_run *session)
+const char *run_title(arena *owner, const opl_run *handle)
 {
-    slice path = slice_of(session->first_path);
+    slice path = slice_of(handle->first_path);
     while (path.length > 1 && slice_ends(path, "/"))
         path.length--;
     return file_name_of(arena_copy(owner, path.at, path.length));
 }
 
-static export_target start_export_of(asking *call, const char *path, file_kind kind)
+static export_target start_export_of(question_call *call, const char *path, file_kind kind)
 {
     const char *reason = reason_to_keep(&call->scratch, path, kind);
     if (reason) {
-        refuse_if_input(call->session, path); /* the plainer message, where both hold */
+        refuse_if_input(call->handle, path); /* the plainer message, where both hold */
         fail(FAIL_INPUT, "%s", reason);
     }
     output_file *file = output_file_open(&call->scratch, path);
-    call->session->cannot_answer_again = file->in_place;
+    call->handle->cannot_answer_again = file->in_place;
     return (export_target){.out = {{.arena = &call->scratch}, output_file_write, file},
                            .file = file,
                            .notes = call->answer->rows,
-                           .title = session_title(&call->scratch, call->session),
-                           .has_several_inputs = call->session->inputs.count > 1};
+                           .title = run_title(&call->scratch, call->handle),
+                           .has_several_inputs = call->handle->inputs.count > 1};
 }
 
-export_target start_export(asking *call, const char *path)
+export_target start_export(question_call *call, const char *path)
 {
     return start_export_of(call, path, FILE_NO_PROFILE);
 }
 
-void finish_export(const asking *call, export_target *target)
+void finish_export(const question_call *call, export_target *target)
 {
     /* Only now is it known which of a folder's files were read as traces. */
     if (!target->file->in_place)
-        refuse_if_input(call->session, target->file->path);
+        refuse_if_input(call->handle, target->file->path);
     output_flush(&target->out);
     output_file_commit(target->file);
 }
 
 /* An empty file would pass for a result, and replace one. */
-static void refuse_empty_selection(const asking *call, const export_target *target)
+static void refuse_empty_selection(const question_call *call, const export_target *target)
 {
     const question *question = &call->question;
     const selection *chosen = &question->chosen;
     bool takes_whole_ranks =
-        !chosen->steps.count && !chosen->phases && !chosen->module && !call->session->link_options.has_window;
+        !chosen->steps.count && !chosen->phases && !chosen->module && !call->handle->link_options.has_window;
     if (takes_whole_ranks && !chosen->ranks.count)
         return;
     bool has_rank = false;
@@ -114,7 +114,7 @@ static void refuse_empty_selection(const asking *call, const export_target *targ
              target->file->path);
 }
 
-static void write_export(asking *call)
+static void write_export(question_call *call)
 {
     const export_call *wanted = call->argument;
     const struct export_entry *entry = find_export(&call->scratch, wanted->format);
@@ -130,12 +130,13 @@ static void write_export(asking *call)
 opl_status opl_export(opl_table **out, opl_run *run, const char *format, const char *path, const opl_query *query,
                       opl_error *error)
 {
-    return answer_with(
-        out, &(asking){.session = run, .given = query, .body = write_export, .argument = &(export_call){format, path}},
+    return answer_question(
+        out,
+        &(question_call){.handle = run, .given = query, .body = write_export, .argument = &(export_call){format, path}},
         error);
 }
 
-static void run_sql(asking *call)
+static void run_sql(question_call *call)
 {
     call->answer->rows = answer_sql(&call->question, call->argument);
     screen painted;
@@ -147,5 +148,6 @@ static void run_sql(asking *call)
 
 opl_status opl_sql(opl_table **out, opl_run *run, const char *statement, const opl_query *query, opl_error *error)
 {
-    return answer_with(out, &(asking){.session = run, .given = query, .body = run_sql, .argument = statement}, error);
+    return answer_question(out, &(question_call){.handle = run, .given = query, .body = run_sql, .argument = statement},
+                           error);
 }

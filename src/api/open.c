@@ -1,9 +1,9 @@
-#include "api/session.h"
+#include "api/pipeline.h"
 #include "base/workers.h"
 #include "digest/digest_file.h"
 
 typedef struct {
-    opl_run *session;
+    opl_run *handle;
     const char *const *paths;
     size_t count;
     const opl_open_options *options;
@@ -39,49 +39,49 @@ static void parse_window(const char *window, link_options *options)
         fail(FAIL_USAGE, "--window takes START:END with units, as in 10ms:1.5s or 2s:; not '%s'", window);
 }
 
-static void open_session(void *context)
+static void open_run(void *context)
 {
     opening *call = context;
     if (!call->count)
         fail(FAIL_USAGE, "no trace was given; name a file or a folder");
-    opl_run *session = call->session = handle_new(sizeof(opl_run));
-    opl_open_options *options = &session->options;
+    opl_run *handle = call->handle = handle_new(sizeof(opl_run));
+    opl_open_options *options = &handle->options;
     copy_options(options, sizeof *options, call->options);
     options->threads = options->threads ? MIN(options->threads, MAX_THREADS) : default_thread_count();
-    session->provider = (provider){session_digests, session_visit, session_is_cancelled};
-    session->progress_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    session->link_options.scopes = parse_scopes(options->scopes);
+    handle->provider = (provider){pipeline_digests, pipeline_visit, pipeline_is_cancelled};
+    handle->progress_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    handle->link_options.scopes = parse_scopes(options->scopes);
     if (options->step_range)
-        session->link_options.step_range = arena_printf(&session->arena, "%s", options->step_range);
+        handle->link_options.step_range = arena_printf(&handle->arena, "%s", options->step_range);
     if (options->window)
-        parse_window(options->window, &session->link_options);
-    session->link_options.infers = options->infer || options->labels_from;
+        parse_window(options->window, &handle->link_options);
+    handle->link_options.infers = options->infer || options->labels_from;
     if (options->labels_from)
-        session->labels_from = arena_printf(&session->arena, "%s", options->labels_from);
-    session->first_path = arena_printf(&session->arena, "%s", call->paths[0]);
-    session->inputs = find_inputs(&session->arena, call->paths, call->count, &session->unread_forms);
+        handle->labels_from = arena_printf(&handle->arena, "%s", options->labels_from);
+    handle->first_path = arena_printf(&handle->arena, "%s", call->paths[0]);
+    handle->inputs = find_inputs(&handle->arena, call->paths, call->count, &handle->unread_forms);
 }
 
 opl_status opl_open(opl_run **out, const char *const *paths, size_t count, const opl_open_options *options,
                     opl_error *error)
 {
     opening call = {NULL, paths, count, options};
-    opl_status status = api_call(open_session, &call, error);
+    opl_status status = api_call(open_run, &call, error);
     if (status != OPL_OK)
-        handle_free(call.session);
-    *out = status == OPL_OK ? call.session : NULL;
+        handle_free(call.handle);
+    *out = status == OPL_OK ? call.handle : NULL;
     return status;
 }
 
-static void load_session(void *context)
+static void load_run(void *context)
 {
-    session_digests(&((opl_run *)context)->provider, STORED_NEEDS);
+    pipeline_digests(&((opl_run *)context)->provider, STORED_NEEDS);
 }
 
 opl_status opl_load(opl_run *run, opl_error *error)
 {
-    opl_status status = api_call(load_session, run, error);
-    session_end_question(run);
+    opl_status status = api_call(load_run, run, error);
+    pipeline_end_question(run);
     return status;
 }
 

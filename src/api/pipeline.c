@@ -8,7 +8,7 @@
 #include <assert.h>
 
 #include "api/make_ledger.h"
-#include "api/session.h"
+#include "api/pipeline.h"
 #include "base/workers.h"
 #include "digest/captures.h"
 #include "digest/digest_file.h"
@@ -21,11 +21,12 @@ typedef struct file_outcome {
 } file_outcome;
 
 typedef struct {
-    opl_run *session;
-    loaded_run *loading;
-    unsigned needs; /* What the readers keep. The digests are made for the needs of `loading->run`. */
+    opl_run *handle;
+    run *run; /* The one that this pass makes, or the handle's if it only shows events. */
+    file_outcome *files;
+    unsigned needs; /* What the readers keep. The digests are made for the needs of `run`. */
     unsigned threads_per_file;
-    pthread_mutex_t lock; /* for everything in `loading` */
+    pthread_mutex_t lock; /* Guards `run` and `files`. */
     ledger_visitor visitor;
     void *visitor_context;
     const number_set *visited_ranks;
@@ -44,37 +45,37 @@ typedef struct {
     failure failure;
 } file_job;
 
-static opl_run *session_of(provider *self)
+static opl_run *handle_of(provider *self)
 {
     return (opl_run *)((char *)self - offsetof(opl_run, provider));
 }
 
 /* False if the caller asks to stop. */
-static bool report_progress(opl_run *session, uint64_t bytes)
+static bool report_progress(opl_run *handle, uint64_t bytes)
 {
-    pthread_mutex_lock(&session->progress_lock);
-    session->done_bytes += bytes;
-    uint64_t done = session->total_bytes ? MIN(session->done_bytes, session->total_bytes) : session->done_bytes;
-    int cancelled = session->options.progress(session->options.payload, done, session->total_bytes);
-    pthread_mutex_unlock(&session->progress_lock);
+    pthread_mutex_lock(&handle->progress_lock);
+    handle->done_bytes += bytes;
+    uint64_t done = handle->total_bytes ? MIN(handle->done_bytes, handle->total_bytes) : handle->done_bytes;
+    int cancelled = handle->options.progress(handle->options.payload, done, handle->total_bytes);
+    pthread_mutex_unlock(&handle->progress_lock);
     return !cancelled;
 }
 
-static void advance(void *session, uint64_t bytes)
+static void advance(void *handle, uint64_t bytes)
 {
-    if (!report_progress(session, bytes))
+    if (!report_progress(handle, bytes))
         fail(FAIL_CANCELLED, "cancelled");
 }
 
-bool session_is_cancelled(provider *self)
+bool pipeline_is_cancelled(provider *self)
 {
-    return session_of(self)->options.progress && !report_progress(session_of(self), 0);
+    return handle_of(self)->options.progress && !report_progress(handle_of(self), 0);
 }
 
 static void read_digests(file_job *job, source *input)
 {
-    const link_options *options = &job->pass->session->link_options;
-    job->digests = digest_file_read(input, job->pass->loading->run->needs);
+    const link_options *options = &job->pass->handle->link_options;
+    job->digests = digest_file_read(input, job->pass->run->needs);
     if (!options->scopes && !options->step_range && !options->has_window && !options->infers)
         return;
     digest_add_anomaly(&job->arena, &((lone_digest *)job->digests.at[0])->digest, ANOMALY_OPTIONS_IGNORED, 0);
@@ -83,19 +84,19 @@ static void read_digests(file_job *job, source *input)
 /* Fills the job's ledgers or, from a file of digests, those. */
 static void charge_file(file_job *job)
 {
-    opl_run *session = job->pass->session;
+    opl_run *handle = job->pass->handle;
     reading file = {.arena = &job->arena,
-                    .path = session->inputs.at[job->index].path,
+                    .path = handle->inputs.at[job->index].path,
                     .needs = job->pass->needs,
                     .threads = job->pass->threads_per_file,
-                    .progress = {session->options.progress ? advance : NULL, session}};
+                    .progress = {handle->options.progress ? advance : NULL, handle}};
     reading_open(&file);
     if (digest_file_recognise(file.input))
         read_digests(job, file.input);
     else
         read_file(&file);
     EACH(each, &file.traces) {
-        const ledger *ledger = make_ledger(*each, &session->link_options, file.threads);
+        const ledger *ledger = make_ledger(*each, &handle->link_options, file.threads);
         vec_push(&job->arena, &job->ledgers, ledger);
     }
 }
@@ -103,10 +104,10 @@ static void charge_file(file_job *job)
 static void adopt_digests(void *context)
 {
     const file_job *job = context;
-    loaded_run *loading = job->pass->loading;
+    const pass *current = job->pass;
     EACH(each, &job->digests) {
-        digest *adopted = run_adopt(loading->run, *each);
-        vec_push(loading->arena, &loading->files[job->index].digests, adopted);
+        digest *adopted = run_adopt(current->run, *each);
+        vec_push(current->run->arena, &current->files[job->index].digests, adopted);
     }
 }
 
@@ -115,8 +116,7 @@ static void digest_file(void *context)
     file_job *job = context;
     charge_file(job);
     EACH(ledger, &job->ledgers) {
-        const lone_digest *reduced =
-            digest_ledger(*ledger, job->pass->loading->run->needs, job->pass->threads_per_file);
+        const lone_digest *reduced = digest_ledger(*ledger, job->pass->run->needs, job->pass->threads_per_file);
         vec_push(&job->arena, &job->digests, reduced);
     }
     with_lock(&job->pass->lock, adopt_digests, job);
@@ -125,9 +125,9 @@ static void digest_file(void *context)
 static void keep_failure(void *context)
 {
     const file_job *job = context;
-    file_outcome *outcome = &job->pass->loading->files[job->index];
+    file_outcome *outcome = &job->pass->files[job->index];
     outcome->digests.count = 0;
-    outcome->failure = NEW(job->pass->loading->arena, failure);
+    outcome->failure = NEW(job->pass->run->arena, failure);
     *outcome->failure = job->failure;
 }
 
@@ -150,20 +150,21 @@ static void load_file(void *context, size_t index)
     arena_clear(&job.arena);
 }
 
-static void finish_run(const opl_run *session, loaded_run *loading)
+static void finish_run(const pass *current)
 {
-    run *whole = loading->run;
+    const opl_run *handle = current->handle;
+    run *whole = current->run;
     const failure *first_failure = NULL;
-    for (size_t i = 0; i < session->inputs.count; i++) {
-        const failure *refusal = loading->files[i].failure;
+    for (size_t i = 0; i < handle->inputs.count; i++) {
+        const failure *refusal = current->files[i].failure;
         if (!refusal)
             continue;
-        bool matters = session->inputs.at[i].was_named || refusal->kind != FAIL_NOT_A_TRACE;
+        bool matters = handle->inputs.at[i].was_named || refusal->kind != FAIL_NOT_A_TRACE;
         first_failure = matters && !first_failure ? refusal : first_failure;
         vec_push(whole->arena, &whole->file_notes,
                  (file_note){matters ? ANOMALY_UNREADABLE_FILE : ANOMALY_SKIPPED_FILE, refusal->message});
     }
-    EACH(file, &session->unread_forms)
+    EACH(file, &handle->unread_forms)
         if (file->is_not_a_rank)
             vec_push(whole->arena, &whole->file_notes,
                      (file_note){ANOMALY_NOT_A_RANK, arena_printf(whole->arena, "%s: %s", file->path,
@@ -172,7 +173,7 @@ static void finish_run(const opl_run *session, loaded_run *loading)
         fail_again(first_failure);
     if (!whole->digests.count)
         fail(FAIL_INPUT, "%s: no trace in this folder or below it; give the folder that the profiler wrote to",
-             session->first_path);
+             handle->first_path);
     run_number_ranks(whole);
     run_number_captures(whole);
 }
@@ -185,23 +186,23 @@ static bool is_visited(const pass *current, const digest *one)
 static void show_ledgers(const file_job *job)
 {
     pass *current = job->pass;
-    const file_outcome *outcome = &current->loading->files[job->index];
+    const file_outcome *outcome = &current->files[job->index];
     for (size_t i = 0; i < job->ledgers.count; i++) {
         const digest *one = outcome->digests.at[i];
         if (!is_visited(current, one))
             continue;
         current->visitor(current->visitor_context, job->ledgers.at[i], one->header.rank);
-        vec_push(current->loading->arena, &current->shown, (struct shown_digest){one, one->header.rank});
+        vec_push(current->run->arena, &current->shown, (struct shown_digest){one, one->header.rank});
     }
 }
 
 static void load_and_show(void *context)
 {
     file_job *job = context;
-    const loaded_run *loading = job->pass->loading;
+    const pass *current = job->pass;
     try_file(job);
-    run_add_file(loading->run, loading->files[job->index].digests.at, loading->files[job->index].digests.count);
-    run_number_ranks(loading->run);
+    run_add_file(current->run, current->files[job->index].digests.at, current->files[job->index].digests.count);
+    run_number_ranks(current->run);
     show_ledgers(job);
 }
 
@@ -209,9 +210,9 @@ static void read_and_show(void *context)
 {
     file_job *job = context;
     charge_file(job);
-    if (job->ledgers.count != job->pass->loading->files[job->index].digests.count)
+    if (job->ledgers.count != job->pass->files[job->index].digests.count)
         fail(FAIL_INPUT, "%s: the file changed while it was being read; try again once it is complete",
-             job->pass->session->inputs.at[job->index].path);
+             job->pass->handle->inputs.at[job->index].path);
     show_ledgers(job);
 }
 
@@ -225,118 +226,117 @@ static void run_file_job(pass *current, size_t index, void (*body)(void *))
         fail_again(&caught);
 }
 
-static void read_labels(opl_run *session)
+static void read_labels(opl_run *handle)
 {
-    arena *scratch = arena_child(&session->arena);
-    input_list files = find_inputs(&session->arena, &session->labels_from, 1, &session->unread_forms);
+    arena *scratch = arena_child(&handle->arena);
+    input_list files = find_inputs(&handle->arena, &handle->labels_from, 1, &handle->unread_forms);
     reading file = {.arena = scratch,
-                    .path = files.count ? files.at[0].path : session->labels_from,
-                    .threads = session->options.threads,
-                    .needs = session->link_options.scopes == SCOPES_PYTHON ? NEED_FRAMES : 0};
+                    .path = files.count ? files.at[0].path : handle->labels_from,
+                    .threads = handle->options.threads,
+                    .needs = handle->link_options.scopes == SCOPES_PYTHON ? NEED_FRAMES : 0};
     read_file(&file);
-    label_source *labels = label_source_new(&session->arena);
-    link_options plain = {.scopes = session->link_options.scopes, .step_range = session->link_options.step_range};
+    label_source *labels = label_source_new(&handle->arena);
+    link_options plain = {.scopes = handle->link_options.scopes, .step_range = handle->link_options.step_range};
     EACH(each, &file.traces)
         label_source_add(labels, link_trace(*each, &plain, file.threads));
-    session->link_options.labels = labels;
+    handle->link_options.labels = labels;
     arena_clear(scratch);
 }
 
-static pass start_pass(opl_run *session, unsigned needs)
+static pass start_pass(opl_run *handle, unsigned needs)
 {
-    if (session->labels_from && !session->link_options.labels)
-        read_labels(session);
-    needs |= session->link_options.infers ? NEED_REPLAYS : 0;
-    session->done_bytes = session->total_bytes = 0;
-    EACH(file, &session->inputs) {
-        if (file->is_stream && session->streams_are_spent)
+    if (handle->labels_from && !handle->link_options.labels)
+        read_labels(handle);
+    needs |= handle->link_options.infers ? NEED_REPLAYS : 0;
+    handle->done_bytes = handle->total_bytes = 0;
+    EACH(file, &handle->inputs) {
+        if (file->is_stream && handle->streams_are_spent)
             fail(FAIL_INPUT, "%s: a pipe can be read only once, and this needs it again; save it to a file first",
                  file->path);
-        session->total_bytes += file->bytes;
+        handle->total_bytes += file->bytes;
     }
-    session->streams_are_spent = true;
-    return (pass){.session = session,
-                  .loading = session->loaded,
+    handle->streams_are_spent = true;
+    return (pass){.handle = handle,
+                  .run = handle->run,
+                  .files = handle->files,
                   .lock = PTHREAD_MUTEX_INITIALIZER,
-                  .needs = needs | (session->link_options.scopes == SCOPES_PYTHON ? NEED_FRAMES : 0),
-                  .threads_per_file = session->options.threads};
+                  .needs = needs | (handle->link_options.scopes == SCOPES_PYTHON ? NEED_FRAMES : 0),
+                  .threads_per_file = handle->options.threads};
 }
 
 static void load_side_by_side(pass *current)
 {
-    const opl_run *session = current->session;
+    const opl_run *handle = current->handle;
     /* Threads go to files first. Small files beside a large one do not count, or it would get only one. */
     uint64_t largest = 1;
-    EACH(file, &session->inputs)
+    EACH(file, &handle->inputs)
         largest = MAX(largest, file->bytes);
     unsigned side_by_side =
-        (unsigned)MIN(MAX((session->total_bytes + largest / 2) / largest, 1), session->options.threads);
-    current->threads_per_file = session->options.threads / side_by_side;
-    run_jobs(side_by_side, session->inputs.count, load_file, current);
-    for (size_t i = 0; i < session->inputs.count; i++)
-        run_add_file(current->loading->run, current->loading->files[i].digests.at,
-                     current->loading->files[i].digests.count);
+        (unsigned)MIN(MAX((handle->total_bytes + largest / 2) / largest, 1), handle->options.threads);
+    current->threads_per_file = handle->options.threads / side_by_side;
+    run_jobs(side_by_side, handle->inputs.count, load_file, current);
+    for (size_t i = 0; i < handle->inputs.count; i++)
+        run_add_file(current->run, current->files[i].digests.at, current->files[i].digests.count);
 }
 
 static void load_files(void *context)
 {
     pass *current = context;
-    const opl_run *session = current->session;
-    loaded_run *loading = current->loading;
-    /* A visitor has the samples and allocations themselves, so it has no use for their curves. */
-    loading->run = run_new(loading->arena, current->needs & ~(current->visitor ? NEED_METRICS | NEED_MEMORY : 0u));
-    loading->files = NEW_ARRAY(loading->arena, file_outcome, session->inputs.count);
+    const opl_run *handle = current->handle;
+    current->files = NEW_ARRAY(current->run->arena, file_outcome, handle->inputs.count);
     if (current->visitor)
-        for (size_t i = 0; i < session->inputs.count; i++)
+        for (size_t i = 0; i < handle->inputs.count; i++)
             run_file_job(current, i, load_and_show);
     else
         load_side_by_side(current);
-    finish_run(session, loading);
+    finish_run(current);
 }
 
 static void load(pass *current)
 {
-    opl_run *session = current->session;
-    current->loading = NEW(&session->arena, loaded_run);
-    *current->loading = (loaded_run){.arena = arena_child(&session->arena)};
+    opl_run *handle = current->handle;
+    /* A visitor has the samples and allocations themselves, so it has no use for their curves. */
+    current->run =
+        run_new(arena_child(&handle->arena), current->needs & ~(current->visitor ? NEED_METRICS | NEED_MEMORY : 0u));
     failure caught;
     if (!attempt(load_files, current, &caught)) {
-        arena_clear(current->loading->arena);
+        arena_clear(current->run->arena);
         fail_again(&caught);
     }
-    if (session->loaded)
-        arena_clear(session->loaded->arena);
-    session->loaded = current->loading;
+    if (handle->run)
+        arena_clear(handle->run->arena);
+    handle->run = current->run;
+    handle->files = current->files;
 }
 
-const run *session_digests(provider *self, unsigned needs)
+const run *pipeline_digests(provider *self, unsigned needs)
 {
-    opl_run *session = session_of(self);
-    unsigned at_hand = session->loaded ? session->loaded->run->needs : 0;
-    if (!session->loaded || needs & ~at_hand) {
-        assert(!session->question_has_digests && "a question states all its needs when it first asks for the run");
-        pass current = start_pass(session, needs | at_hand);
+    opl_run *handle = handle_of(self);
+    unsigned at_hand = handle->run ? handle->run->needs : 0;
+    if (!handle->run || needs & ~at_hand) {
+        assert(!handle->question_has_digests && "a question states all its needs when it first asks for the run");
+        pass current = start_pass(handle, needs | at_hand);
         load(&current);
     }
-    session->question_has_digests = true;
-    return session->loaded->run;
+    handle->question_has_digests = true;
+    return handle->run;
 }
 
 static void refuse_stored_digests(const pass *current)
 {
-    const opl_run *session = current->session;
-    for (size_t i = 0; i < session->inputs.count; i++)
-        EACH(one, &session->loaded->files[i].digests)
+    const opl_run *handle = current->handle;
+    for (size_t i = 0; i < handle->inputs.count; i++)
+        EACH(one, &handle->files[i].digests)
             if ((*one)->is_stored && is_visited(current, *one))
                 fail(FAIL_INPUT, "%s: a digest holds totals, and this needs single events; give the trace itself",
-                     session->inputs.at[i].path);
+                     handle->inputs.at[i].path);
 }
 
 /* Whether the visitor saw what it would have seen with every file known beforehand. */
 static bool was_shown_rightly(const pass *current)
 {
     size_t next = 0;
-    EACH(one, &current->loading->run->digests) {
+    EACH(one, &current->run->digests) {
         if (!is_visited(current, *one))
             continue;
         if (next == current->shown.count || current->shown.at[next].digest != *one ||
@@ -347,40 +347,40 @@ static bool was_shown_rightly(const pass *current)
     return next == current->shown.count;
 }
 
-void session_visit(provider *self, unsigned needs, const number_set *ranks, ledger_visitor visitor, void *context)
+void pipeline_visit(provider *self, unsigned needs, const number_set *ranks, ledger_visitor visitor, void *context)
 {
-    opl_run *session = session_of(self);
-    if (session->cannot_answer_again && session->inputs.count > 1)
-        session_digests(self, 0);
-    pass current = start_pass(session, needs);
+    opl_run *handle = handle_of(self);
+    if (handle->cannot_answer_again && handle->inputs.count > 1)
+        pipeline_digests(self, 0);
+    pass current = start_pass(handle, needs);
     current.visitor = visitor;
     current.visitor_context = context;
     current.visited_ranks = ranks;
-    session->question_has_digests = true;
-    if (!session->loaded) {
+    handle->question_has_digests = true;
+    if (!handle->run) {
         load(&current);
         refuse_stored_digests(&current);
-        if ((session->must_answer_again = !was_shown_rightly(&current)))
-            fail(FAIL_INPUT, "%s: a later file changed the ranks of earlier ones; ask again", session->first_path);
+        if ((handle->must_answer_again = !was_shown_rightly(&current)))
+            fail(FAIL_INPUT, "%s: a later file changed the ranks of earlier ones; ask again", handle->first_path);
         return;
     }
     refuse_stored_digests(&current);
-    for (size_t i = 0; i < session->inputs.count; i++) {
+    for (size_t i = 0; i < handle->inputs.count; i++) {
         bool wanted = false;
-        EACH(one, &session->loaded->files[i].digests)
+        EACH(one, &handle->files[i].digests)
             wanted |= is_visited(&current, *one);
         if (wanted)
             run_file_job(&current, i, read_and_show);
     }
 }
 
-bool session_uses_input(const opl_run *session, size_t index)
+bool pipeline_uses_input(const opl_run *handle, size_t index)
 {
-    const failure *refusal = session->loaded ? session->loaded->files[index].failure : NULL;
-    return session->inputs.at[index].was_named || !refusal || refusal->kind != FAIL_NOT_A_TRACE;
+    const failure *refusal = handle->run ? handle->files[index].failure : NULL;
+    return handle->inputs.at[index].was_named || !refusal || refusal->kind != FAIL_NOT_A_TRACE;
 }
 
-void session_end_question(opl_run *session)
+void pipeline_end_question(opl_run *handle)
 {
-    session->question_has_digests = session->must_answer_again = session->cannot_answer_again = false;
+    handle->question_has_digests = handle->must_answer_again = handle->cannot_answer_again = false;
 }

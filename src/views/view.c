@@ -12,16 +12,16 @@ unsigned view_needs(const view *of, const question *question)
 
 table *answer_view(const view *of, const question *question)
 {
-    struct question asked = *question;
+    struct question adjusted = *question;
     if (!of->visits_events || !of->visits_events(question)) {
         const run *whole = question_run(question, view_needs(of, question));
         const char *older = of->refuses_older_digests ? digest_made_without(question, of->needs) : NULL;
         if (older)
             fail(FAIL_INPUT, "%s: an older opledger made this digest, without what %s needs; give the trace itself",
                  older, of->name);
-        asked.by |= asked.by & BY_STEP && whole->has_further_captures ? BY_CAPTURE : 0;
+        adjusted.by |= adjusted.by & BY_STEP && whole->has_further_captures ? BY_CAPTURE : 0;
     }
-    table *rows = of->tabulate(&asked);
+    table *rows = of->tabulate(&adjusted);
     const run *whole = question_run(question, 0);
     const char *untimed = of->takes_untimed ? NULL : untimed_file(whole, &question->chosen);
     if (untimed && is_all_untimed(whole, &question->chosen))
@@ -29,7 +29,7 @@ table *answer_view(const view *of, const question *question)
     if (untimed)
         table_note(rows, "%s: this report has durations but no timeline, so it has no part in %s", untimed, of->name);
     if (of->explain && !question->raw)
-        of->explain(rows, &asked);
+        of->explain(rows, &adjusted);
     return rows;
 }
 

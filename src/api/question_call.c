@@ -1,8 +1,8 @@
-#include "api/asking.h"
+#include "api/question_call.h"
 
 enum { NARROWEST_SCREEN = 60 };
 
-bool start_screen(asking *call, screen *out)
+bool start_screen(question_call *call, screen *out)
 {
     const opl_query *query = &call->query;
     *out = (screen){.text = {.arena = &call->scratch},
@@ -15,25 +15,25 @@ bool start_screen(asking *call, screen *out)
     return query->screen_width > 0;
 }
 
-void keep_screen(asking *call, const screen *painted)
+void keep_screen(question_call *call, const screen *painted)
 {
     call->answer->screen = arena_copy(&call->answer->arena, painted->text.at, painted->text.count);
 }
 
-static void ask(void *context)
+static void answer_call(void *context)
 {
-    asking *call = context;
+    question_call *call = context;
     opl_query *query = &call->query;
     copy_options(query, sizeof *query, call->given);
     opl_table *answer = call->answer = handle_new(sizeof(opl_table));
     question *question = &call->question;
     *question = (struct question){.scratch = &call->scratch,
                                   .answer = &answer->arena,
-                                  .data = &call->session->provider,
-                                  .has_window = call->session->link_options.has_window,
+                                  .data = &call->handle->provider,
+                                  .has_window = call->handle->link_options.has_window,
                                   .raw = query->raw,
                                   .unfolded = query->limit == SIZE_MAX,
-                                  .infers = call->session->link_options.infers,
+                                  .infers = call->handle->link_options.infers,
                                   .peak_tflops = query->peak_tflops,
                                   .limit = query->limit ? query->limit : SIZE_MAX};
     question->chosen.ranks = parse_number_set(&call->scratch, "--rank", query->ranks);
@@ -53,17 +53,17 @@ static void ask(void *context)
     }
 }
 
-opl_status answer_with(opl_table **out, asking *call, opl_error *error)
+opl_status answer_question(opl_table **out, question_call *call, opl_error *error)
 {
-    opl_status status = api_call(ask, call, error);
-    if (status != OPL_OK && call->session->must_answer_again) {
+    opl_status status = api_call(answer_call, call, error);
+    if (status != OPL_OK && call->handle->must_answer_again) {
         arena_clear(&call->scratch);
         handle_free(call->answer);
         call->answer = NULL;
-        status = api_call(ask, call, error);
+        status = api_call(answer_call, call, error);
     }
     arena_clear(&call->scratch);
-    session_end_question(call->session);
+    pipeline_end_question(call->handle);
     if (status != OPL_OK)
         handle_free(call->answer);
     *out = status == OPL_OK ? call->answer : NULL;

@@ -1,0 +1,40 @@
+/* The public handle of a run, and the pipeline that reads, links, charges and digests its files. */
+#ifndef OPL_API_PIPELINE_H
+#define OPL_API_PIPELINE_H
+
+#include <pthread.h>
+
+#include "api/boundary.h"
+#include "query/question.h"
+#include "read/inputs.h"
+
+struct opl_run {
+    arena arena;
+    provider provider;
+    opl_open_options options;
+    link_options link_options;
+    const char *first_path, *labels_from;
+    input_list inputs, unread_forms;
+    bool streams_are_spent;
+    run *run;                   /* From the last reading of the files; NULL before the first. */
+    struct file_outcome *files; /* What that reading made of each input. */
+    bool question_has_digests;  /* The question in hand uses `run`, which therefore must not be replaced. */
+    bool must_answer_again;     /* Its failure came from ranks that changed under it; see pipeline.c. */
+    bool cannot_answer_again;   /* Its output goes to a pipe, and cannot be taken back. */
+
+    pthread_mutex_t progress_lock;
+    uint64_t done_bytes, total_bytes;
+};
+
+/* Call it after each question, answered or not, so that the next may read the files for its own needs. */
+void pipeline_end_question(opl_run *handle);
+
+/* False only for a file that was found in a folder, has been looked at, and is no trace. */
+bool pipeline_uses_input(const opl_run *handle, size_t index);
+
+/* The members of the handle's `provider`; see query/question.h. */
+bool pipeline_is_cancelled(provider *self);
+const run *pipeline_digests(provider *self, unsigned needs);
+void pipeline_visit(provider *self, unsigned needs, const number_set *ranks, ledger_visitor visitor, void *context);
+
+#endif
