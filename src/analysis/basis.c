@@ -1,4 +1,8 @@
+/* Counts a run's steps and finds how long each took. A sample is one step on one device, and a total is given per
+ * step by dividing it by the number of samples. */
 #include "analysis/basis.h"
+
+#include <assert.h>
 
 #include "base/sort.h"
 
@@ -48,6 +52,7 @@ static void count_samples(step_basis *basis, rollup *samples)
         basis->samples++;
         previous = each;
     }
+    assert(basis->ranks <= basis->devices && (double)basis->devices <= basis->samples);
     basis->samples = MAX(basis->samples, 1);
 }
 

@@ -1,3 +1,4 @@
+/* Adds up the digests' collectives in one pass, and orders the totals by falling device time. */
 #include "analysis/collective_totals.h"
 
 #include <math.h>

@@ -1,3 +1,5 @@
+/* Turns the counters that ops carry into columns, in the order of their names. A count is added up over the calls,
+ * and a ratio is averaged. */
 #include "analysis/counts.h"
 
 #include <math.h>

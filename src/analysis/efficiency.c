@@ -1,3 +1,5 @@
+/* Divides the estimated FLOPs by the time that they took, and compares that rate with the device's peak. The peak is
+ * known only if the user gives it, or if all the chosen devices are of one known model. */
 #include "analysis/efficiency.h"
 
 #include <math.h>

@@ -1,5 +1,9 @@
+/* Pairs up the collectives of each process group across its ranks: by sequence number if all have one, else by
+ * order. A collective ends on all ranks together, so the rank with the shortest kernel came last, and no common
+ * clock is needed. The cost is a sort of each rank's collectives. */
 #include "analysis/matching.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "base/sort.h"
@@ -7,6 +11,7 @@
 #include "base/units.h"
 #include "semantics/collective.h"
 
+/* A rank is named as slow if it causes at least this share of the wait that the worst rank causes. */
 #define COMPARABLE 0.2
 enum { MOST_NAMED_RANKS = 8 };
 
@@ -137,6 +142,7 @@ static int compare_sequences(const void *a, const void *b, const void *context)
 
 static const arrival *current(const member *one)
 {
+    assert(one->next < one->arrivals.count);
     return &one->arrivals.at[one->next];
 }
 
@@ -188,6 +194,7 @@ static double measure_entry(matcher *state, const process_group *in, const membe
 
 static void match_group(matcher *state, process_group *in, bool is_whole)
 {
+    assert(in->members.count >= 2 && "a mean wait is taken over the other ranks");
     const member *latest = NULL;
     double skew_ns = find_common(in) ? measure_entry(state, in, &latest) : 0;
     while (find_common(in)) {

@@ -7,19 +7,26 @@
 typedef struct {
     int64_t rank;
     int64_t collectives, matched, last_count, wait_ns;
-    int64_t entry_skew_ns; /* how long after the first rank it entered the capture; UNKNOWN if that cannot be told */
-    int64_t skew_count;    /* of last_count, those that its late entry explains */
-    double caused_ns;      /* the others' mean wait for it otherwise, in groups whose ranks are all here */
-    int64_t peer, peer_wait_ns; /* the rank that its own file says it waited for most; else UNKNOWN */
-    unsigned late_phases;       /* a bit for the phase of each collective that it came last to, skew aside */
+
+    /* Profilers start at different moments, and the rank that starts last is last to the first collectives without
+     * being slow. These say how long after the first rank it started, or UNKNOWN, and how much of `last_count` that
+     * explains. */
+    int64_t entry_skew_ns, skew_count;
+
+    /* How long the other ranks waited for it on average, not counting its late start. Only groups whose ranks are all
+     * here count. */
+    double caused_ns;
+
+    int64_t peer, peer_wait_ns; /* The rank that its own file says it waited for most, or UNKNOWN. */
+    unsigned late_phases;       /* A bit for each phase in which it came last through its own slowness. */
     VEC(struct rank_wait { int64_t collective, wait_ns; }) waits;
     bool is_mismatched;
 } rank_standing;
 
 typedef struct {
-    MAP(rank_standing) ranks; /* rising */
+    MAP(rank_standing) ranks; /* In rising order. */
     VEC(const char *) notes;
-    int64_t matched; /* collectives, which numbers them */
+    int64_t matched; /* How many collectives were matched. `waits` numbers them in that order. */
     bool any_whole_group;
     double most_caused_ns;
 } standings;

@@ -62,8 +62,9 @@ static excess largest_excess(const question *question, int64_t rank, unsigned by
 static void add_excess(text *to, const char *lead, const char *label, excess found, double steps)
 {
     if (found.own_ns > found.usual_ns)
-        text_printf(to, "%s%s%s %s against %s", to->count ? "; " : "", lead, label,
-                    as_duration((double)found.own_ns / steps).text, as_duration((double)found.usual_ns / steps).text);
+        text_printf(to, "%s%s%s %s against %s%s", to->count ? "; " : "", lead, label,
+                    as_duration((double)found.own_ns / steps).text, to->count ? "" : "the median rank's ",
+                    as_duration((double)found.usual_ns / steps).text);
 }
 
 const char *explain_slow_rank(const question *question, const rank_standing *slow)
@@ -98,8 +99,8 @@ const char *explain_slow_rank(const question *question, const rank_standing *slo
         add_excess(&told, "idle, ", idle_label, idle, steps);
     add_excess(&told, is_host ? "host time in " : "device time in ", phase_names[in_phase.where.phase], in_phase,
                steps);
-    add_excess(&told, "", name_text(pool, in_module.where.module), in_module, steps);
-    add_excess(&told, "", name_text(pool, in_op.where.op), in_op, steps);
+    add_excess(&told, "module ", name_text(pool, in_module.where.module), in_module, steps);
+    add_excess(&told, "op ", name_text(pool, in_op.where.op), in_op, steps);
     if (!idle_leads)
         add_excess(&told, "idle, ", idle_label, idle, steps);
     return told.count ? text_string(&told) : "nothing in its profile exceeds the median rank's";

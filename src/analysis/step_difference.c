@@ -1,3 +1,5 @@
+/* Compares two steps of one rank module by module, and says which kind of time and which module grew most. Each
+ * comparison takes two rollups. */
 #include "analysis/step_difference.h"
 
 #include "base/text.h"

@@ -1,4 +1,8 @@
+/* Builds the tree of modules from their paths, folds numbered siblings into one node, and finds a sibling that is
+ * far slower than the rest. The terminal and the page both fold by the rule in folded_name(). */
 #include "analysis/tree.h"
+
+#include <assert.h>
 
 #include "analysis/efficiency.h"
 #include "base/sort.h"
@@ -171,6 +175,7 @@ static module_tree *fold(const step_basis *basis, const module_tree *plain)
         has_children[plain->nodes.at[at].key.parent] = true;
     for (uint32_t at = 1; at < plain->nodes.count; at++) {
         const tree_node *node = &plain->nodes.at[at];
+        assert(node->key.parent < at && "a parent is folded before its children");
         tree_key key = {folded_at[node->key.parent],
                         names_add(plain->names, folded_name(name_slice(plain->names, node->key.name), &scratch))};
         /* Leaves named by position alone are the unlike members of an nn.Sequential. */

@@ -11,13 +11,13 @@ typedef struct {
 
 typedef struct {
     tree_key key;
-    totals sum;                    /* its own and its children's */
-    int64_t phase_ns[PHASE_COUNT]; /* likewise, in the time that rows are ranked by */
-    double timed_flops;            /* likewise, with the time that they took */
+    totals sum;                    /* Every time here includes the children's. */
+    int64_t phase_ns[PHASE_COUNT]; /* Wall time, or host time without a device. */
+    double timed_flops;            /* The FLOPs that were done in `estimated_ns`. */
     int64_t estimated_ns;
-    uint32_t first_child, next_sibling; /* by falling time; 0 ends */
+    uint32_t first_child, next_sibling; /* Siblings come by falling time, and 0 ends the list. */
     uint32_t members;                   /* how many siblings are folded into it */
-    name_id only_name;                  /* where that is one */
+    name_id only_name;                  /* Its name with the number, for when it has only one member. */
 } tree_node;
 
 /* A module that takes far longer than siblings that differ from it only by a number and do the same work. */

@@ -1,3 +1,5 @@
+/* Catches the failures of a public call, so that none unwinds into the caller, and makes the handles that callers
+ * hold. */
 #include "api/boundary.h"
 
 #include <locale.h>

@@ -1,3 +1,4 @@
+/* opl_diff(): puts one question to two runs, and gives their comparison as a table and, if wanted, as a page. */
 #include "api/question_call.h"
 #include "views/views.h"
 

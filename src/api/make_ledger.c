@@ -1,3 +1,4 @@
+/* Links a trace and charges its events. Neither needs the other's result, so they can run on two threads. */
 #include "api/make_ledger.h"
 
 #include "base/workers.h"
@@ -6,7 +7,7 @@ typedef struct {
     ledger *ledger;
     const link_options *options;
     unsigned threads;
-    arena *for_charging; /* linking has the trace's */
+    arena *for_charging; /* Linking uses the trace's arena meanwhile. */
     const links *linked;
 } ledger_job;
 

@@ -1,3 +1,5 @@
+/* Opens and frees the handle of a run. Opening checks the options and lists the files, but reads none of them,
+ * because what to keep of a file depends on the question. */
 #include "api/pipeline.h"
 #include "base/workers.h"
 #include "digest/digest_file.h"

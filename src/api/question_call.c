@@ -1,3 +1,6 @@
+/* Turns the caller's options into a question, has the call's body answer it, and adds the notes that every answer
+ * carries. If a later file changes the ranks of earlier ones, the question is answered a second time; see
+ * pipeline.c. */
 #include "api/question_call.h"
 
 enum { NARROWEST_SCREEN = 60 };

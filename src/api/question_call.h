@@ -11,7 +11,7 @@ typedef struct question_call {
     opl_run *handle;
     const opl_query *given;
     void (*body)(struct question_call *call);
-    const void *argument; /* the body's own */
+    const void *argument; /* Whatever else the body needs. */
 
     /* Ready for the body: */
     arena scratch;

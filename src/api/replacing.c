@@ -1,3 +1,4 @@
+/* Tells what kind of file an output would replace, and words the refusal if it must be kept. */
 #include "api/replacing.h"
 
 #include <sys/stat.h>

@@ -1,3 +1,4 @@
+/* The public calls that read an answer's cells and notes, and write it as a screen, CSV or JSON. */
 #include "api/boundary.h"
 #include "io/rows.h"
 #include "screen/screens.h"

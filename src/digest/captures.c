@@ -1,3 +1,5 @@
+/* Recognises a copy of a capture by the amount, the times and the fingerprint of its work, never by its file's name.
+ * Then numbers the ranks and captures that remain. */
 #include "digest/captures.h"
 
 #include <assert.h>

@@ -61,7 +61,7 @@ typedef struct {
 #define MEASURE_ESTIMATED "estimated_ns" /* the time that those FLOPs took */
 extern const char *const measure_timed_flops[PRECISION_COUNT];
 #define MEASURE_STATED_FLOPS MEASURE_COUNT MEASURE_FLOPS
-#define MEASURE_COUNT "count:" /* and a collector's name for it */
+#define MEASURE_COUNT "count:" /* A prefix. The counter's name follows it. */
 #define MEASURE_RATIO "ratio:"
 
 typedef struct {
@@ -89,13 +89,13 @@ typedef struct {
     int64_t busy_ns; /* the step's range, less waits for the device */
     int64_t lead_ns; /* the median from a launch's end to its event's start; UNKNOWN without launches */
     host_chore loading, compiling;
-    int64_t broadcast_ns; /* of DDP's buffers */
+    int64_t broadcast_ns; /* Spent on broadcasting DDP's buffers. */
     name_id compiler;
     uint32_t unused;
 } step_host;
 
 typedef struct {
-    uint32_t cell; /* of its longest piece */
+    uint32_t cell; /* The cell that the gap's longest piece was added to. */
     name_id holder, source;
     uint32_t unused;
     int64_t start_ns, idle_ns;
@@ -165,12 +165,12 @@ typedef struct {
 
 typedef struct {
     digest_header header;
-    VEC(device_info) devices; /* those with events */
+    VEC(device_info) devices; /* Only those that have events. */
     VEC(digest_step) steps;
     VEC(cell) cells;
-    i64_vec durations; /* of the events of each device cell, cell after cell */
+    i64_vec durations; /* Of single events: those of the first device cell, then those of the next. */
     VEC(measure) measures;
-    VEC(step_host) hosts; /* for each step, then for work outside steps */
+    VEC(step_host) hosts; /* One for each step, then one for work outside steps. */
     VEC(worst_gap) worst_gaps;
     VEC(collective) collectives; /* in the order of their launches */
     VEC(replay_kernel) replay_blocks;

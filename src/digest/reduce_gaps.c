@@ -1,4 +1,4 @@
-/* Idle time into cells, and each step's longest gaps. */
+/* Adds each piece of idle time to its cell, and keeps the longest few gaps of each step for findings to point at. */
 #include "digest/reducer.h"
 
 enum { WORST_PER_STEP = 4 };

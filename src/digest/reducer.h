@@ -13,10 +13,10 @@ typedef struct {
     lone_digest *out;
     MAP(cell) cells;
     MAP(measure) measures;
-    name_id *kernel_lists;           /* of each span; NULL unless needed */
-    bool *kernels_are_gradient_sync; /* beside those */
+    name_id *kernel_lists;           /* The kernels that each span launched; NULL unless needed. */
+    bool *kernels_are_gradient_sync; /* For each span, as in `site`. It comes with `kernel_lists`. */
     uint32_t *event_cells;
-    uint32_t *op_cells; /* of each span; NULL unless ops have counts or shapes */
+    uint32_t *op_cells; /* The cell of each span; NULL unless ops have counts or shapes. */
     MAP(struct known_class {
         struct class_key {
             name_id kernel, op;

@@ -1,3 +1,5 @@
+/* Copies a digest into a run. Each file numbers its names, labels and sites in its own way, so every row that refers
+ * to them is renumbered on the way in. */
 #include "digest/run.h"
 
 #include "base/number.h"

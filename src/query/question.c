@@ -1,3 +1,5 @@
+/* The groupings that --by can name, with their columns, and the facts about the chosen files that several views
+ * check before they answer. */
 #include "query/question.h"
 
 #include "semantics/kernel_class.h"

@@ -30,9 +30,9 @@ typedef struct question {
     bool raw;
     bool has_window;
     bool unfolded;      /* Repeated layers are to be listed one by one. */
-    bool infers;        /* labels are being borrowed */
+    bool infers;        /* --infer or --labels-from was given. */
     double peak_tflops; /* 0 if not given */
-    size_t limit;       /* of rows; SIZE_MAX for all */
+    size_t limit;       /* The most rows to give; SIZE_MAX for all. */
 } question;
 
 static inline const run *question_run(const question *question, unsigned needs)

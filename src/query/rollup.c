@@ -1,3 +1,5 @@
+/* A rollup is one pass over the cells of the chosen digests. Whether a site is chosen is decided once, beforehand,
+ * so a module's glob is not matched again for each step and rank. */
 #include "query/rollup.h"
 
 #include <assert.h>
@@ -77,8 +79,8 @@ typedef struct {
     const selection *chosen;
     unsigned by, of;
     bool *site_is_chosen;
-    uint32_t *last_group; /* of each site, plus one */
-    u32_vec cell_groups;  /* of the digest in hand */
+    uint32_t *last_group; /* The group that each site last went to, plus one; 0 at first. */
+    u32_vec cell_groups;  /* The group of each cell of the digest in hand, or NONE. */
 } roller;
 
 /* Grouped with its kernels, a call goes where they go; else they would have a row without calls. */

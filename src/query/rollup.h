@@ -17,7 +17,7 @@ typedef enum {
     BY_KIND = 1 << 9,
     BY_DIRECTION = 1 << 10,
     BY_HOST_MEMORY = 1 << 11,
-    BY_CAUSE = 1 << 12, /* and detail */
+    BY_CAUSE = 1 << 12, /* It groups by the cause's detail too. */
     BY_EVIDENCE = 1 << 13,
     BY_CLASS = 1 << 14,
     BY_PLACE = 1 << 15,
@@ -59,13 +59,13 @@ typedef struct {
     group_key key;
     totals sum;
     i64_vec durations; /* sorted */
-    uint32_t id;       /* its first position, which its measures go by */
+    uint32_t id;       /* Its position before any sorting, by which its measures are found. */
 } group;
 
 typedef struct {
     arena *arena;
     const run *run;
-    MAP(group) groups; /* in no useful order until sorted, and not to be searched after */
+    MAP(group) groups; /* Sorting them spoils the map, so search before you sort. */
     MAP(measure) measures;
     totals sum;
 } rollup;

@@ -1,3 +1,5 @@
+/* Parses --rank, --steps, --phase and --module, and decides what they select. A digest's cells and a trace's single
+ * events are selected by the same rules, so the rows of --raw add up to the totals. */
 #include "query/selection.h"
 
 #include "base/number.h"

@@ -1,5 +1,7 @@
 /* The tree of modules, with a column for each phase. It shows the heaviest lines that fit, and puts a module that only
  * leads to one child on that child's line. */
+#include <assert.h>
+
 #include "base/sort.h"
 #include "screen/screens.h"
 
@@ -27,6 +29,7 @@ static tree_line *read_lines(arena *owner, const table *tree)
     for (uint32_t row = 0; row < table_rows(tree); row++) {
         lines[row] =
             (tree_line){.depth = (size_t)table_integer(tree, row, "depth"), .share = table_real(tree, row, "share")};
+        assert(row ? lines[row].depth && lines[row].depth <= lines[row - 1].depth + 1 : !lines[row].depth);
         last_at_depth[lines[row].depth] = row;
         if (row)
             lines[last_at_depth[lines[row].depth - 1]].children++;

@@ -1,4 +1,4 @@
-/* Any table, with readable units. */
+/* Draws any table with readable units, and the titles and footnotes that several screens share. */
 #include <inttypes.h>
 
 #include "base/sort.h"
@@ -15,6 +15,8 @@ const char *column_heading(arena *owner, const column *one)
     slice name = slice_of(one->name);
     if (one->type == COLUMN_ANY)
         return one->name;
+    if (slice_is(name, "step_ns"))
+        return "step time";
     if (is_one_of(name, "gb_per_s|bus_gb_per_s|tflops"))
         return slice_is(name, "tflops") ? "TFLOP/s" : slice_is(name, "gb_per_s") ? "GB/s" : "bus GB/s";
     char *heading =

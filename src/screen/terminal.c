@@ -1,3 +1,5 @@
+/* Measures, cuts and wraps text for a terminal, and lays out grids. When a grid is too wide, its names are shortened
+ * and its numbers stay whole. */
 #include "screen/terminal.h"
 
 #include <math.h>

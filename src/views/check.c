@@ -1,4 +1,5 @@
-/* What was odd about the inputs. */
+/* The rows of `check`: everything that was odd about the inputs. The other commands tell of the same things in
+ * notes, unless they are mere notices. */
 #include <inttypes.h>
 
 #include "analysis/findings/diagnosis.h"

@@ -1,3 +1,5 @@
+/* The rows of `diff`: the mean time of a step in each run, with Welch's interval on the change. The 5% risk is
+ * divided among the rows, so that all the intervals hold together. */
 #include "views/diff.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-/* Why devices stood idle. */
+/* The rows of `idle`: why devices stood idle, by cause or gap by gap. */
 #include "analysis/findings/diagnosis.h"
 #include "views/views.h"
 

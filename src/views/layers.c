@@ -1,4 +1,5 @@
-/* Time by module and phase. */
+/* The rows of `layers`: time by module and phase. A row leaves out the module's children, so the rows add up. The
+ * tree for the screen includes them. */
 #include "analysis/efficiency.h"
 #include "analysis/tree.h"
 #include "views/views.h"

@@ -1,3 +1,4 @@
+/* Makes the tables of the HTML report and the workbook. Their needs are joined first, so the files are read once. */
 #include "views/overview.h"
 
 #include "views/views.h"

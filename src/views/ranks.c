@@ -12,7 +12,7 @@ static const char *explanation_of(const question *question, const standings *all
         return explain_slow_rank(question, one);
     if (one->skew_count)
         return arena_printf(question->scratch,
-                            "it entered the capture %s after the first rank, which is skew and not slowness",
+                            "it entered the capture %s after the first rank, which is a late start and not slowness",
                             as_duration((double)one->entry_skew_ns).text);
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* Each step of each rank. */
+/* The rows of `steps`: each step of each rank, and for the slowest few, how they differ from a typical one. */
 #include "analysis/basis.h"
 #include "analysis/step_difference.h"
 #include "base/sort.h"

@@ -1,4 +1,4 @@
-/* How each device's window divides. */
+/* The rows of `summary`: how each device's window divides into compute, communication, copies and idle time. */
 #include "analysis/findings/diagnosis.h"
 #include "base/sort.h"
 #include "views/views.h"

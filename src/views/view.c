@@ -1,3 +1,4 @@
+/* Answers a view from its descriptor: reads what it needs, makes its rows, and adds what its screen will say. */
 #include "views/view.h"
 
 bool is_raw(const question *question)

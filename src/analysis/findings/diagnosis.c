@@ -1,5 +1,8 @@
+/* Gathers the figures of a mean step, lets each rule add its findings, and then reaches the verdict. It costs a few
+ * dozen rollups, and reads no single events. */
 #include "analysis/findings/diagnosis.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "base/sort.h"
@@ -19,6 +22,7 @@ bool is_worth_telling(const diagnosis *found, double saving_ns)
 
 void add_finding(diagnosis *found, finding added)
 {
+    assert(added.code && added.title && added.evidence && added.remedy && added.command);
     if (is_worth_telling(found, added.saving_ns))
         vec_push(found->arena, &found->findings, added);
 }
@@ -120,6 +124,7 @@ static int compare_savings(const void *a, const void *b, const void *context)
 
 diagnosis *diagnose(const question *question)
 {
+    question_run(question, DIAGNOSIS_NEEDS);
     /* What binds a step is a fact about all of it, so only ranks and steps are selected. */
     struct question whole_steps = about_whole_steps(question);
     diagnosis *found = NEW(question->scratch, diagnosis);

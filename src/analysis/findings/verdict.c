@@ -5,11 +5,15 @@
 #include "base/text.h"
 #include "semantics/kernel_name.h"
 
-#define INCOMPLETE_SHARE 0.15 /* of the step, in gaps that hide kernels */
+/* A capture is incomplete if gaps that hide kernels take this share of the step. */
+#define INCOMPLETE_SHARE 0.15
 #define MOSTLY 0.5
 #define NEARLY_ALL 0.7
-#define NO_SLACK 0.1   /* with less, and */
-#define SOME_IDLE 0.15 /* this much idle, the host sets the pace whatever the device does */
+
+/* With less slack than this, and this much of the step in host gaps, the host sets the pace whatever the device does.
+ */
+#define NO_SLACK 0.1
+#define SOME_IDLE 0.15
 
 static void decide(diagnosis *found, const char *code, const char *sentence)
 {
