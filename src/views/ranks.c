@@ -11,9 +11,10 @@ static const char *explanation_of(const question *question, const standings *all
     if (is_straggler(all, one) && (one->caused_ns == all->most_caused_ns || ++*explained < MOST_EXPLAINED))
         return explain_slow_rank(question, one);
     if (one->skew_count)
-        return arena_printf(question->scratch,
-                            "it entered the capture %s after the first rank, which is a late start and not slowness",
-                            as_duration((double)one->entry_skew_ns).text);
+        return arena_printf(
+            question->scratch,
+            "it entered the capture %s after the first rank, so this is skew from a late start, not slowness",
+            as_duration((double)one->entry_skew_ns).text);
     return NULL;
 }
 
