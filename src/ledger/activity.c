@@ -1,5 +1,7 @@
 #include "ledger/activity.h"
 
+#include "ledger/stalls.h"
+
 /* A copy call that takes this long was waiting for the device, whether or not it is called asynchronous. */
 enum { BLOCKING_COPY_NS = 50000, MAY_BLOCK = 1 << 4, IS_SOURCE = 1 << 5, IS_KNOWN = 1 << 6, ACTIVITY_MASK = 15 };
 
@@ -16,7 +18,7 @@ static unsigned classify(slice name, span_kind kind)
 typedef struct {
     const trace *trace;
     uint8_t *classes; /* two for each name: as a frame, and as anything else */
-    VEC(span) special, blocked, sources;
+    span_vec special, blocked, sources;
 } sorter;
 
 static inline void sort_span(sorter *state, span each)
@@ -36,15 +38,17 @@ static inline void sort_span(sorter *state, span each)
         vec_push(state->trace->arena, &state->special, each);
 }
 
-const host_activities *find_activities(const links *linked)
+const host_activities *find_activities(const ledger *ledger)
 {
-    const trace *whole = linked->trace;
+    const trace *whole = ledger->trace;
     sorter state = {.trace = whole, .classes = NEW_ARRAY(whole->arena, uint8_t, 2 * names_count(whole->names))};
     EACH(each, &whole->spans)
         if (each->kind != SPAN_FRAME)
             sort_span(&state, *each);
     EACH(each, &whole->frames)
         sort_span(&state, *each);
+    vec_append(whole->arena, &state.special, ledger->profiler_stalls.at, ledger->profiler_stalls.count);
+    add_queue_waits(ledger, &state.blocked);
     host_activities *found = NEW(whole->arena, host_activities);
     found->special = order_spans(whole->arena, state.special.at, state.special.count, whole->threads.count);
     found->blocked = order_spans(whole->arena, state.blocked.at, state.blocked.count, whole->threads.count);

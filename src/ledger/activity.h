@@ -7,11 +7,13 @@
 
 /* Copies of the telling spans, each with its `activity`, on their threads. */
 typedef struct {
-    span_order special; /* data loading, compilation, garbage collection and allocation, Python frames included */
-    span_order blocked; /* calls that wait for the device */
+    span_order special; /* data loading, compilation, garbage collection, allocation and the profiler's stalls */
+    span_order blocked; /* calls that wait for the device, and the part of a launch that waits for room in its queue */
     span_order sources; /* Python frames that are not PyTorch's own */
 } host_activities;
 
-const host_activities *find_activities(const links *linked);
+struct ledger;
+
+const host_activities *find_activities(const struct ledger *ledger);
 
 #endif

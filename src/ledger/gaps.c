@@ -12,7 +12,7 @@ enum { SUSPICIOUS_QUEUE_NS = 100000, CLOCK_SKEW_NS = 5000 };
 const char *const cause_names[CAUSE_COUNT] = {"unknown", "host", "queued"};
 const char *const detail_names[DETAIL_COUNT] = {
     NULL,         "runtime queue", "around graph replay", "data loading", "compilation", "garbage collection",
-    "allocation", "after sync",    "inside ops",          "python"};
+    "allocation", "after sync",    "inside ops",          "python",       "profiler"};
 
 typedef struct {
     const ledger *ledger;
@@ -48,7 +48,7 @@ static void find_sync(gap_finder *finder, uint32_t thread)
     int64_t start_ns = finder->found.start_ns;
     uint32_t after = finder->last_blocked = order_seek(blocked, thread, start_ns, finder->last_blocked);
     const span *call = after > blocked->thread_start[thread] ? &blocked->spans[blocked->order[after - 1]] : NULL;
-    if (call && call->end_ns >= start_ns - CLOCK_SKEW_NS)
+    if (call && call->activity == ACTIVITY_BLOCKED && call->end_ns >= start_ns - CLOCK_SKEW_NS)
         finder->sync_until_ns = start_ns + MIN(start_ns - call->start_ns, finder->found.end_ns - start_ns);
 }
 
@@ -58,7 +58,8 @@ static gap_detail host_detail(gap_finder *finder, uint32_t thread, bool in_op, i
     static const gap_detail details[] = {[ACTIVITY_DATA] = DETAIL_DATA,
                                          [ACTIVITY_COMPILING] = DETAIL_COMPILATION,
                                          [ACTIVITY_COLLECTING] = DETAIL_COLLECTION,
-                                         [ACTIVITY_ALLOCATING] = DETAIL_ALLOCATION};
+                                         [ACTIVITY_ALLOCATING] = DETAIL_ALLOCATION,
+                                         [ACTIVITY_PROFILER] = DETAIL_PROFILER};
     if (!finder->ledger->activities)
         return DETAIL_NONE;
     int64_t changes_ns;

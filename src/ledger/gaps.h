@@ -19,6 +19,7 @@ typedef enum {
     DETAIL_AFTER_SYNC,
     DETAIL_OPS,
     DETAIL_PYTHON,
+    DETAIL_PROFILER,
     DETAIL_COUNT
 } gap_detail;
 

@@ -1,6 +1,7 @@
 #include "ledger/ledger.h"
 
 #include "base/sort.h"
+#include "ledger/stalls.h"
 
 /* Each device walks the host's spans once more. */
 enum { MOST_DEVICES = 1024 };
@@ -90,7 +91,8 @@ void charge_events(ledger *ledger, arena *owner)
 void ledger_add_links(ledger *ledger, const links *linked)
 {
     ledger->links = linked;
-    ledger->activities = ledger->trace->needs & NEED_ACTIVITIES ? find_activities(linked) : NULL;
+    ledger->profiler_stalls = place_overheads(linked, ACTIVITY_PROFILER);
+    ledger->activities = ledger->trace->needs & NEED_ACTIVITIES ? find_activities(ledger) : NULL;
 }
 
 int64_t event_received_ns(const ledger *ledger, uint32_t event)

@@ -9,6 +9,7 @@ typedef struct ledger {
     const links *links;
     uint32_t *order;                   /* events by device, start, best kind, longer first, then stream */
     int64_t *exposed_ns;               /* of each event */
+    span_vec profiler_stalls;          /* by start */
     const host_activities *activities; /* NULL unless needed */
 } ledger;
 

@@ -17,11 +17,14 @@ static void classify_names(linker *state)
     links *linked = state->links;
     const trace *whole = linked->trace;
     linked->traits = NEW_ARRAY(whole->arena, uint16_t, names_count(whole->names));
+    linked->call_kinds = NEW_ARRAY(whole->arena, uint8_t, names_count(whole->names));
     unsigned origins = 0, range_traits = 0, traits_seen = 0;
     EACH(each, &whole->spans) {
         uint16_t *traits = &linked->traits[each->name];
         if (!*traits)
             *traits = (uint16_t)(TRAITS_KNOWN | torch_traits(name_slice(whole->names, each->name)));
+        if (each->kind == SPAN_CALL && !linked->call_kinds[each->name])
+            linked->call_kinds[each->name] = (uint8_t)(1 + call_kind_of(name_slice(whole->names, each->name)));
         traits_seen |= *traits;
         range_traits |= each->kind == SPAN_RANGE ? *traits : 0;
         origins |= (unsigned)(each->kind == SPAN_MODULE) << each->origin;

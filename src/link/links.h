@@ -3,6 +3,7 @@
 #define OPL_LINK_LINKS_H
 
 #include "link/nesting.h"
+#include "semantics/runtime_call.h"
 
 #define NO_LAUNCH "(no launch)"
 #define NO_MODULE "(no module)"
@@ -104,7 +105,8 @@ typedef struct {
     bool has_scopes, has_window;
     int64_t window_from_ns, window_to_ns;
     span_order sorted;
-    uint16_t *traits; /* of each name that a span has */
+    uint16_t *traits;    /* of each name that a span has */
+    uint8_t *call_kinds; /* of each name that a runtime call has, plus one; see span_call_kind() */
 
     /* For each span: */
     uint32_t *parent; /* never a runtime call; NONE at the top */
@@ -141,6 +143,13 @@ static inline const surroundings *span_surroundings(const links *linked, uint32_
 static inline uint32_t span_op(const links *linked, uint32_t span_at)
 {
     return linked->trace->spans.at[span_at].kind == SPAN_OP ? span_at : linked->op[span_at];
+}
+
+/* CALL_OTHER for a span that is not a runtime call. */
+static inline call_kind span_call_kind(const links *linked, uint32_t span_at)
+{
+    const span *call = &linked->trace->spans.at[span_at];
+    return call->kind == SPAN_CALL ? (call_kind)(linked->call_kinds[call->name] - 1) : CALL_OTHER;
 }
 
 bool is_replayed(const links *linked, uint32_t event);

@@ -4,6 +4,8 @@
 
 #include "trace/trace.h"
 
+typedef VEC(span) span_vec;
+
 typedef struct {
     const span *spans;
     size_t count, threads;

@@ -24,6 +24,20 @@ activity activity_of(slice name)
     return meaning_of(&activities, name);
 }
 
+/* These are CUPTI's names. Its other overheads, such as loading a module, would be there without a profiler too. */
+FIRST_MATCH_RULES(overheads,
+                  {ACTIVITY_QUEUE_FULL, NAME_HOLDS_ANY_CASE, "command buffer full|command_buffer_full",
+                   "Command Buffer Full", "Buffer Flush"},
+                  {ACTIVITY_PROFILER, NAME_HOLDS_ANY_CASE,
+                   "buffer request|buffer_request|buffer flush|buffer_flush|instrumentation|cupti",
+                   "Activity Buffer Request", "Lazy Function Loading"},
+                  {ACTIVITY_PROFILER, NAME_IS, "Resource", "Resource", "Runtime Triggered Module Loading"});
+
+activity overhead_activity(slice name)
+{
+    return meaning_of(&overheads, name);
+}
+
 FIRST_MATCH_RULES(blocking_calls,
                   {BLOCKS_ALWAYS, NAME_HOLDS_ANY_CASE, "synchronize|clfinish|clwaitforevents", "cudaStreamSynchronize",
                    "cudaStreamWaitEvent"},

@@ -10,11 +10,16 @@ typedef enum {
     ACTIVITY_COMPILING,
     ACTIVITY_COLLECTING, /* Python's garbage */
     ACTIVITY_ALLOCATING, /* or freeing, in the driver */
-    ACTIVITY_BLOCKED,    /* waiting for the device */
+    ACTIVITY_PROFILER,   /* stalled by the profiler's own work */
+    ACTIVITY_BLOCKED,    /* waiting for the device to finish something */
+    ACTIVITY_QUEUE_FULL, /* waiting for room in the driver's queue of launches */
 } activity;
 
-/* For any span or frame. It never gives ACTIVITY_BLOCKED, since only a runtime call can wait. */
+/* For any span or frame. It never gives a wait, since only a runtime call can wait. */
 activity activity_of(slice name);
+
+/* For one of a trace's overheads: ACTIVITY_PROFILER, ACTIVITY_QUEUE_FULL or ACTIVITY_NONE. */
+activity overhead_activity(slice name);
 
 typedef enum { BLOCKS_NEVER, BLOCKS_ALWAYS, BLOCKS_IF_LONG } call_blocking;
 
