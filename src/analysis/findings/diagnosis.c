@@ -95,10 +95,15 @@ static void gather_host(diagnosis *found)
     found->slack_ns = fmax(found->wall_ns - found->host_busy_ns, 0);
 }
 
+/* Ties go by rank and time, so that the names of the files play no part. */
 static int compare_gaps(const void *a, const void *b, const void *context)
 {
     (void)context;
-    return COMPARE(((const kept_gap *)b)->gap->idle_ns, ((const kept_gap *)a)->gap->idle_ns);
+    const kept_gap *x = a, *y = b;
+    int order = COMPARE(y->gap->idle_ns, x->gap->idle_ns);
+    order = order ? order : COMPARE(x->digest->header.rank, y->digest->header.rank);
+    order = order ? order : COMPARE(x->digest->capture, y->digest->capture);
+    return order ? order : COMPARE(x->gap->start_ns, y->gap->start_ns);
 }
 
 kept_gaps longest_gaps(const question *question)
