@@ -1,8 +1,9 @@
-/* Valid Kineto-style JSON from any input, which opledger reads back to the same layers. */
+/* The `chrome` export: JSON in the style of PyTorch's profiler, from any input. opledger reads it back to the same
+ * layers, and Perfetto shows every slice of it. It is written as the processes are visited, and never held whole. */
 #include <inttypes.h>
 
+#include "export/chrome_layout.h"
 #include "export/exports.h"
-#include "export/kept_spans.h"
 #include "io/rows.h"
 #include "semantics/shapes.h"
 #include "semantics/torch.h"
@@ -11,12 +12,24 @@
 #define IDS_PER_PROCESS ((int64_t)1 << 40)
 enum { PIDS_PER_PROCESS = 1 << 23, FIRST_PID = 1 << 10 };
 
+/* A lane's thread id is made up. Linux's own stay below 2^22, and a viewer keeps 32 bits of each. */
+enum { FIRST_LANE_TID = 1 << 30 };
+
+/* Where a slice is drawn. */
+typedef struct {
+    int64_t pid, tid;
+    int64_t own_tid; /* the thread or stream that it ran on */
+} track;
+
 typedef struct {
     output *to;
     text *out;
     const question *question;
     int64_t processes, epoch_ns, rank, world_size;
-    bool has_events;
+    int64_t moved_processes;  /* those whose times could not be kept in step with the first one's */
+    int64_t measured_step_ns; /* the longest that any process states; 0 if the file holds only parts of steps */
+    unsigned capture_options;
+    bool has_events, has_several_inputs;
     MAP(struct written_device {
         int32_t id;
         const char *name;
@@ -25,7 +38,14 @@ typedef struct {
     /* Of the process in hand: */
     const trace *trace;
     const links *links;
+    chrome_layout layout;
     int64_t shift_ns, first_id;
+    MAP(struct {
+        struct lane_key {
+            thread_key thread;
+            int64_t lane;
+        } key;
+    }) lanes;
     MAP(struct { int32_t own, written; }) device_ids;
     MAP(int64_t) pids;
 } chrome_writer;
@@ -37,7 +57,7 @@ static void add_time(text *out, const char *key, int64_t time_ns)
 }
 
 static void begin_event(chrome_writer *writer, const char *event_phase, const char *category, const char *prefix,
-                        const char *name, thread_key place, int64_t time_ns)
+                        const char *name, track place, int64_t time_ns)
 {
     output_flush_if_full(writer->to);
     text_printf(writer->out, "%s\n{\"ph\": \"%s\", \"cat\": \"%s\", \"name\": ", writer->has_events ? "," : "",
@@ -48,13 +68,47 @@ static void begin_event(chrome_writer *writer, const char *event_phase, const ch
     add_time(writer->out, "ts", add_capped(time_ns, writer->shift_ns));
 }
 
-static thread_key place_of(chrome_writer *writer, uint32_t thread)
+static track track_of(chrome_writer *writer, thread_key thread, uint32_t lane, const char *noun)
+{
+    if (!lane && thread.tid >= 0 && thread.tid < FIRST_LANE_TID)
+        return (track){thread.pid, thread.tid, thread.tid};
+    size_t known = writer->lanes.count;
+    uint32_t at = map_intern(writer->trace->arena, &writer->lanes, &((struct lane_key){thread, lane}));
+    track made = {thread.pid, FIRST_LANE_TID + (int64_t)at, thread.tid};
+    if (at == known) {
+        begin_event(writer, "M", "__metadata", "", "thread_name", made, writer->layout.first_ns);
+        text_printf(writer->out, ", \"args\": {\"name\": \"%s %" PRId64 "%s\"}}", noun, thread.tid,
+                    lane ? " (overlapping)" : "");
+    }
+    return made;
+}
+
+static thread_key written_thread(chrome_writer *writer, uint32_t thread)
 {
     thread_key place = writer->trace->threads.at[thread];
     /* Small pids are the devices'. */
     if (writer->processes > 1 || place.pid < FIRST_PID)
         place.pid = writer->processes * PIDS_PER_PROCESS + map_intern(writer->trace->arena, &writer->pids, &place.pid);
     return place;
+}
+
+static track track_of_span(chrome_writer *writer, uint32_t at)
+{
+    return track_of(writer, written_thread(writer, writer->trace->spans.at[at].thread), writer->layout.span_lanes[at],
+                    "thread");
+}
+
+/* Opens the arguments of an event on a host thread. By this one, opledger's reader undoes the move to a lane. */
+static void begin_arguments(chrome_writer *writer, track place)
+{
+    text_add(writer->out, ", \"args\": {");
+    if (place.tid != place.own_tid)
+        text_printf(writer->out, "\"opledger tid\": %" PRId64, place.own_tid);
+}
+
+static void add_key(text *out, const char *key)
+{
+    text_printf(out, "%s\"%s\": ", vec_last(out) == '{' ? "" : ", ", key);
 }
 
 static int32_t device_of(chrome_writer *writer, int32_t own)
@@ -74,7 +128,7 @@ static void add_text_argument(chrome_writer *writer, const char *key, name_id co
 {
     if (!content)
         return;
-    text_printf(writer->out, "%s\"%s\": ", vec_last(writer->out) == '{' ? "" : ", ", key);
+    add_key(writer->out, key);
     add_json_string(writer->out, name_text(writer->trace->names, content));
 }
 
@@ -83,7 +137,8 @@ static void add_shapes(chrome_writer *writer, const attributes *set)
     text *out = writer->out;
     arena *owner = writer->trace->arena;
     text types = {.arena = owner};
-    text_add(out, vec_last(out) == '{' ? "\"Input Dims\": [" : ", \"Input Dims\": [");
+    add_key(out, "Input Dims");
+    text_add_char(out, '[');
     for (slice rest = name_slice(writer->trace->names, set->shapes), sizes, type; shapes_next(&rest, &type, &sizes);) {
         text_add(out, types.count ? ", [" : "[");
         text_add(&types, types.count ? ", " : "");
@@ -120,22 +175,24 @@ static void add_attributes(chrome_writer *writer, uint32_t at)
         text_add(writer->out, ", \"dtype\": \"Byte\"");
 }
 
-static void begin_span(chrome_writer *writer, const span *one, const char *category, const char *prefix,
+static void begin_span(chrome_writer *writer, const span *one, track place, const char *category, const char *prefix,
                        const char *name)
 {
-    begin_event(writer, "X", category, prefix, name, place_of(writer, one->thread), one->start_ns);
+    begin_event(writer, "X", category, prefix, name, place, one->start_ns);
     add_time(writer->out, "dur", one->end_ns - one->start_ns);
-    text_add(writer->out, ", \"args\": {");
+    begin_arguments(writer, place);
 }
 
-static void write_op(chrome_writer *writer, const span *op, const char *name)
+static void write_op(chrome_writer *writer, const span *op, track place, const char *name)
 {
     /* A recorder's backward op is known by a flag, and Kineto's by its wrapper. */
     for (int is_wrapper = op->origin == OP_IS_BACKWARD; is_wrapper >= 0; is_wrapper--) {
-        begin_span(writer, op, "cpu_op", is_wrapper ? TORCH_NODE_WRAPPER : "", name);
-        if (op->sequence)
-            text_printf(writer->out, "\"Sequence number\": %" PRId64,
+        begin_span(writer, op, place, "cpu_op", is_wrapper ? TORCH_NODE_WRAPPER : "", name);
+        if (op->sequence) {
+            add_key(writer->out, "Sequence number");
+            text_printf(writer->out, "%" PRId64,
                         add_capped(trace_link_number(writer->trace, op->sequence), writer->first_id));
+        }
         add_attributes(writer, is_wrapper ? 0 : op->attributes);
         text_add(writer->out, "}}");
     }
@@ -157,15 +214,16 @@ static void write_span(chrome_writer *writer, uint32_t at, int64_t step_number, 
 {
     const span *one = &writer->trace->spans.at[at];
     const char *name = name_text(writer->trace->names, one->name);
+    track place = track_of_span(writer, at);
     if (one->kind == SPAN_OP)
-        write_op(writer, one, name);
+        write_op(writer, one, place, name);
     if (step_number != UNKNOWN && !(writer->links->traits[one->name] & (TRAIT_PROFILER_STEP | TRAIT_VLLM_STEP))) {
-        begin_span(writer, one, "user_annotation", TORCH_STEP_PREFIX,
+        begin_span(writer, one, place, "user_annotation", TORCH_STEP_PREFIX,
                    arena_printf(writer->trace->arena, "%" PRId64, step_number));
         add_text_argument(writer, "range", one->name);
         text_add(writer->out, "}}");
     } else if (one->kind < SPAN_FRAME && !would_become_scope(writer->links, at)) {
-        begin_span(writer, one,
+        begin_span(writer, one, place,
                    one->kind == SPAN_MODULE  ? "python_function"
                    : one->kind == SPAN_RANGE ? "user_annotation"
                                              : "request",
@@ -174,25 +232,39 @@ static void write_span(chrome_writer *writer, uint32_t at, int64_t step_number, 
         text_add(writer->out, "}}");
     }
     if (one->kind == SPAN_CALL || launches) { /* on Ascend an op is its own launch */
-        begin_span(writer, one, "cuda_runtime", "", name);
-        text_printf(writer->out, "\"correlation\": %" PRId64 "}}", launches ? writer->first_id + at + 1 : 0);
+        begin_span(writer, one, place, "cuda_runtime", "", name);
+        add_key(writer->out, "correlation");
+        text_printf(writer->out, "%" PRId64 "}}", launches ? writer->first_id + at + 1 : 0);
     }
 }
 
-static void write_arrow(chrome_writer *writer, const char *category, int64_t id, const span *from, thread_key to,
+static void write_arrow_end(chrome_writer *writer, const char *event_phase, const char *category, int64_t id,
+                            track place, int64_t time_ns)
+{
+    begin_event(writer, event_phase, category, "", category, place, time_ns);
+    text_printf(writer->out, ", \"id\": %" PRId64 "%s", writer->first_id + id,
+                *event_phase == 'f' ? ", \"bp\": \"e\"" : "");
+    if (place.tid != place.own_tid) {
+        begin_arguments(writer, place);
+        text_add_char(writer->out, '}');
+    }
+    text_add_char(writer->out, '}');
+}
+
+static void write_arrow(chrome_writer *writer, const char *category, int64_t id, uint32_t from_span, track to,
                         int64_t to_ns)
 {
-    begin_event(writer, "s", category, "", category, place_of(writer, from->thread), from->start_ns);
-    text_printf(writer->out, ", \"id\": %" PRId64 "}", writer->first_id + id);
-    begin_event(writer, "f", category, "", category, to, to_ns);
-    text_printf(writer->out, ", \"id\": %" PRId64 ", \"bp\": \"e\"}", writer->first_id + id);
+    write_arrow_end(writer, "s", category, id, track_of_span(writer, from_span),
+                    writer->trace->spans.at[from_span].start_ns);
+    write_arrow_end(writer, "f", category, id, to, to_ns);
 }
 
 static void write_device_event(chrome_writer *writer, uint32_t at)
 {
     const device_event *event = &writer->trace->events.at[at];
     uint32_t launch = writer->links->events[at].launch;
-    thread_key place = {device_of(writer, event->device), event->stream};
+    track place = track_of(writer, (thread_key){device_of(writer, event->device), event->stream},
+                           writer->layout.event_lanes[at], "stream");
     begin_event(writer, "X",
                 event->kind != KIND_COPY        ? "kernel"
                 : event->direction == COPY_FILL ? "gpu_memset"
@@ -200,48 +272,65 @@ static void write_device_event(chrome_writer *writer, uint32_t at)
                 "", name_text(writer->trace->names, event->name), place, event->start_ns);
     add_time(writer->out, "dur", event->end_ns - event->start_ns);
     text_printf(writer->out, ", \"args\": {\"device\": %" PRId64 ", \"stream\": %" PRId64 ", \"correlation\": %" PRId64,
-                place.pid, place.tid, launch == NONE ? 0 : writer->first_id + launch + 1);
+                place.pid, event->stream, launch == NONE ? 0 : writer->first_id + launch + 1);
     if (event->bytes != UNKNOWN)
         text_printf(writer->out, ", \"bytes\": %" PRId64, event->bytes);
     add_attributes(writer, event->attributes);
     text_add(writer->out, "}}");
     if (launch != NONE)
-        write_arrow(writer, "ac2g", at + 1, &writer->trace->spans.at[launch], place, event->start_ns);
+        write_arrow(writer, "ac2g", at + 1, launch, place, event->start_ns);
 }
 
-static void write_instants(chrome_writer *writer, int64_t from_ns, int64_t to_ns)
+static void write_frames_and_instants(chrome_writer *writer)
 {
+    const chrome_layout *layout = &writer->layout;
     const trace *whole = writer->trace;
     EACH(frame, &whole->frames) {
-        if (frame->end_ns < from_ns || frame->start_ns > to_ns)
+        if (!layout_includes(layout, frame->start_ns, frame->end_ns))
             continue;
-        begin_span(writer, frame, "python_function", "", name_text(whole->names, frame->name));
+        track place = track_of(writer, written_thread(writer, frame->thread),
+                               layout->frame_lanes[frame - whole->frames.at], "thread");
+        begin_span(writer, frame, place, "python_function", "", name_text(whole->names, frame->name));
         text_add(writer->out, "}}");
     }
     EACH(each, &whole->samples) {
         const series *of = &whole->series.at[each->series];
-        if (each->time_ns < from_ns || each->time_ns > to_ns)
+        if (!layout_includes(layout, each->time_ns, each->time_ns))
             continue;
         begin_event(writer, "C", "counter", "", name_text(whole->names, of->key.name),
-                    (thread_key){of->device < 0 ? -1 : device_of(writer, of->device), 0}, each->time_ns);
+                    (track){.pid = of->device < 0 ? -1 : device_of(writer, of->device)}, each->time_ns);
         text_add(writer->out, ", \"args\": {\"value\": ");
         add_real(writer->out, each->value);
         text_add(writer->out, "}}");
     }
     EACH(each, &whole->allocations) {
-        if (each->time_ns < from_ns || each->time_ns > to_ns || !whole->threads.count)
+        if (!layout_includes(layout, each->time_ns, each->time_ns) || !whole->threads.count)
             continue;
-        begin_event(writer, "i", "cpu_instant_event", "", "[memory]",
-                    place_of(writer, each->thread == NONE ? 0 : each->thread), each->time_ns);
-        text_printf(writer->out,
-                    ", \"s\": \"t\", \"args\": {\"Bytes\": %" PRId64 ", \"Addr\": %" PRId64
-                    ", \"Device Type\": %d, \"Device Id\": %d",
+        track place = track_of(writer, written_thread(writer, each->thread == NONE ? 0 : each->thread), 0, "thread");
+        begin_event(writer, "i", "cpu_instant_event", "", "[memory]", place, each->time_ns);
+        text_add(writer->out, ", \"s\": \"t\"");
+        begin_arguments(writer, place);
+        add_key(writer->out, "Bytes");
+        text_printf(writer->out, "%" PRId64 ", \"Addr\": %" PRId64 ", \"Device Type\": %d, \"Device Id\": %d",
                     each->bytes, (int64_t)each->address, each->device >= 0,
                     each->device < 0 ? -1 : device_of(writer, each->device));
         if (each->total_bytes != UNKNOWN)
             text_printf(writer->out, ", \"Total Allocated\": %" PRId64, each->total_bytes);
         text_add(writer->out, "}}");
     }
+}
+
+/* The first process that has anything to write sets the file's base time, and the others keep in step with it. */
+static void set_clock(chrome_writer *writer)
+{
+    int64_t epoch_ns = writer->trace->epoch_ns;
+    if (!writer->has_events)
+        writer->epoch_ns =
+            add_capped(epoch_ns, -further_shift_ns(&writer->layout, 0, writer->has_several_inputs && epoch_ns));
+    writer->shift_ns = add_capped(epoch_ns, -writer->epoch_ns);
+    int64_t further_ns = writer->has_events ? further_shift_ns(&writer->layout, writer->shift_ns, false) : 0;
+    writer->shift_ns = add_capped(writer->shift_ns, further_ns);
+    writer->moved_processes += further_ns != 0;
 }
 
 static void write_process(void *context, const ledger *ledger, int64_t rank)
@@ -251,16 +340,20 @@ static void write_process(void *context, const ledger *ledger, int64_t rank)
     const links *linked = writer->links = ledger->links;
     const selection *chosen = &writer->question->chosen;
     if (!writer->processes) {
-        writer->epoch_ns = whole->epoch_ns;
         writer->rank = rank;
         writer->world_size = whole->world_size;
     }
+    writer->capture_options |= whole->capture_options;
+    if (!chosen->phases && !chosen->module && !linked->has_window)
+        writer->measured_step_ns = MAX(writer->measured_step_ns, whole->measured_step_ns);
     writer->first_id = writer->processes++ * IDS_PER_PROCESS;
-    writer->shift_ns = whole->epoch_ns - writer->epoch_ns;
+    writer->layout = lay_out_process(chosen, ledger);
+    set_clock(writer);
     map_clear(&writer->device_ids);
     memset(&writer->pids, 0, sizeof writer->pids);
+    memset(&writer->lanes, 0, sizeof writer->lanes);
 
-    const bool *kept = kept_spans(chosen, ledger);
+    const bool *kept = writer->layout.kept;
     bool *launches = NEW_ARRAY(whole->arena, bool, whole->spans.count);
     uint32_t *step_plus_one = NEW_ARRAY(whole->arena, uint32_t, whole->spans.count);
     for (uint32_t step = 0; step < linked->steps.count; step++)
@@ -277,16 +370,28 @@ static void write_process(void *context, const ledger *ledger, int64_t rank)
             write_span(writer, at, linked_step_number(linked, step_plus_one[at] - 1), launches[at]);
     EACH(node, &linked->nodes)
         if (kept[node->span] && node->evidence == EVIDENCE_ARROW)
-            write_arrow(writer, "fwdbwd", node - linked->nodes.at + 1, &whole->spans.at[node->forward],
-                        place_of(writer, whole->spans.at[node->span].thread), whole->spans.at[node->span].start_ns);
-    int64_t from_ns, to_ns;
-    kept_times(chosen, ledger, kept, &from_ns, &to_ns);
-    write_instants(writer, from_ns, to_ns);
+            write_arrow(writer, "fwdbwd", node - linked->nodes.at + 1, node->forward, track_of_span(writer, node->span),
+                        whole->spans.at[node->span].start_ns);
+    write_frames_and_instants(writer);
+}
+
+/* By these, a reader of the export can still tell what the profiler added to a step. */
+static void write_capture_facts(const chrome_writer *writer)
+{
+    if (writer->capture_options & CAPTURED_SHAPES)
+        text_add(writer->out, ", \"record_shapes\": 1");
+    if (writer->capture_options & CAPTURED_STACKS)
+        text_add(writer->out, ", \"with_stack\": 1");
+    if (writer->capture_options & CAPTURED_MEMORY)
+        text_add(writer->out, ", \"profile_memory\": 1");
+    if (writer->measured_step_ns)
+        text_printf(writer->out, ", \"opledger_step_ns\": %" PRId64, writer->measured_step_ns);
 }
 
 void export_chrome(export_target *to, const question *question)
 {
-    chrome_writer writer = {.to = &to->out, .out = &to->out.text, .question = question};
+    chrome_writer writer = {
+        .to = &to->out, .out = &to->out.text, .question = question, .has_several_inputs = to->has_several_inputs};
     text *out = writer.out;
     text_add(out, CHROME_OPENING);
     question_visit(question, NEED_SHAPES | NEED_FRAMES | NEED_METRICS | NEED_MEMORY | NEED_COLLECTIVES, write_process,
@@ -302,10 +407,18 @@ void export_chrome(export_target *to, const question *question)
     text_printf(out, "], \"distributedInfo\": {\"rank\": %" PRId64, writer.rank);
     if (writer.world_size > 0)
         text_printf(out, ", \"world_size\": %" PRId64, writer.world_size);
-    text_add(out, "}}\n");
+    text_add_char(out, '}');
+    write_capture_facts(&writer);
+    text_add(out, "}\n");
     if (writer.processes > 1)
         table_note(to->notes,
                    "this format holds one rank, so %" PRId64
                    " processes were written as one, each with its own devices; --rank picks one",
                    writer.processes);
+    if (writer.moved_processes)
+        table_note(to->notes,
+                   "the times of %" PRId64
+                   " of the processes would be negative or too large for a viewer, so they were "
+                   "moved by whole days and do not line up with the first; --to perfetto keeps them",
+                   writer.moved_processes);
 }

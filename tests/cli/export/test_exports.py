@@ -3,18 +3,19 @@
 import functools
 import json
 import os
+import random
 import re
 import resource
 import subprocess
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from decimal import Decimal
 from xml.etree import ElementTree
 
 import pytest
 
 from support.cli import BINARY, EXAMPLE, ROOT, anomalies, layers, rows, run, select, totals
-from support.exports import HOSTILE, SOURCES, export, hostile, query, source, training, two_ranks
+from support.exports import HOSTILE, SOURCES, export, hostile, query, source, tangled, training, two_ranks
 from support.random_trace import random_trace
 
 FORMATS = ("perfetto", "chrome", "folded", "sqlite", "xlsx")
@@ -49,6 +50,67 @@ def test_chrome_has_the_layers_and_steps_of_a_random_trace(tmp_path, seed):
     path = export("chrome", tmp_path, given)
     assert layers(LEDGER, path) == layers(LEDGER, given)
     assert select("step events wall_ns", "steps", path) == select("step events wall_ns", "steps", given)
+
+
+def assert_viewable(path):
+    """Times are exact in a double and not negative, thread ids have 32 bits, and each thread's slices nest."""
+    events = json.loads(path.read_text(), parse_float=Decimal)["traceEvents"]
+    assert all(0 <= event["ts"] * 1000 <= 2**51 and 0 <= event["tid"] < 2**31 for event in events)
+    open_ends = defaultdict(list)
+    for event in sorted((event for event in events if event["ph"] == "X"), key=lambda e: (e["ts"], -e["dur"])):
+        ends = open_ends[event["pid"], event["tid"]]
+        while ends and ends[-1] <= event["ts"]:
+            ends.pop()
+        assert not ends or event["ts"] + event["dur"] <= ends[-1]
+        ends.append(event["ts"] + event["dur"])
+    return events
+
+
+@pytest.mark.parametrize("origin", [0, -5000, 1_700_000_000_123_456_789])
+@pytest.mark.parametrize("seed", range(4))
+def test_chrome_moves_slices_that_cross_and_reads_them_back(trace, tmp_path, seed, origin):
+    trace.origin = origin
+    path = export("chrome", tmp_path, tangled(trace, random.Random(seed)))
+    events = assert_viewable(path)
+    base = json.loads(path.read_text())["baseTimeNanoseconds"]
+    starts = sorted(event["ts"] * 1000 + base for event in events if event["cat"] == "kernel")
+    assert starts == sorted(select("start_ns", "kernels", "--raw", trace))
+    assert layers(LEDGER, path) == layers(LEDGER, trace)
+    columns = "stream module phase op evidence"
+    assert select(columns, "kernels", "--raw", path) == select(columns, "kernels", "--raw", trace)
+
+
+def test_chrome_moves_a_frame_and_not_the_step_that_it_crosses(trace, tmp_path):
+    trace.frame("profiler.py(1): step", 10, 30)
+    trace.step(1, 20, 90)
+    events = assert_viewable(export("chrome", tmp_path, trace))
+    assert [(event["name"], event["ts"] * 1000) for event in events if event["tid"] == 100] == [("ProfilerStep#1", 20)]
+
+
+def test_chrome_separates_any_number_of_slices_that_all_cross(trace, tmp_path):
+    for at in range(1, 200):
+        trace.kernel("gemm", at, at + 1000)
+    assert len({event["tid"] for event in assert_viewable(export("chrome", tmp_path, trace))}) == 199
+
+
+@pytest.mark.parametrize(("lead", "is_kept"), [(10**9, True), (10**17, False), (-(10**17), False)])
+def test_chrome_keeps_ranks_in_step_or_says_so(tmp_path, lead, is_kept):
+    path = tmp_path / "all.json"
+    done = run("export", "--to", "chrome", "-o", path, two_ranks(tmp_path, epochs=(10**18, 10**18 - lead)))
+    first, second = (event["ts"] for event in assert_viewable(path) if event["name"] == "ProfilerStep#1")
+    assert ((first - second) * 1000 == lead, "do not line up" not in done.stderr) == (is_kept, is_kept)
+
+
+def test_chrome_keeps_the_captures_options_and_the_real_step_of_whole_steps(trace, tmp_path):
+    def facts(*selection):
+        written = json.loads(export("chrome", tmp_path, *selection, trace).read_text())
+        return [written.get(key) for key in ("with_stack", "profile_memory", "opledger_step_ns")]
+
+    trace.step(1, 10, 900)
+    trace.kernel("gemm", 100, 200, trace.launch(20, 30))
+    trace.header |= {"with_stack": 1, "opledger_step_ns": 700}
+    assert facts() == facts("--steps", "1") == [1, None, 700]
+    assert facts("--phase", "forward") == [1, None, None]
 
 
 def test_chrome_has_the_layers_of_the_example(tmp_path):
