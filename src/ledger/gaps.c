@@ -12,7 +12,7 @@ enum { SUSPICIOUS_QUEUE_NS = 100000, CLOCK_SKEW_NS = 5000 };
 const char *const cause_names[CAUSE_COUNT] = {"unknown", "host", "queued"};
 const char *const detail_names[DETAIL_COUNT] = {
     NULL,         "runtime queue", "around graph replay", "data loading", "compilation", "garbage collection",
-    "allocation", "after sync",    "inside ops",          "python",       "profiler"};
+    "allocation", "after sync",    "inside ops",          "python",       "profiler",    "lost kernels"};
 
 typedef struct {
     const ledger *ledger;
@@ -21,6 +21,7 @@ typedef struct {
     uint32_t last_blocked; /* a position near the next that find_sync() seeks */
     uint32_t last_event;   /* whose end began the gap */
     size_t step_hint;
+    int64_t lost_from_ns; /* From then on a lost kernel may have filled the gap; INT64_MAX if none can have. */
     int64_t sync_until_ns, longest_ns, longest_at_ns;
     gap found;
     void (*visit)(void *context, const gap *found);
@@ -52,6 +53,29 @@ static void find_sync(gap_finder *finder, uint32_t thread)
         finder->sync_until_ns = start_ns + MIN(start_ns - call->start_ns, finder->found.end_ns - start_ns);
 }
 
+/* A lost kernel ran between two recorded ones if it was launched between them. `next` is NONE for the closing gap. */
+static void find_lost_launch(gap_finder *finder, uint32_t next)
+{
+    const links *linked = finder->ledger->links;
+    const i64_vec *lost = &linked->lost_launches_ns;
+    finder->lost_from_ns = INT64_MAX;
+    if (!lost->count)
+        return;
+    uint32_t before = finder->last_event == next ? NONE : linked->events[finder->last_event].launch;
+    uint32_t after = next == NONE ? NONE : linked->events[next].launch;
+    int64_t from_ns = before == NONE ? INT64_MIN : linked->trace->spans.at[before].start_ns;
+    size_t first = 0;
+    for (size_t to = lost->count; first < to;) {
+        size_t middle = first + (to - first) / 2;
+        if (lost->at[middle] <= from_ns)
+            first = middle + 1;
+        else
+            to = middle;
+    }
+    if (first < lost->count && (after == NONE || lost->at[first] < linked->trace->spans.at[after].start_ns))
+        finder->lost_from_ns = lost->at[first];
+}
+
 /* Shortens *until_ns to when the answer may change. */
 static gap_detail host_detail(gap_finder *finder, uint32_t thread, bool in_op, int64_t time_ns, int64_t *until_ns)
 {
@@ -62,6 +86,9 @@ static gap_detail host_detail(gap_finder *finder, uint32_t thread, bool in_op, i
                                          [ACTIVITY_PROFILER] = DETAIL_PROFILER};
     if (!finder->ledger->activities)
         return DETAIL_NONE;
+    if (time_ns >= finder->lost_from_ns)
+        return DETAIL_LOST_KERNELS;
+    *until_ns = MIN(*until_ns, finder->lost_from_ns);
     int64_t changes_ns;
     uint32_t special = span_open_at(&finder->special, thread, time_ns, &changes_ns);
     *until_ns = MIN(*until_ns, changes_ns);
@@ -131,6 +158,8 @@ static gap_detail queue_detail(const gap_finder *finder)
 {
     const gap *found = &finder->found;
     const links *linked = finder->ledger->links;
+    if (finder->lost_from_ns < found->end_ns)
+        return DETAIL_LOST_KERNELS;
     /* The op had returned, but its work still sat in the framework's queue. */
     if (linked->trace->events.at[found->event].received_ns > found->start_ns)
         return DETAIL_RUNTIME_QUEUE;
@@ -170,6 +199,7 @@ static void visit_gap_before(gap_finder *finder, int64_t start_ns, uint32_t even
     const trace *whole = finder->ledger->trace;
     const event_links *next = &finder->ledger->links->events[event];
     int64_t end_ns = whole->events.at[event].start_ns;
+    find_lost_launch(finder, event);
     if (next->launch != NONE && whole->spans.at[next->launch].end_ns > start_ns) {
         int64_t until_ns = starts_promptly(finder->ledger, event) ? end_ns : whole->spans.at[next->launch].end_ns;
         begin_gap(finder, start_ns, until_ns, event, CAUSE_HOST);
@@ -205,6 +235,7 @@ static void visit_closing_gap(gap_finder *finder, int64_t start_ns)
     if (!range || range->end_ns <= start_ns)
         return;
     begin_gap(finder, start_ns, range->end_ns, finder->last_event, CAUSE_HOST);
+    find_lost_launch(finder, NONE);
     finder->longest_ns = 0;
     divide_host_wait(finder, range->thread, range->end_ns, NULL);
     find_source(finder, range->thread);

@@ -20,6 +20,7 @@ typedef enum {
     DETAIL_OPS,
     DETAIL_PYTHON,
     DETAIL_PROFILER,
+    DETAIL_LOST_KERNELS,
     DETAIL_COUNT
 } gap_detail;
 

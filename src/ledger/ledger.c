@@ -2,6 +2,7 @@
 
 #include "base/sort.h"
 #include "ledger/stalls.h"
+#include "ledger/trust.h"
 
 /* Each device walks the host's spans once more. */
 enum { MOST_DEVICES = 1024 };
@@ -61,6 +62,21 @@ static void charge_kind(ledger *ledger, arena *scratch, const uint32_t *order, s
     vec_free(scratch, &better);
 }
 
+size_t device_end(const ledger *ledger, size_t first)
+{
+    const device_event *events = ledger->trace->events.at;
+    int32_t device = events[ledger->order[first]].device;
+    size_t from = first + 1;
+    for (size_t to = ledger->trace->events.count; from < to;) {
+        size_t middle = from + (to - from) / 2;
+        if (events[ledger->order[middle]].device == device)
+            from = middle + 1;
+        else
+            to = middle;
+    }
+    return from;
+}
+
 void charge_events(ledger *ledger, arena *owner)
 {
     const trace *whole = ledger->trace;
@@ -79,9 +95,9 @@ void charge_events(ledger *ledger, arena *owner)
                  "%s: more than %d devices in one process; the file is probably damaged, so record it again",
                  whole->file, MOST_DEVICES);
         unsigned kinds = 0;
-        int32_t device = whole->events.at[ledger->order[first]].device;
-        for (end = first; end < count && whole->events.at[ledger->order[end]].device == device; end++)
-            kinds |= 1u << whole->events.at[ledger->order[end]].kind;
+        end = device_end(ledger, first);
+        for (size_t position = first; position < end; position++)
+            kinds |= 1u << whole->events.at[ledger->order[position]].kind;
         for (event_kind kind = 0; kind < KIND_COUNT; kind++)
             if (kinds >> kind & 1)
                 charge_kind(ledger, owner, ledger->order + first, end - first, kind);
@@ -91,7 +107,11 @@ void charge_events(ledger *ledger, arena *owner)
 void ledger_add_links(ledger *ledger, const links *linked)
 {
     ledger->links = linked;
+    if (mend_overruns(ledger))
+        charge_events(ledger, ledger->trace->arena);
     ledger->profiler_stalls = place_overheads(linked, ACTIVITY_PROFILER);
+    check_profiler_stalls(ledger);
+    check_device_clocks(ledger);
     ledger->activities = ledger->trace->needs & NEED_ACTIVITIES ? find_activities(ledger) : NULL;
 }
 

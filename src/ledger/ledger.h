@@ -16,7 +16,11 @@ typedef struct ledger {
 /* Fills `order` and `exposed_ns`. It only reads the trace's events, so linking can run beside it. */
 void charge_events(ledger *ledger, arena *owner);
 
+/* Finishes the ledger. Where the links show that an event's kind or end was wrong, it mends that and charges again. */
 void ledger_add_links(ledger *ledger, const links *linked);
+
+/* The position in `order` after the last event of the device whose first event is at `first`. */
+size_t device_end(const ledger *ledger, size_t first);
 
 /* From a copy's being asked for to its start; UNKNOWN if that was not recorded. */
 int64_t event_wait_ns(const ledger *ledger, uint32_t event);

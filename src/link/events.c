@@ -69,7 +69,9 @@ void link_events(linker *state)
         uint32_t op = span_op(linked, found->launch);
         found->op = is_graph_launch(linked, found->launch) ? replay : op == NONE ? no_op : whole->spans.at[op].name;
         found->step = step_of(linked, launch, &step_hint);
+        bool is_paired_by_order = found->owner.evidence == EVIDENCE_TIME;
         found->owner = here->owner;
+        found->owner.evidence = is_paired_by_order ? EVIDENCE_TIME : here->owner.evidence;
         if (event->kind == KIND_COMM && here->owner.phase == PHASE_BACKWARD && here->node != NONE &&
             linked->nodes.at[here->node].accumulates)
             found->owner.module = sync;

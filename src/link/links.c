@@ -109,6 +109,7 @@ links *link_trace(trace *whole, const link_options *options, unsigned threads)
         .links = linked, .scratch = arena_child(owner), .for_sorting = arena_child(owner), .options = options};
     run_jobs(threads, 2, sort_or_survey, &state);
     find_parents(&state, threads);
+    settle_unmatched_launches(&state);
     find_steps(&state);
     find_surroundings(&state);
     borrow_scopes(&state);

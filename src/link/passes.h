@@ -36,6 +36,7 @@ typedef struct {
 } linker;
 
 void find_launches(linker *state);
+void settle_unmatched_launches(linker *state);
 void find_steps(linker *state);
 void suggest_step_range(linker *state);
 void find_surroundings(linker *state);

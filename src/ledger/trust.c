@@ -1,0 +1,156 @@
+#include "ledger/trust.h"
+
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "base/sort.h"
+
+enum {
+    /* A kernel may start while the one before it drains, and then a short one can even end first, but only just. */
+    SMALLEST_OVERRUN_NS = 100000,
+    /* Where more than one event in this many runs over another, the stream is not a queue that keeps order. */
+    RARE_OVERRUN = 4,
+};
+
+enum {
+    /* A device passes from one queued event to the next within a few microseconds. After longer it was idle. */
+    IDLE_DEVICE_NS = 10000,
+    /* An idle device starts an event 2 to 20 us after its launch. This is well beyond that. */
+    LATE_START_NS = 100000,
+    /* That delay varies by no more than this from one launch to the next. */
+    LAUNCH_JITTER_NS = 10000,
+    /* Chance gives a few equal delays. A wrong clock gives them to at least this many events, and to one in four of
+     * those that found the device idle. */
+    FEWEST_LATE_STARTS = 8,
+    RARE_LATE_START = 4,
+};
+
+/* Stalls that add up to less than one part in this many of the capture change no conclusion: it is the 3% below which
+ * nothing is a finding. */
+enum { NEGLIGIBLE_STALLS = 33 };
+
+typedef struct {
+    int64_t device, stream;
+} stream_key;
+
+typedef struct {
+    stream_key key;
+    uint32_t last; /* The latest event. */
+    size_t events, overruns;
+} stream_tally;
+
+typedef struct {
+    uint32_t event, next, stream;
+} overrun;
+
+/* The branches of a graph run side by side, though some drivers put them all on one stream. */
+static bool runs_over(const ledger *ledger, uint32_t event, uint32_t next)
+{
+    const device_event *events = ledger->trace->events.at;
+    if (events[event].end_ns - events[next].end_ns < SMALLEST_OVERRUN_NS)
+        return false;
+    uint32_t launch = ledger->links->events[event].launch, next_launch = ledger->links->events[next].launch;
+    const span *spans = ledger->trace->spans.at;
+    return launch != NONE && next_launch != NONE && spans[launch].kind == SPAN_CALL &&
+           spans[launch].start_ns < spans[next_launch].start_ns && !is_replayed(ledger->links, next);
+}
+
+bool mend_overruns(ledger *ledger)
+{
+    trace *whole = ledger->trace;
+    /* The recorder's streams include OpenCL's queues, which may run their commands in any order. */
+    if (whole->profiler == PROFILER_OPLEDGER)
+        return false;
+    MAP(stream_tally) streams = {0};
+    VEC(overrun) found = {0};
+    stream_tally *stream = NULL;
+    for (size_t position = 0; position < whole->events.count; position++) {
+        uint32_t at = ledger->order[position];
+        stream_key key = {whole->events.at[at].device, whole->events.at[at].stream};
+        if (!stream || stream->key.device != key.device || stream->key.stream != key.stream)
+            stream = map_row(whole->arena, &streams, &key);
+        if (stream->events++ && runs_over(ledger, stream->last, at)) {
+            vec_push(whole->arena, &found, (overrun){stream->last, at, (uint32_t)(stream - streams.at)});
+            stream->overruns++;
+        }
+        stream->last = at;
+    }
+    int64_t mended = 0;
+    EACH(each, &found) {
+        if (streams.at[each->stream].overruns * RARE_OVERRUN > streams.at[each->stream].events)
+            continue;
+        whole->events.at[each->event].end_ns = whole->events.at[each->next].start_ns;
+        mended++;
+    }
+    trace_note_at(whole, ANOMALY_OVERRUN_DURATION, 0, mended, -1);
+    return mended > 0;
+}
+
+/* From the end of an event's launch to its start; UNKNOWN unless a call handed that one event straight to the driver.
+ */
+static int64_t start_delay_ns(const ledger *ledger, uint32_t event)
+{
+    uint32_t launch = ledger->links->events[event].launch;
+    if (launch == NONE || span_call_kind(ledger->links, launch) != CALL_KERNEL_LAUNCH)
+        return UNKNOWN;
+    return ledger->trace->events.at[event].start_ns - ledger->trace->spans.at[launch].end_ns;
+}
+
+/* Queued work starts when the work before it ends, whenever it was launched. So events that find the device idle, and
+ * keep the rhythm of their launches a long delay later, were not queued: their clock is late by that delay. Comparing
+ * only neighbours also finds a clock that drifts. */
+static void check_clock(const ledger *ledger, const uint32_t *order, size_t count)
+{
+    trace *whole = ledger->trace;
+    i64_vec late = {0};
+    size_t found_idle = 0;
+    int64_t busy_until_ns = whole->events.at[order[0]].end_ns;
+    for (size_t i = 1; i < count; i++) {
+        const device_event *event = &whole->events.at[order[i]];
+        int64_t idle_ns = event->start_ns - busy_until_ns;
+        busy_until_ns = MAX(busy_until_ns, event->end_ns);
+        if (idle_ns < IDLE_DEVICE_NS)
+            continue;
+        found_idle++;
+        int64_t delay_ns = start_delay_ns(ledger, order[i]), before_ns = start_delay_ns(ledger, order[i - 1]);
+        if (delay_ns >= LATE_START_NS && before_ns >= LATE_START_NS &&
+            MAX(delay_ns, before_ns) - MIN(delay_ns, before_ns) < MIN(LAUNCH_JITTER_NS, idle_ns / 2))
+            vec_push(whole->arena, &late, delay_ns);
+    }
+    if (late.count >= FEWEST_LATE_STARTS && late.count * RARE_LATE_START >= found_idle) {
+        int64_t tens_of_us = median(late.at, late.count) / 10000;
+        trace_note_at(whole, ANOMALY_LATE_DEVICE_CLOCK, trace_name_printf(whole, "about %" PRId64 "0 us", tens_of_us),
+                      (int64_t)late.count, -1);
+    }
+    vec_free(whole->arena, &late);
+}
+
+void check_device_clocks(const ledger *ledger)
+{
+    for (size_t first = 0, end; first < ledger->trace->events.count; first = end) {
+        end = device_end(ledger, first);
+        check_clock(ledger, ledger->order + first, end - first);
+    }
+}
+
+void check_profiler_stalls(const ledger *ledger)
+{
+    trace *whole = ledger->trace;
+    if (!ledger->profiler_stalls.count || !whole->events.count)
+        return;
+    int64_t first_ns = INT64_MAX, last_ns = INT64_MIN, stalled_ns = 0, stalls = 0;
+    EACH(event, &whole->events) {
+        first_ns = MIN(first_ns, event->start_ns);
+        last_ns = MAX(last_ns, event->end_ns);
+    }
+    if (ledger->links->steps.count)
+        first_ns = MIN(first_ns, whole->spans.at[ledger->links->steps.at[0].span].start_ns);
+    /* The first buffer is fetched at the first call, which without steps is before the window and so harms nothing. */
+    EACH(stall, &ledger->profiler_stalls) {
+        int64_t inside_ns = MIN(stall->end_ns, last_ns) - MAX(stall->start_ns, first_ns);
+        stalled_ns = add_capped(stalled_ns, MAX(inside_ns, 0));
+        stalls += inside_ns > 0;
+    }
+    if (stalled_ns >= (last_ns - first_ns) / NEGLIGIBLE_STALLS)
+        trace_note_at(whole, ANOMALY_PROFILER_STALL, 0, stalls, -1);
+}
