@@ -28,6 +28,8 @@ def described(name="allreduce", *, elements=(1000, 1000), dtype="Float", group="
         ("_allgather_base", (250, 1000), "all_gather", 3),
         ("_reduce_scatter_base", (1000, 250), "reduce_scatter", 3),
         ("all_to_allv", (1000, 1000), "all_to_all", 3),
+        ("gather", (250, 1000), "gather", 3),
+        ("scatter", (1000, 250), "scatter", 3),
         ("broadcast", (1000, 1000), "broadcast", 4),
         ("reduce", (1000, 1000), "reduce", 4),
         ("send", (1000, 1000), "send_recv", 4),
@@ -39,7 +41,9 @@ def test_type_and_bus_bandwidth(trace, name, elements, kind, bandwidth):
     assert select("type group group_size bytes bus_gb_per_s", "collectives", trace) == [(kind, "0", 4, 4000, bandwidth)]
 
 
-@pytest.mark.parametrize(("dtype", "size"), [("BFloat16", 2000), ("Long", 8000), ("Byte", 1000), ("Novel", None)])
+@pytest.mark.parametrize(
+    ("dtype", "size"), [("BFloat16", 2000), ("Long", 8000), ("Byte", 1000), ("Float8_e8m0fnu", 1000), ("Novel", None)]
+)
 def test_bytes_follow_the_element_type(trace, dtype, size):
     collective(trace, 0, 1000, args=described(dtype=dtype))
     assert select("bytes", "collectives", trace) == [size]
