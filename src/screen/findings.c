@@ -22,6 +22,13 @@ void screen_findings(screen *to, const table *rows)
     size_t count = table_rows(rows);
     screen_paragraph(to, STYLE_STRONG, 0, "%s", headline_text(rows, "verdict"));
     screen_blank(to);
+    if (headline_integer(rows, "withholds_findings")) {
+        screen_paragraph(to, STYLE_PLAIN, 0,
+                         "No findings are given, because the lost kernels could explain any of them. Capture fewer "
+                         "steps, or pick whole ones with --steps.");
+        screen_next(to, "steps", "for the steps that have their kernels");
+        return;
+    }
     for (size_t row = 0; row < MIN(count, screen_rows(to, SIZE_MAX)); row++)
         draw_finding(to, rows, row, headline_integer(rows, "has_steps"), true);
     screen_line(to, STYLE_FAINT,

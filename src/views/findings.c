@@ -25,6 +25,7 @@ static table *tabulate(const question *question)
     table *out = table_new(question->answer, "findings");
     put_findings(out, found);
     headline_add_text(out, "verdict", found->verdict);
+    headline_add_integer(out, "withholds_findings", COLUMN_BOOLEAN, found->withholds_findings);
     explain_basis(out, &found->basis);
     return out;
 }

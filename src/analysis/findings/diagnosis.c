@@ -23,7 +23,7 @@ bool is_worth_telling(const diagnosis *found, double saving_ns)
 void add_finding(diagnosis *found, finding added)
 {
     assert(added.code && added.title && added.evidence && added.remedy && added.command);
-    if (is_worth_telling(found, added.saving_ns))
+    if (is_worth_telling(found, added.saving_ns) && !found->withholds_findings)
         vec_push(found->arena, &found->findings, added);
 }
 
@@ -42,7 +42,6 @@ static void gather_device(diagnosis *found)
     const step_basis *basis = &found->basis;
     found->wall_ns = per_step(basis, basis_time(basis, &basis->sum));
     found->busy_ns = per_step(basis, basis->sum.exposed_ns);
-    found->idle_ns = per_step(basis, basis->sum.idle_ns);
     for (unsigned kind = 0; kind < KIND_COUNT; kind++)
         found->kind_ns[kind] = per_step(basis, basis->sum.kind_ns[kind]);
     const rollup *classes = question_rollup(&basis->in_steps, 0, BY_CLASS, OF_EVENTS);
@@ -55,8 +54,11 @@ static void gather_device(diagnosis *found)
     EACH(each, &gaps->groups) {
         const site *where = &each->key.site;
         double idle_ns = per_step(basis, each->sum.idle_ns);
-        found->cause_ns[where->cause] += idle_ns;
         found->detail_ns[where->detail] += idle_ns;
+        if (where->detail == DETAIL_PROFILER || where->detail == DETAIL_LOST_KERNELS)
+            continue;
+        found->idle_ns += idle_ns;
+        found->cause_ns[where->cause] += idle_ns;
         if (where->detail != DETAIL_OPS && where->detail != DETAIL_PYTHON)
             continue;
         *(where->is_short ? &found->short_host_ns : &found->long_host_ns) += idle_ns;
@@ -136,8 +138,7 @@ diagnosis *diagnose(const question *question)
     *found = (diagnosis){.basis = find_step_basis(&whole_steps), .arena = question->scratch};
     gather_device(found);
     gather_host(found);
-    int64_t ignored;
-    found->inflated_host = inflated_host_evidence(&found->basis.in_steps, &ignored);
+    judge_capture(found);
     find_host_causes(found);
     find_rank_causes(found);
     find_device_causes(found);

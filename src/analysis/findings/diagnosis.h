@@ -18,7 +18,8 @@ typedef struct {
 typedef struct {
     step_basis basis;
     arena *arena;
-    double wall_ns, busy_ns, idle_ns, kind_ns[KIND_COUNT];
+    double wall_ns, busy_ns, kind_ns[KIND_COUNT];
+    double idle_ns; /* It leaves out the profiler's stalls and the holes of lost kernels, and so does `cause_ns`. */
     double class_ns[CLASS_COUNT], class_events[CLASS_COUNT]; /* exposed time */
     double cause_ns[CAUSE_COUNT], detail_ns[DETAIL_COUNT];
     double short_host_ns, short_host_gaps, long_host_ns; /* host gaps with no cause but Python and ops */
@@ -26,8 +27,13 @@ typedef struct {
     double slack_ns;                                     /* what the device can gain before the host is the limit */
     double loading_ns, loading_calls, compiling_ns, compiling_calls, broadcast_ns;
     const char *compiler;
-    const char *peer_wait;     /* in words, if a wait for one peer is most of the communication */
-    const char *inflated_host; /* the evidence, or NULL */
+    const char *peer_wait; /* in words, if a wait for one peer is most of the communication */
+
+    /* What judge_capture() holds against the capture. Each text is evidence in words, or NULL. */
+    const char *inflated_host, *late_clock, *lost_kernels;
+    const char *incomplete;   /* So many kernels are missing that this is the verdict. */
+    bool withholds_findings;  /* Any finding might be an artefact of the missing kernels. */
+    VEC(const char *) doubts; /* All that the verdict must warn of. */
 
     const char *verdict_code, *verdict;
     VEC(finding) findings; /* by falling saving */
@@ -59,6 +65,7 @@ typedef struct {
 typedef VEC(kept_gap) kept_gaps;
 kept_gaps longest_gaps(const question *question);
 
+void judge_capture(diagnosis *found);
 void find_host_causes(diagnosis *found);
 void find_rank_causes(diagnosis *found);
 void find_device_causes(diagnosis *found);

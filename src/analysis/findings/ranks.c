@@ -72,10 +72,11 @@ void find_rank_causes(diagnosis *found)
                                             fmin(peer_ns, exposed_ns), false});
         return;
     }
+    /* A lost kernel may have run beside the communication. */
     add_device_finding(found,
                        (finding){"exposed_communication", "Exposed communication",
                                  arena_printf(found->arena, "%s has no compute beside it%s",
                                               time_and_share(found, exposed_ns), main_collective(found)),
                                  "Overlap it with compute, send less (bf16, accumulation), or check the interconnect",
-                                 "collectives", exposed_ns, false});
+                                 "collectives", exposed_ns, found->lost_kernels != NULL});
 }

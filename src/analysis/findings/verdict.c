@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "semantics/kernel_name.h"
 
-/* A capture is incomplete if gaps that hide kernels take this share of the step. */
-#define INCOMPLETE_SHARE 0.15
 #define MOSTLY 0.5
 #define NEARLY_ALL 0.7
 
@@ -51,7 +49,8 @@ static void judge_idle(diagnosis *found)
                arena_printf(found->arena, "Cannot tell why: %s, and %s", idles,
                             found->cause_ns[CAUSE_UNKNOWN] > found->cause_ns[CAUSE_QUEUED]
                                 ? "the launches were not recorded"
-                                : "its work was already queued"));
+                            : found->late_clock ? "the clocks disagree on whether it waited for the host"
+                                                : "its work was already queued"));
     else if (found->detail_ns[DETAIL_DATA] >= MOSTLY * found->idle_ns)
         decide(found, "data", arena_printf(found->arena, "Data-bound: %s", idles));
     else if (found->short_host_ns >= NEARLY_ALL * (found->idle_ns + found->kind_ns[KIND_COMM]) && !found->inflated_host)
@@ -105,23 +104,23 @@ static void judge_device(diagnosis *found)
         decide(found, "copies",
                arena_printf(found->arena, "Copy-bound: memory copies run alone for %s %s",
                             time_and_share(found, largest_ns), of_whole(found)));
-    if (found->lead_ns >= 0)
+    if (found->lead_ns >= 0 && !found->late_clock)
         found->verdict = arena_printf(found->arena, "%s; a kernel typically starts %s after its launch", found->verdict,
                                       as_duration(found->lead_ns).text);
 }
 
 void reach_verdict(diagnosis *found)
 {
-    int64_t ignored;
-    const char *missing = missing_kernels_evidence(&found->basis.in_steps, &ignored);
-    bool is_incomplete = missing && of_step(found, found->detail_ns[DETAIL_GRAPH]) >= INCOMPLETE_SHARE;
-    if (found->basis.by_host || found->wall_ns <= 0)
+    if (found->incomplete)
+        decide(found, "incomplete", arena_printf(found->arena, "Incomplete capture: %s", found->incomplete));
+    else if (found->basis.by_host || found->wall_ns <= 0)
         judge_host_only(found);
-    else if (is_incomplete)
-        decide(found, "incomplete", arena_printf(found->arena, "Incomplete capture: %s", missing));
     else
         judge_device(found);
-    const char *doubt = missing && !is_incomplete ? missing : found->inflated_host;
-    found->verdict = arena_printf(found->arena, "%s.%s%s%s", found->verdict, doubt ? " Beware: " : "",
-                                  doubt ? doubt : "", doubt ? "." : "");
+    text sentences = {.arena = found->arena};
+    text_add(&sentences, found->verdict);
+    EACH(doubt, &found->doubts)
+        text_printf(&sentences, "%s%s", doubt == found->doubts.at ? ". Beware: " : "; ", *doubt);
+    text_add_char(&sentences, '.');
+    found->verdict = text_string(&sentences);
 }
