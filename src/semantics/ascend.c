@@ -30,6 +30,9 @@ FIRST_MATCH_RULES(ascend_communication_cores, {true, NAME_IS, "HCCL|COMMUNICATIO
 
 FIRST_MATCH_RULES(ascend_queue_rows, {true, NAME_STARTS, "Enqueue|Dequeue", "Dequeue@aclnnAddmm", "aten::dequantize"});
 
+FIRST_MATCH_RULES(ascend_compilers,
+                  {true, NAME_HOLDS_ANY_CASE, "opcompile", "aclopCompileAndExecute", "nvrtcCompileProgram"});
+
 ascend_process ascend_process_of(slice name)
 {
     return meaning_of(&ascend_processes, name);
@@ -55,6 +58,11 @@ bool ascend_core_is_communication(slice core)
 bool ascend_is_queue_row(slice name)
 {
     return meaning_of(&ascend_queue_rows, name);
+}
+
+bool ascend_is_compiler(slice name)
+{
+    return meaning_of(&ascend_compilers, name);
 }
 
 slice ascend_collective_type(slice name)

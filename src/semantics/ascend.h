@@ -24,6 +24,9 @@ bool ascend_core_is_communication(slice core);
 /* Whether a host row without a type belongs to the task queue, and so is no op. */
 bool ascend_is_queue_row(slice name);
 
+/* Whether a call that compiles belongs to Ascend's op compiler. */
+bool ascend_is_compiler(slice name);
+
 /* Gives hcom_allReduce_ for hcom_allReduce__210_0_1, where the rest numbers the call. Other names stay whole. */
 slice ascend_collective_type(slice name);
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/findings/diagnosis.h"
+#include "semantics/ascend.h"
 
 enum { FEWEST_LAUNCH_GAPS = 10 };
 
@@ -44,7 +45,9 @@ static void find_compilation(diagnosis *found)
                           arena_printf(found->arena, "%s %s call%s take%s %s", as_count(found->compiling_calls).text,
                                        found->compiler, plural(found->compiling_calls),
                                        found->compiling_calls == 1 ? "s" : "", as_duration(found->compiling_ns).text),
-                          "Warm up before measuring and keep shapes fixed; on Ascend, set jit_compile=False",
+                          ascend_is_compiler(slice_of(found->compiler))
+                              ? "Set jit_compile=False, or warm up before measuring and keep shapes fixed"
+                              : "Warm up before measuring, and keep shapes fixed",
                           found->basis.by_host ? "steps" : "idle --by module", waited_ns,
                           !found->basis.by_host && waited_ns > 2 * found->detail_ns[DETAIL_COMPILATION]});
 }

@@ -138,6 +138,11 @@ def test_without_a_device_a_finding_points_to_a_command_that_has_rows(trace, cod
     assert rows(*findings(trace)[code]["command"].split()[1:], trace)
 
 
+@pytest.mark.parametrize(("name", "is_ascend"), [("aclopCompileAndExecute", True), ("nvrtcCompileProgram", False)])
+def test_only_ascends_compiler_gets_advice_for_ascend(trace, name, is_ascend):
+    assert ("jit_compile" in findings(play(trace, stall("call", name)))["compilation"]["remedy"]) is is_ascend
+
+
 @pytest.mark.parametrize(("code", "is_guess"), [("fusable_kernels", True), ("exposed_communication", False)])
 def test_a_guess_is_labelled(trace, code, is_guess):
     assert findings(play(trace, CASES[code][0]))[code]["is_guess"] is is_guess
