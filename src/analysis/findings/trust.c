@@ -93,8 +93,8 @@ static void judge_lost_kernels(diagnosis *found)
         found->arena, "the profiler lost the kernel%s of %s launch%s%s", plural(lost), as_count(lost).text,
         lost == 1 ? "" : "es",
         found->basis.by_host ? ", and recorded no device event at all"
-        : hole_ns > 0        ? arena_printf(found->arena, ", so %s of idle time%s may not be idle",
-                                            time_and_share(found, hole_ns), found->basis.has_steps ? " a step" : "")
+        : hole_ns > 0        ? arena_printf(found->arena, ", so %s of the %s may only look idle",
+                                            time_and_share(found, hole_ns), found->basis.has_steps ? "step" : "time")
                              : "");
     if (found->basis.by_host || of_step(found, hole_ns + found->detail_ns[DETAIL_GRAPH]) >= INCOMPLETE_SHARE) {
         found->incomplete = found->lost_kernels;
