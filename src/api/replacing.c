@@ -38,12 +38,29 @@ typedef struct {
     file_kind kind;
 } existing_file;
 
+/* The profiles of tools that opledger has no reader for lie in the same folders, and are as hard to make again. */
+static bool is_unread_profile(slice head)
+{
+    enum { PICKLE_PROTOCOL = 0x80, OLDEST_PICKLE = 2, NEWEST_PICKLE = 5, PLANE_NAME_WITHIN = 32 };
+    /* PyTorch's memory snapshots and its flight recorder's dumps are pickles. */
+    bool is_pickle = head.length > 1 && (unsigned char)head.at[0] == PICKLE_PROTOCOL && head.at[1] >= OLDEST_PICKLE &&
+                     head.at[1] <= NEWEST_PICKLE;
+    /* XLA's XSpace begins with its first plane, and that with its number and its name. */
+    slice plane = {head.at, MIN(head.length, PLANE_NAME_WITHIN)};
+    bool is_xplane = slice_starts(plane, "\n") && (slice_find(plane, "/host:") || slice_find(plane, "/device:"));
+    const char *line_end = slice_find(head, "\n");
+    slice heading = {head.at, line_end ? (size_t)(line_end - head.at) : head.length};
+    bool is_rocprof = (slice_starts(slice_trim(head), "{") && slice_find(head, "\"rocprofiler-sdk-tool\"")) ||
+                      slice_find(heading, "\"Start_Timestamp\",\"End_Timestamp\"");
+    return is_pickle || is_xplane || is_rocprof;
+}
+
 static void find_kind(void *context)
 {
     existing_file *file = context;
     source *input = source_open(file->arena, file->path, (progress){0});
     file->kind = digest_file_recognise(input) ? FILE_DIGEST : kind_of_beginning(source_head(input));
-    if (file->kind == FILE_NO_PROFILE && is_profile(input))
+    if (file->kind == FILE_NO_PROFILE && (is_unread_profile(source_head(input)) || is_profile(input)))
         file->kind = FILE_OTHER_PROFILE;
 }
 

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import pickle
 import shutil
 import subprocess
 
@@ -18,6 +19,10 @@ TEXTS = {
     "tvm json": b'{"calls":[{"Name":{"string":"dense"},"Duration (us)":{"microseconds":1.5}}]}',
     "tvm csv": b"Name,Duration (us),Percent,Count,Argument Shapes\ndense,1.5,100,1,\n",
     "nsight report": b"NVIDIA Tegra Profiler Report 1\n",
+    "memory snapshot": pickle.dumps({"segments": [], "device_traces": []}),
+    "xplane": b"\n\x11\x08\x02\x12\x0d/device:TPU:0",
+    "rocprof json": b'{"rocprofiler-sdk-tool":[{"metadata":{}}]}',
+    "rocprof csv": b'"Kind","Kernel_Name","Start_Timestamp","End_Timestamp"\n"KERNEL_DISPATCH","gemm",1,2\n',
 }
 PROFILES = ("kineto", "gzip", "utf-16", "cut off", "nsight", "ascend", "recording", "digest", *TEXTS)
 
