@@ -1,4 +1,4 @@
-/* From the options that commands share to the library's structs. */
+/* Turns the options that several commands share into the structs that the library takes. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

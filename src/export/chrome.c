@@ -1,5 +1,6 @@
 /* The `chrome` export: JSON in the style of PyTorch's profiler, from any input. opledger reads it back to the same
  * layers, and Perfetto shows every slice of it. It is written as the processes are visited, and never held whole. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "export/chrome_layout.h"
@@ -65,6 +66,7 @@ static void begin_event(chrome_writer *writer, const char *event_phase, const ch
     writer->has_events = true;
     add_json_string(writer->out, *prefix ? arena_printf(writer->trace->arena, "%s%s", prefix, name) : name);
     text_printf(writer->out, ", \"pid\": %" PRId64 ", \"tid\": %" PRId64, place.pid, place.tid);
+    assert(place.tid >= 0 && place.tid <= INT32_MAX && "a viewer keeps 32 bits of a thread's id");
     add_time(writer->out, "ts", add_capped(time_ns, writer->shift_ns));
 }
 

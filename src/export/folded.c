@@ -1,4 +1,5 @@
-/* Folded stacks for flame-graph viewers: module parts, phase, op and kernel, then nanoseconds. */
+/* The `folded` export, for flame-graph viewers. Each line holds the parts of a module's path, the phase, the op and
+ * the kernel, and then their nanoseconds. */
 #include <inttypes.h>
 
 #include "analysis/tree.h"

@@ -1,4 +1,4 @@
-/* TVM's report JSON: one entry for each call of an op. */
+/* The `tvm` export: the JSON of TVM's profiling report, with one entry for each call of an op. */
 #include <inttypes.h>
 #include <math.h>
 

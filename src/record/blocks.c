@@ -1,4 +1,6 @@
-/* The bounded pool of blocks that records wait in. It is kept for later captures. */
+/* The pool of blocks in which records wait for the writer. Its size is bounded: when it runs out, spans are dropped
+ * and counted, and the program never waits. Its memory is kept for later captures. */
+#include <assert.h>
 #include <sys/mman.h>
 
 #include "record/recorder.h"
@@ -21,6 +23,7 @@ static block *carve_block(void)
         slab = mapped;
         slab_left = SLAB_BYTES;
     }
+    assert(slab_left >= sizeof(block) && "a slab holds a whole number of blocks");
     slab_left -= sizeof(block);
     return (block *)(slab + slab_left);
 }

@@ -1,4 +1,4 @@
-/* Running the captures' collectors around each op. */
+/* Calls each capture's collectors when an op begins and ends, and records what they counted. */
 #include <stdlib.h>
 
 #include "record/counters/collectors.h"

@@ -1,4 +1,4 @@
-/* What a span can carry beyond a name and times. */
+/* Records what a span can carry beyond its name and times, such as shapes, attributes and counts. */
 #include <errno.h>
 
 #include "record/stream.h"

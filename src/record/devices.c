@@ -1,4 +1,4 @@
-/* Work that was given to a device, kept until its timer can say when it ran. */
+/* Keeps the work that was given to a device until the device's timer can say when it ran. */
 #include <errno.h>
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-/* Names and configuration, which last as long as the process. */
+/* Keeps the interned names and the configuration, both of which last as long as the process. */
 #include <errno.h>
 #include <stdlib.h>
 

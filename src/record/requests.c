@@ -1,4 +1,5 @@
-/* Requests in flight, which a capture waits for when it stops. */
+/* Keeps track of the requests in flight, which a capture waits for when it stops. A request has a part on each
+ * thread that it was handed to, and ends with its last part. */
 #include <stdlib.h>
 
 #include "record/stream.h"

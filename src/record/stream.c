@@ -1,5 +1,6 @@
 #include "record/stream.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -112,6 +113,7 @@ static void put_sync(stream *own, uint64_t tick, uint32_t epoch)
         tid = (uint32_t)syscall(SYS_gettid);
         tid_generation = recorder.generation;
     }
+    assert(own->cursor + SYNC_WORDS <= own->block->words + BLOCK_WORDS && "make_room() allows for a sync");
     sync_record sync = {.tick = tick, .epoch = epoch, .tid = tid, .lost_ends = own->lost_ends};
     *own->cursor = RECORD_SYNC | (SYNC_WORDS - 1) << TYPE_BITS;
     memcpy(own->cursor + 1, &sync, sizeof sync);
@@ -152,6 +154,7 @@ bool stream_put(stream *own, record_type type, const void *fixed, size_t fixed_b
     }
     if (own->needs_sync)
         put_sync(own, own->last_tick, own->epoch);
+    assert(own->cursor + 1 + words <= own->block->words + BLOCK_WORDS && "any record fits in an empty block");
     *own->cursor = type | (uint32_t)words << TYPE_BITS;
     char *payload = memset(own->cursor + 1, 0, words * sizeof(uint32_t));
     if (fixed_bytes)

@@ -1,4 +1,6 @@
-/* The NVTX injection library. NVTX's binary interface is frozen, so the little of it that we need is declared here. */
+/* Turns a program's NVTX ranges into spans of the recorder. NVTX loads this module and lets it fill in a table of
+ * handlers. That binary interface is frozen, so the little of it that we need is declared here. */
+#include <assert.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -212,6 +214,7 @@ uint64_t nvtx_start(const char *text)
     attach_lock();
     if (copy && make_slot_room()) {
         started_range *range = &started[first_free];
+        assert(first_free < slot_count && !range->text);
         id = (uint64_t)++range->uses << 32 | first_free;
         first_free = range->next_free;
         range->text = copy;

@@ -1,4 +1,4 @@
-/* `remote list` in each format. Names hold nothing that needs escaping. */
+/* Prints `remote list` as a table, CSV or JSON. The protocol allows no character in a name that would need escaping. */
 #include <stdio.h>
 #include <string.h>
 

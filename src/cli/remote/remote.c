@@ -1,4 +1,4 @@
-/* `opledger remote`: its arguments, and the order of its steps. */
+/* `opledger remote`: checks its arguments, finds the program, and then lists it or records it. */
 #include "cli/remote/remote.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* Where the sockets are, and who may use them. */
+/* Works out where a program's socket is, and checks that only its own user can reach it. */
 #include <errno.h>
 #include <opledger/record_remote.h>
 #include <stdio.h>
