@@ -76,30 +76,47 @@ static void follow_arrows(linker *state)
     }
 }
 
+/* Re-entrant checkpointing runs a forward pass and its backward pass inside one node, and the autograd thread numbers
+ * those ops by itself. So a node inside another first looks among the ops that the outer one ran. */
+static uint32_t find_recomputed_op(const links *linked, link_index *ops_in_nodes, const backward_node *node)
+{
+    const span *spans = linked->trace->spans.at;
+    uint32_t parent = linked->parent[node->span];
+    uint32_t outer = parent == NONE ? NONE : span_surroundings(linked, parent)->node;
+    if (outer == NONE)
+        return NONE;
+    uint32_t op = link_index_find(ops_in_nodes, node->sequence, spans[node->span].start_ns - 1, false);
+    return op != NONE && span_surroundings(linked, op)->node == outer ? op : NONE;
+}
+
 void find_forward_ops(linker *state)
 {
     links *linked = state->links;
     if (!linked->nodes.count)
         return;
     const span *spans = linked->trace->spans.at;
-    link_index forward_ops = {.spans = spans};
+    link_index forward_ops = {.spans = spans}, ops_in_nodes = {.spans = spans};
     for (size_t position = 0; position < linked->sorted.count; position++) {
         uint32_t at = linked->sorted.order[position];
         if (!spans[at].sequence || spans[at].kind != SPAN_OP)
             continue;
         backward_node *node = node_of(linked, at);
+        u32_vec *rows = span_surroundings(linked, at)->node == NONE ? &forward_ops.rows : &ops_in_nodes.rows;
         if (node)
             node->sequence = spans[at].sequence;
-        else if (span_surroundings(linked, at)->node == NONE)
-            vec_push(state->scratch, &forward_ops.rows, at);
+        else
+            vec_push(state->scratch, rows, at);
     }
     link_index_sort(state->scratch, &forward_ops);
+    link_index_sort(state->scratch, &ops_in_nodes);
     follow_arrows(state);
 
     int64_t missing = 0;
     EACH(node, &linked->nodes) {
         if (node->forward == NONE && node->sequence) {
-            node->forward = link_index_find(&forward_ops, node->sequence, spans[node->span].start_ns - 1, false);
+            node->forward = find_recomputed_op(linked, &ops_in_nodes, node);
+            if (node->forward == NONE)
+                node->forward = link_index_find(&forward_ops, node->sequence, spans[node->span].start_ns - 1, false);
             node->evidence = node->forward == NONE ? EVIDENCE_NONE : EVIDENCE_SEQUENCE;
         }
         missing += node->forward == NONE && node->sequence && !node->accumulates;

@@ -52,41 +52,6 @@ static void sort_or_survey(void *context, size_t index)
     }
 }
 
-typedef struct {
-    links *links;
-    uint32_t *stacks; /* each thread uses the part that its spans have in `order` */
-} parent_finder;
-
-static void find_thread_parents(void *context, size_t thread)
-{
-    const parent_finder *finder = context;
-    links *linked = finder->links;
-    span *spans = linked->trace->spans.at;
-    uint32_t first = linked->sorted.thread_start[thread], end = linked->sorted.thread_start[thread + 1];
-    uint32_t *open = finder->stacks + first, depth = 0;
-    for (uint32_t position = first; position < end; position++) {
-        uint32_t at = linked->sorted.order[position];
-        while (depth && !span_is_inside(&spans[at], &spans[open[depth - 1]]))
-            depth--;
-        uint32_t parent = depth ? open[depth - 1] : NONE;
-        if (parent != NONE && spans[parent].kind == SPAN_CALL)
-            parent = linked->parent[parent];
-        linked->parent[at] = parent;
-        linked->op[at] = parent == NONE ? NONE : span_op(linked, parent);
-        spans[at].directly_in_op =
-            parent != NONE &&
-            (spans[parent].kind == SPAN_OP || (spans[parent].kind == SPAN_FRAME && spans[parent].directly_in_op));
-        open[depth++] = at;
-    }
-}
-
-static void find_parents(linker *state, unsigned threads)
-{
-    const span_order *sorted = &state->links->sorted;
-    parent_finder finder = {state->links, arena_alloc_sparse(state->scratch, sorted->count * sizeof(uint32_t))};
-    run_jobs(threads, sorted->threads, find_thread_parents, &finder);
-}
-
 links *link_trace(trace *whole, const link_options *options, unsigned threads)
 {
     arena *owner = whole->arena;
@@ -112,6 +77,7 @@ links *link_trace(trace *whole, const link_options *options, unsigned threads)
     settle_unmatched_launches(&state);
     find_steps(&state);
     find_surroundings(&state);
+    follow_stated_ops(&state);
     borrow_scopes(&state);
     find_forward_ops(&state);
     resolve_owners(&state);

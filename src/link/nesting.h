@@ -51,7 +51,7 @@ ALWAYS_INLINE uint32_t span_open_at(span_cursor *cursor, uint32_t thread, int64_
     while (at.depth && spans[stack[at.depth - 1]].end_ns <= time_ns)
         at.depth--;
     for (; at.next < count && spans[order[at.next]].start_ns <= time_ns; at.next++)
-        if (spans[order[at.next]].end_ns > time_ns)
+        if (spans[order[at.next]].end_ns > time_ns && spans[order[at.next]].origin != SPAN_IS_ASYNCHRONOUS)
             stack[at.depth++] = order[at.next];
     at.time_ns = time_ns;
     cursor->threads[thread] = at;

@@ -36,10 +36,12 @@ typedef struct {
 } linker;
 
 void find_launches(linker *state);
+void find_parents(linker *state, unsigned threads);
 void settle_unmatched_launches(linker *state);
 void find_steps(linker *state);
 void suggest_step_range(linker *state);
 void find_surroundings(linker *state);
+void follow_stated_ops(linker *state);
 void borrow_scopes(linker *state);
 void find_forward_ops(linker *state);
 void resolve_owners(linker *state);

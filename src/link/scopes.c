@@ -28,7 +28,7 @@ static bool is_scope(const linker *state, uint32_t at)
     default:
         chosen = is_range && !(traits & (TRAIT_PROFILER_STEP | TRAIT_NCCL_RANGE));
     }
-    return chosen && map_find(&state->never_scopes, &at) == NONE;
+    return chosen && each->origin != SPAN_IS_ASYNCHRONOUS && map_find(&state->never_scopes, &at) == NONE;
 }
 
 static uint32_t path_below(linker *state, uint32_t parent, name_id name)
@@ -46,6 +46,8 @@ static uint32_t path_below(linker *state, uint32_t parent, name_id name)
         return parent;
     }
     unsigned words = state->links->scopes == SCOPES_RANGES ? user_range_words(part) : 0;
+    if (state->links->traits[name] & TRAIT_CLOSURE)
+        above.phase = PHASE_FORWARD;
     phase says = above.phase == PHASE_BACKWARD || words & RANGE_SAYS_BACKWARD     ? PHASE_BACKWARD
                  : above.phase == PHASE_OPTIMIZER || words & RANGE_SAYS_OPTIMIZER ? PHASE_OPTIMIZER
                                                                                   : PHASE_FORWARD;
@@ -65,9 +67,10 @@ name_id path_text(linker *state, uint32_t path)
     bool dotted = state->links->scopes == SCOPES_PATHS;
     for (uint32_t at = path; at; at = state->paths.at[at].key.parent) {
         slice part = name_slice(whole->names, state->paths.at[at].key.name);
+        part = dotted ? torch_module_path(part) : part;
         if (at != path)
             text_add_char(joined, '/');
-        for (size_t i = part.length; i > (dotted ? strlen(MODULE_PATH_PREFIX) : 0); i--) {
+        for (size_t i = part.length; i > 0; i--) {
             text_add_char(joined, part.at[i - 1]);
             if (part.at[i - 1] == '/' && !dotted)
                 text_add_char(joined, '\\');
@@ -110,6 +113,13 @@ static void enter_node(links *linked, uint32_t at, surroundings *here)
              (backward_node){at, NONE, op->sequence, EVIDENCE_NONE, linked->traits[op->name] & TRAIT_ACCUMULATE_GRAD});
 }
 
+/* An optimizer calls no modules of its own, so one inside Optimizer.step is run by the closure that it was given. */
+static bool is_closure_work(const links *linked, const span *one)
+{
+    return one->kind == SPAN_MODULE ||
+           (one->kind == SPAN_RANGE && linked->traits[one->name] & (TRAIT_MODULE_PATH | TRAIT_CLOSURE));
+}
+
 void find_surroundings(linker *state)
 {
     links *linked = state->links;
@@ -127,9 +137,12 @@ void find_surroundings(linker *state)
                                                                                    : 0);
         bool scope = each->kind < SPAN_OP && is_scope(state, at);
         traits |= each->kind == SPAN_OP && each->origin == OP_IS_BACKWARD ? node_trait : 0;
-        if (!traits && !scope)
+        bool leaves_optimizer =
+            span_surroundings(linked, at)->within & TRAIT_OPTIMIZER && is_closure_work(linked, each);
+        if (!traits && !scope && !leaves_optimizer)
             continue;
         surroundings here = *span_surroundings(linked, at);
+        here.within &= leaves_optimizer ? ~TRAIT_OPTIMIZER : ~0;
         here.within |= traits & ~node_trait;
         if (scope)
             enter_scope(state, at, &here);

@@ -21,6 +21,12 @@ FLAG_RULES(torch_spans,
             "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", "enumerate(layers)"},
            {TRAIT_PROFILER_STEP, NAME_FITS, TORCH_STEP_PREFIX "%", "ProfilerStep#12", "ProfilerStep#last"},
            {TRAIT_MODULE_PATH, NAME_STARTS, MODULE_PATH_PREFIX, "module:encoder.layers.0", "module loading"},
+           {TRAIT_MODULE_PATH, NAME_FITS, "[pl][module]*: *", "[pl][module]torch.nn.modules.linear.Linear: net.fc",
+            "[pl][profile]run_training_batch"},
+           {TRAIT_CLOSURE, NAME_FITS, "[pl][profile][Strategy]*.training_step|[pl][profile][Strategy]*.backward",
+            "[pl][profile][Strategy]DDPStrategy.training_step", "[pl][profile][LightningModule]Net.optimizer_step"},
+           {TRAIT_BACKEND_RANGE, NAME_STARTS, "gloo:|mpi:|ucc:|nccl:|xccl:|hccl:|rpc_async|rpc_remote", "gloo:send",
+            "c10d::send"},
            {TRAIT_NCCL_RANGE, NAME_STARTS, "nccl", "nccl:all_reduce", "wait for nccl"},
            {TRAIT_GRAPH_LAUNCH, NAME_HOLDS, "GraphLaunch", "hipGraphLaunch", "cudaGraphInstantiate"});
 
@@ -28,6 +34,16 @@ unsigned torch_traits(slice name)
 {
     unsigned traits = meaning_of(&torch_spans, name) | (is_server_step(name) ? TRAIT_VLLM_STEP : 0);
     return name.length > strlen(TORCH_STEP_PREFIX) + MOST_STEP_DIGITS ? traits & ~TRAIT_PROFILER_STEP : traits;
+}
+
+slice torch_module_path(slice range)
+{
+    if (slice_starts(range, MODULE_PATH_PREFIX))
+        return slice_from(range, strlen(MODULE_PATH_PREFIX));
+    /* Lightning puts the module's type first. */
+    const char *colon = slice_find(range, ": ");
+    assert(colon);
+    return slice_between(colon + 2, range.at + range.length);
 }
 
 bool torch_wraps_node(slice wrapper, slice node)

@@ -30,12 +30,17 @@ typedef enum {
     TRAIT_MODULE_PATH = 1 << 8, /* A range that gives its module's whole dotted path. */
     TRAIT_NCCL_RANGE = 1 << 9,  /* PyTorch opens it around a collective, so it is not one of the user's. */
     TRAIT_GRAPH_LAUNCH = 1 << 10,
+    TRAIT_BACKEND_RANGE = 1 << 11, /* A communication backend's range, which may last until the transfer is done. */
+    TRAIT_CLOSURE = 1 << 12,       /* A trainer's range around the model's work, which it runs inside Optimizer.step. */
 } name_trait;
 
 /* Names that are ranges whatever category a file gives them. */
 #define TRAITS_OF_RANGES (TRAIT_OPTIMIZER | TRAIT_DATA_LOADER | TRAIT_PROFILER_STEP)
 
 unsigned torch_traits(slice name);
+
+/* The dotted path in a name that has TRAIT_MODULE_PATH. */
+slice torch_module_path(slice range);
 
 /* Whether `wrapper`, which has TRAIT_NODE_WRAPPER, is the one that autograd opens around a node of this name. */
 bool torch_wraps_node(slice wrapper, slice node);

@@ -45,6 +45,7 @@ typedef enum {
     MODULE_FROM_RECORDER,
     OP_IS_BACKWARD,    /* The program declared the op to be a backward node. */
     RANGE_MAY_OVERLAP, /* It was started and ended, not pushed and popped, so it need not nest with its neighbours. */
+    SPAN_IS_ASYNCHRONOUS, /* Set by linking: it times work that outlives its call, so the thread is not inside it. */
 } span_origin;
 
 /* Correlation ids and sequence numbers in 32 bits; see trace_link(). 0 is none. */

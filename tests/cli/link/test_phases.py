@@ -145,10 +145,16 @@ def test_beside_real_nodes_a_name_alone_makes_none(net):
         ("enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", ("(data loading)", "data")),
     ],
 )
-def test_optimizer_and_data_loading_win_over_modules(net, name, row):
+def test_optimizer_and_data_loading_win_over_modules_around_them(net, name, row):
+    net.module("Trainer_0", 900, 1600)
     net.range(name, 1000, 1500)
-    net.module("Transform_0", 1100, 1400)
     assert charged(net, 1200, MAIN) == row
+
+
+def test_data_loading_also_wins_over_a_module_inside_it(net):
+    net.range("enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", 1000, 1500)
+    net.module("Transform_0", 1100, 1400)
+    assert charged(net, 1200, MAIN) == ("(data loading)", "data")
 
 
 @pytest.mark.parametrize(
