@@ -1,8 +1,13 @@
+/* A report is a list of calls, each a set of named metrics. The JSON and the CSV differ only in how they spell that, so
+ * both feed take_metric() and add_call(). */
 #include "read/tvm/tvm.h"
+
+#include <stdlib.h>
 
 #include "base/sort.h"
 #include "io/csv.h"
 #include "read/json_repairs.h"
+#include "semantics/report_row.h"
 
 #define CSV_HEADINGS "name|duration (us)"
 #define DURATION "Duration (us)"
@@ -208,29 +213,84 @@ void tvm_read_json(reading *job)
         note_json_repair(reader.trace, kind, members.repairs[kind], -1);
 }
 
+typedef VEC(slice) heading_list;
+
+/* TVM's own columns get TVM's spelling, in whatever case they were saved. */
+static heading_list read_headings(arena *owner, const csv_reader *csv)
+{
+    static const char *const standard[] = {"Name", DURATION, "Count", "Percent", "Device", "Hash", "Argument Shapes"};
+    heading_list headings = {0};
+    EACH(heading, &csv->cells)
+        vec_push(owner, &headings, (slice){arena_copy(owner, heading->at, heading->length), heading->length});
+    for (size_t i = 0; i < COUNT_OF(standard); i++) {
+        uint32_t at = csv_find(csv, standard[i]);
+        /* A collector's own "count" may come before TVM's "Count". */
+        EACH(heading, &headings)
+            at = slice_is(*heading, standard[i]) ? NONE : at;
+        if (at != NONE)
+            headings.at[at] = slice_of(standard[i]);
+    }
+    return headings;
+}
+
+/* CSV has no types: whole numbers add up, and fractions are taken for ratios. */
+static void take_cell(report_reader *reader, csv_reader *csv, uint32_t at, slice heading)
+{
+    slice cell = csv_cell(csv, at);
+    bool is_numeric = cell.length && !is_one_of(heading, "Name|Hash|Device") && !slice_ends(heading, "Shapes");
+    for (size_t i = 0; is_numeric && i < cell.length; i++)
+        is_numeric = is_digit(cell.at[i]) || (cell.at[i] && strchr(".,+-eE", cell.at[i]));
+    cell = is_numeric ? csv_number(csv, at) : cell;
+    take_metric(reader, heading, cell, !is_numeric ? METRIC_TEXT : slice_find(cell, ".") ? METRIC_RATIO : METRIC_COUNT);
+}
+
+/* A sum has no device, where every call has one. Without that column, it must equal the rows above it. TVM writes six
+ * digits and spreadsheets often show fewer, so they may differ by a thousandth. */
+static bool is_sum_of_calls(const report_reader *reader, bool has_device_column)
+{
+    int64_t calls = (int64_t)reader->trace->spans.count, sum_ns = reader->end_ns - calls;
+    if (!calls || reader->set.place || reader->duration_ns < 0)
+        return false;
+    return (has_device_column && reader->name) || llabs(reader->duration_ns - sum_ns) <= sum_ns / 1000;
+}
+
+/* A total that names no device is that of the only one, if there is only one. */
+static void add_total_row(report_reader *reader)
+{
+    trace *whole = reader->trace;
+    stated_total total = {.device = reader->set.place, .total_ns = reader->duration_ns};
+    if (!total.device && whole->stated_totals.count)
+        return;
+    for (size_t at = 0; !reader->set.place && at < whole->attributes.count; at++) {
+        name_id place = whole->attributes.at[at].place;
+        if (place && total.device && place != total.device)
+            return;
+        total.device = place ? place : total.device;
+    }
+    if (total.total_ns >= 0 && total.total_ns <= LONGEST_EVENT_NS)
+        vec_push(whole->arena, &whole->stated_totals, total);
+}
+
 void tvm_read_csv(reading *job)
 {
     csv_reader *csv = csv_open(job->input, CSV_HEADINGS);
     if (csv_find(csv, "Name") == NONE || csv_find(csv, DURATION) == NONE)
         reading_not_a_trace(job, "the table lacks the column Name or " DURATION "; give it as the profiler wrote it");
     report_reader reader = start_report(job);
-    VEC(slice) headings = {0};
-    EACH(heading, &csv->cells)
-        vec_push(job->arena, &headings, (slice){arena_copy(job->arena, heading->at, heading->length), heading->length});
+    bool has_device_column = csv_find(csv, "Device") != NONE;
+    heading_list headings = read_headings(job->arena, csv);
     while (csv_next_row(csv)) {
-        for (uint32_t at = 0; at < MIN(headings.count, csv->cells.count); at++) {
-            /* CSV has no types: whole numbers add up, and fractions are taken for ratios. */
-            slice cell = csv_cell(csv, at);
-            bool is_numeric = cell.length && !is_one_of(headings.at[at], "Name|Hash|Device") &&
-                              !slice_ends(headings.at[at], "Shapes");
-            for (size_t i = 0; is_numeric && i < cell.length; i++)
-                is_numeric = is_digit(cell.at[i]) || (cell.at[i] && strchr(".,+-eE", cell.at[i]));
-            cell = is_numeric ? csv_number(csv, at) : cell;
-            take_metric(&reader, headings.at[at], cell,
-                        !is_numeric             ? METRIC_TEXT
-                        : slice_find(cell, ".") ? METRIC_RATIO
-                                                : METRIC_COUNT);
-        }
-        add_call(&reader);
+        for (uint32_t at = 0; at < MIN(headings.count, csv->cells.count); at++)
+            take_cell(&reader, csv, at, headings.at[at]);
+        /* A spreadsheet puts its label in the first column, which in TVM's order is not the name's. */
+        report_row row =
+            report_row_named(reader.name ? name_slice(reader.trace->names, reader.name) : csv_cell(csv, 0));
+        if (row == ROW_IS_TOTAL)
+            add_total_row(&reader);
+        else if (row == ROW_IS_CALL || (row == ROW_MAY_BE_SUM && !is_sum_of_calls(&reader, has_device_column)))
+            add_call(&reader);
+        forget_call(&reader);
     }
+    if (source_was_cut_off(job->input))
+        trace_note(reader.trace, ANOMALY_CUT_OFF);
 }

@@ -166,3 +166,35 @@ def test_a_count_past_the_limit_is_skipped_and_told(tmp_path):
     path.write_text("Count,Device,Duration (us),Name,Percent\n1e12,cpu0,5,endless,50\n3,cpu0,6,dense,50\n")
     assert select("op calls host_ns", "ops", path) == [("dense", 3, 6000)]
     assert anomalies(path) == {"skipped_event": 1}
+
+
+def csv_report(folder, *lines):
+    (folder / "report.csv").write_text("\n".join(lines) + "\n")
+    return folder / "report.csv"
+
+
+@pytest.mark.parametrize("case", [str.upper, str.lower])
+def test_csv_headings_may_be_in_any_case(tmp_path, case):
+    path = csv_report(tmp_path, case("Name,Duration (us),Count,Device,Percent,Hash"), "dense,10.5,2,cpu0,50,d1")
+    assert select("name duration_ns calls device hash", "calls", path) == [("dense", 10_500, 2, "cpu0", "d1")]
+    assert "percent" not in map(str.lower, rows("ops", path)[0])
+
+
+@pytest.mark.parametrize(
+    ("last_lines", "total_ns"),
+    [
+        (["----------,,,", "Sum,30.5,2,", "Total,40,1,cpu0"], 40_000),
+        (["TOTAL,30.5,2,"], 30_500),
+        ([",30.5,2,"], None),
+    ],
+    ids=["as in TVM's table", "labelled", "unlabelled"],
+)
+def test_rows_of_totals_are_no_calls(tmp_path, last_lines, total_ns):
+    path = csv_report(tmp_path, "Name,Duration (us),Count,Device", "dense,20,1,cpu0", "sum,10.5,1,cpu0", *last_lines)
+    assert select("op host_ns", "ops", path) == [("dense", 20_000), ("sum", 10_500)]
+    assert (select("span_ns", "summary", path), anomalies(path)) == ([total_ns], {})
+
+
+def test_a_total_may_be_labelled_in_the_first_column(tmp_path):
+    path = csv_report(tmp_path, "Argument Shapes,Duration (us),Name", "float32[],20,dense", ",5,Sum", "Total,25,")
+    assert select("op host_ns", "ops", path) == [("dense", 20_000), ("Sum", 5000)]
