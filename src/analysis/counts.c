@@ -35,10 +35,15 @@ count_columns add_count_columns(table *to, const rollup *rolled)
     }
     count_columns columns = {seen.at, seen.count, seen.capacity};
     vec_sort(rolled->arena, &columns, compare_labels, rolled->run->names);
+    /* There can be thousands of counters, so the labels that are taken are kept in a set. */
+    names *taken = names_new(rolled->arena);
+    EACH(each, &to->columns)
+        names_add(taken, slice_of(each->name));
     EACH(name, &columns) {
         const char *label = label_of(rolled->run->names, *name);
-        table_add_column(to, table_column(to, label) == NONE ? label : rollup_text(rolled, *name),
-                         is_ratio(rolled, *name) ? COLUMN_REAL : COLUMN_COUNT);
+        label = *label && names_find(taken, slice_of(label)) != NONE ? rollup_text(rolled, *name) : label;
+        names_add(taken, slice_of(label));
+        table_add_column(to, label, is_ratio(rolled, *name) ? COLUMN_REAL : COLUMN_COUNT);
     }
     return columns;
 }
