@@ -54,6 +54,13 @@ static bool has_only_steps_of(arena *owner, const run *whole, const digest *part
     return count == part->work_count && total_ns == part->work_ns;
 }
 
+/* A script that merges or trims traces often keeps the events alone, and so loses the origin of their times. */
+static bool start_together(const digest *a, const digest *b)
+{
+    return unix_ns(a, a->header.work_start_ns) == unix_ns(b, b->header.work_start_ns) ||
+           ((!a->header.epoch_ns || !b->header.epoch_ns) && a->header.work_start_ns == b->header.work_start_ns);
+}
+
 /* `poorer` has no more work than `richer`. */
 static bool is_same_capture(arena *scratch, const run *whole, const digest *poorer, const digest *richer)
 {
@@ -65,8 +72,7 @@ static bool is_same_capture(arena *scratch, const run *whole, const digest *poor
     if (poorer->work_ns != richer->work_ns)
         return false;
     if (x->fingerprint && y->fingerprint)
-        return x->fingerprint == y->fingerprint &&
-               unix_ns(poorer, x->work_start_ns) == unix_ns(richer, y->work_start_ns);
+        return x->fingerprint == y->fingerprint && start_together(poorer, richer);
     /* A digest of version 1 has no fingerprint. Totals that agree to the nanosecond have to do. */
     return x->pid == y->pid && x->epoch_ns == y->epoch_ns &&
            (!poorer->steps.count || !richer->steps.count || poorer->steps.at->start_ns == richer->steps.at->start_ns);
@@ -98,6 +104,34 @@ static void drop_copies(run *whole)
     whole->digests.count = kept;
 }
 
+static bool is_graph_capture(const digest *one)
+{
+    EACH(each, &one->anomalies)
+        if (each->key.code == ANOMALY_GRAPH_CAPTURE)
+            return true;
+    return false;
+}
+
+/* A server's graph capture counts only if no other device work is given. */
+static void drop_graph_captures(run *whole)
+{
+    bool has_other_work = false;
+    for (size_t at = 0; !has_other_work && at < whole->digests.count; at++)
+        has_other_work = whole->digests.at[at]->header.has_events && !is_graph_capture(whole->digests.at[at]);
+    name_id told = NONE;
+    EACH(one, &whole->digests) {
+        if (!has_other_work || !is_graph_capture(*one))
+            continue;
+        (*one)->is_copy = true;
+        if ((*one)->header.file != told)
+            vec_push(whole->arena, &whole->file_notes,
+                     (file_note){ANOMALY_NOT_A_RANK,
+                                 arena_printf(whole->arena, "%s: %s", name_text(whole->names, (*one)->header.file),
+                                              anomaly_infos[ANOMALY_NOT_A_RANK].message)});
+        told = (*one)->header.file;
+    }
+}
+
 void run_add_file(run *whole, digest *const *digests, size_t count)
 {
     arena *scratch = arena_child(whole->arena);
@@ -112,6 +146,7 @@ void run_add_file(run *whole, digest *const *digests, size_t count)
     }
     arena_clear(scratch);
     vec_append(whole->arena, &whole->digests, digests, count);
+    drop_graph_captures(whole);
     drop_copies(whole);
 }
 

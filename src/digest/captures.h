@@ -1,6 +1,7 @@
 /* Decides which digests of a run count, and as which rank and capture.
  *
  * - One capture counts once, in however many forms it is given: as a trace, a copy, a digest or an export.
+ * - A server's graph capture does not count beside other device work.
  * - A process whose file states no rank gets the lowest that is free, in the order of the files.
  * - Captures of one rank that have the same step numbers are told apart, so that their steps are further samples.
  *

@@ -185,7 +185,7 @@ typedef struct {
     int64_t work_count, work_ns; /* Of its device events or, without any, of its ops. */
     uint32_t capture;            /* Which of its rank's captures it is, from 0. */
     bool is_stored;              /* It comes from a file of digests, which has no single events. */
-    bool is_copy;                /* Another file holds the same capture, so this one does not count. */
+    bool is_copy;                /* It does not count: it is another file's capture again, or no rank's. */
 } digest;
 
 /* A digest with the names, labels and sites that its numbers refer to. */

@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 #include "base/sort.h"
-#include "trace/metric.h"
+#include "semantics/metric.h"
 
 static size_t main_position(const char *name)
 {

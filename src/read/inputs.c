@@ -8,6 +8,7 @@
 #include "base/sort.h"
 #include "io/source.h"
 #include "read/forms.h"
+#include "read/side_files.h"
 
 typedef struct {
     uint64_t device, inode;
@@ -102,5 +103,6 @@ input_list find_inputs(arena *owner, const char *const *paths, size_t count, inp
         list_folder(found, found->folders.at[--found->folders.count]);
     vec_sort(owner, &found->files, compare_files, NULL);
     drop_poorer_forms(owner, &found->files, unread_forms);
+    drop_side_files(owner, &found->files, unread_forms);
     return found->files;
 }

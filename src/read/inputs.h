@@ -18,8 +18,8 @@ typedef struct {
 
 typedef VEC(input_file) input_list;
 
-/* Each file once, by file name. Fails for a path that is missing. A capture's poorer forms are added to *unread_forms.
- */
+/* Each file once, by file name. Fails for a path that is missing. A capture's poorer forms and a server's side files
+ * are added to *unread_forms instead. */
 input_list find_inputs(arena *owner, const char *const *paths, size_t count, input_list *unread_forms);
 
 const char *file_name_of(const char *path);

@@ -7,6 +7,8 @@
 #include "read/inputs.h"
 #include "read/near_miss.h"
 #include "semantics/demangle.h"
+#include "semantics/metric.h"
+#include "semantics/server_file.h"
 
 trace *reading_add_trace(reading *job)
 {
@@ -61,8 +63,11 @@ void read_file(reading *job)
         refuse_unknown_file(job);
     format->read(job);
     assert(job->traces.count > 0);
+    bool is_graph_capture = shows_graph_capture(job->traces.at[0]);
     EACH(each, &job->traces) {
+        trace_note_at(*each, ANOMALY_GRAPH_CAPTURE, 0, is_graph_capture, -1);
         demangle_kernels(*each);
+        name_series(*each);
         trace_finish(*each);
     }
 }

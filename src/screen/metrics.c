@@ -1,6 +1,6 @@
 /* Metrics over time, or one line for each group of kernels with the main metrics side by side. */
 #include "screen/screens.h"
-#include "trace/metric.h"
+#include "semantics/metric.h"
 
 static bool is_same_group(const table *rows, size_t a, size_t b, size_t key_columns)
 {

@@ -1,16 +1,15 @@
-/* Sampled counters. The five that matter most keep one name under every vendor's spelling. */
-#ifndef OPL_TRACE_METRIC_H
-#define OPL_TRACE_METRIC_H
+/* What the names of sampled counters mean. The five that matter most keep one name under every vendor's spelling. */
+#ifndef OPL_SEMANTICS_METRIC_H
+#define OPL_SEMANTICS_METRIC_H
 
 #include "trace/trace.h"
 
 enum { MAIN_METRIC_COUNT = 5 };
 extern const char *const main_metric_names[MAIN_METRIC_COUNT];
 
-/* The row of the series with this spelling. `emitter` tells apart those of one name; the reader sets the device. */
-uint32_t trace_series(trace *to, int64_t emitter, slice spelling);
+/* Gives each series its plain name and its unit. Series of one emitter that get the same name become one. */
+void name_series(trace *whole);
 
-/* Counts and leaves out a sample without a usable time or value. */
-void trace_add_sample(trace *to, uint32_t series_at, int64_t time_ns, double number);
+bool metric_is_clock_rate(slice spelling);
 
 #endif

@@ -1,5 +1,5 @@
 /* Everything that can be odd about an input. One list gives the enum, the code that `check` prints and its text.
- * Digests store positions in it, so it grows only at the end. */
+ * `make format` also writes it into the docs. Digests store positions in it, so it grows only at the end. */
 #ifndef OPL_TRACE_ANOMALY_H
 #define OPL_TRACE_ANOMALY_H
 
@@ -51,14 +51,14 @@ typedef enum {
     X(WRITE_FAILED, write_failed, LOSS, "the recorder could not write to the file, and kept only what came before") \
     X(LOST_SPANS, lost_spans, LOSS, "the recorder lost spans; raise buffer_bytes, or record to a faster disk with room") \
     X(LOST_DEVICE_WORK, lost_device_work, LOSS, "device work has no times: it failed, or had not finished when the capture stopped") \
-    X(RECORDER_NOTE, recorder_note, WARNING, "the recorder says") \
+    X(RECORDER_NOTE, recorder_note, WARNING, "the recorder left a message") \
     X(UNMATCHED_END, unmatched_end, NOTICE, "opl_end() was called with no span open; it was ignored") \
     X(THREAD_EXIT, thread_exit, NOTICE, "a thread exited inside a span, which ends there") \
     X(FORK, fork, NOTICE, "the program forked; the child is not in this recording") \
     X(EARLIER_REQUEST, earlier_request, NOTICE, "a request was already running when the capture began, and is not in it") \
     X(CUT_REQUEST, cut_request, NOTICE, "a request was still running when the capture stopped; it is kept, and marked as cut") \
-    X(MISSING_KERNELS, missing_kernels, WARNING, "capture once without graphs, or with a newer driver and CUPTI") \
-    X(INFLATED_HOST_TIME, inflated_host_time, WARNING, "compare with a step timed without the profiler, and record with fewer options") \
+    X(MISSING_KERNELS, missing_kernels, WARNING, "to see the kernels of replayed graphs, capture once without graphs, or with a newer driver and CUPTI") \
+    X(INFLATED_HOST_TIME, inflated_host_time, WARNING, "to see the true host time, compare with a step timed without the profiler, and record with fewer options") \
     X(INFERRED_LABEL, inferred_label, WARNING, "a device event's op, module and phase are inferred from work with the same kernels") \
     X(NOT_INFERRED, not_inferred, WARNING, "a device event stays unlabelled: no labelled work has its kernels, or several labels would fit") \
     X(NO_STEP_MATCH, no_step_match, WARNING, "no range matches --step-range; `opledger layers --scopes ranges` shows their names") \
@@ -72,7 +72,7 @@ typedef enum {
     X(MERGED_RANKS, merged_ranks, NOTICE, "the file holds several ranks, which were read apart") \
     X(SAME_CAPTURE, same_capture, WARNING, "two files hold the same capture, so it counts once") \
     X(FURTHER_RUN, further_run, WARNING, "two files are separate captures of one rank, so the steps of both are samples") \
-    X(NOT_A_RANK, not_a_rank, NOTICE, "a file comes from a server's graph capture or front end, not from a rank; it was left out") \
+    X(NOT_A_RANK, not_a_rank, NOTICE, "a file comes from a server's graph capture or front end, not from a rank; it was left out; give it alone to read it") \
     X(LOST_KERNELS, lost_kernels, WARNING, "a launch has no device event, so the profiler lost its kernel and the device looks more idle than it was; capture fewer steps") \
     X(OVERRUN_DURATION, overrun_duration, WARNING, "a device event runs over later events of its own stream, which cannot be; it was ended where the next one starts") \
     X(LATE_DEVICE_CLOCK, late_device_clock, WARNING, "the device's clock runs late against the host's, so work looks queued that was waiting for the host") \
@@ -80,7 +80,8 @@ typedef enum {
     X(OPEN_JOURNAL, open_journal, WARNING, "the database has an open journal, so its writer has not finished and rows may be missing or half written; let it finish") \
     X(UNPAIRED_EDGE, unpaired_edge, LOSS, "an event ends a range that never began; it was left out") \
     X(MISSING_POP, missing_pop, WARNING, "a range is opened again and again inside itself and never closed; a pop is probably missing") \
-    X(TIMED_AROUND_OPS, timed_around_ops, WARNING, "the profiler timed the device around each op and saw no kernels, so these times include idle time; record with torch.profiler.profile")
+    X(TIMED_AROUND_OPS, timed_around_ops, WARNING, "the profiler timed the device around each op and saw no kernels, so these times include idle time; record with torch.profiler.profile") \
+    X(GRAPH_CAPTURE, graph_capture, WARNING, "the file shows a server capturing its graphs, whose kernels are stored and not run; profile it while it serves")
 // clang-format on
 
 typedef enum {

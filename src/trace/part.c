@@ -2,8 +2,6 @@
 
 #include <assert.h>
 
-#include "trace/metric.h"
-
 void part_init(trace_part *part, arena *owner, unsigned needs)
 {
     *part = (trace_part){.rows = trace_new(owner, NULL, needs)};

@@ -1,6 +1,8 @@
 #include "trace/trace.h"
 
+#include <assert.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "base/number.h"
@@ -191,6 +193,21 @@ void trace_add_allocation(trace *to, allocation added)
         vec_push(to->arena, &to->allocations, added);
     else
         trace_note(to, ANOMALY_SKIPPED_EVENT);
+}
+
+uint32_t trace_series(trace *to, int64_t emitter, slice spelling)
+{
+    series_key key = {emitter, trace_name(to, spelling), 0};
+    return map_intern(to->arena, &to->series, &key);
+}
+
+void trace_add_sample(trace *to, uint32_t series_at, int64_t time_ns, double number)
+{
+    assert(series_at < to->series.count);
+    if (time_in_range(time_ns) && isfinite(number))
+        vec_push(to->arena, &to->samples, (sample){time_ns, number, series_at});
+    else
+        trace_note(to, ANOMALY_SKIPPED_SAMPLE);
 }
 
 int64_t trace_first_ns(const trace *whole)

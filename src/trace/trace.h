@@ -195,7 +195,7 @@ typedef struct {
     uint32_t unused;
 } series_key;
 
-/* One sampled counter; see trace/metric.h. */
+/* One sampled counter; see semantics/metric.h. */
 typedef struct {
     series_key key;
     int32_t device; /* -1 if it is no device's */
@@ -244,10 +244,6 @@ typedef struct {
     VEC(stated_op) stated_ops;
     VEC(stated_wait) waits; /* Kept only for NEED_GRAPH. */
     MAP(series) series;
-    MAP(struct {
-        series_key key;
-        uint32_t series;
-    }) series_by_spelling;
     VEC(sample) samples;
     VEC(span_count) counts;
     VEC(request) requests;
@@ -334,6 +330,12 @@ ALWAYS_INLINE uint32_t trace_add_span(trace *to, span added)
 void trace_add_overhead(trace *to, overhead added);
 
 void trace_add_allocation(trace *to, allocation added);
+
+/* The row of the series with this spelling. `emitter` tells apart those of one name; the reader sets the device. */
+uint32_t trace_series(trace *to, int64_t emitter, slice spelling);
+
+/* Counts and leaves out a sample without a usable time or value. */
+void trace_add_sample(trace *to, uint32_t series_at, int64_t time_ns, double number);
 
 /* The start of the first span or device event, Python frames aside; 0 without any. */
 int64_t trace_first_ns(const trace *whole);

@@ -1,7 +1,7 @@
 /* Sampled GPU counters, from GPU_METRICS or else from the JSON in GENERIC_EVENTS. */
 #include "io/json.h"
 #include "read/nsys/export.h"
-#include "trace/metric.h"
+#include "semantics/metric.h"
 
 enum { GPU_MASK = 0xFF };
 
@@ -31,7 +31,7 @@ static void add_sample(metric_reader *reader, uint32_t series_at, database_row r
 {
     /* Clock rates are stored in 32 signed bits, and wrap above 2.147 GHz. */
     if (reading_value < 0 && reading_value >= INT32_MIN &&
-        holds_any(name_slice(reader->holder->names, reader->holder->series.at[series_at].key.name), "clock"))
+        metric_is_clock_rate(name_slice(reader->holder->names, reader->holder->series.at[series_at].key.name)))
         reading_value += 0x1p32;
     trace_add_sample(reader->holder, series_at, row_integer(row, 0, row_integer(row, 1, UNKNOWN)), reading_value);
 }

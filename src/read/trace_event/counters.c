@@ -1,6 +1,5 @@
 /* Counter records: each number among a record's arguments is a sample of one series. */
 #include "read/trace_event/batch.h"
-#include "trace/metric.h"
 
 /* A series is told from others of its name by its pid. A pid that names a GPU is stored as this plus the GPU's number,
  * which is far above any real pid. */

@@ -1,0 +1,17 @@
+/* An inference server writes more traces than those of its ranks: one of its front end, which handles requests and has
+ * no device, and some of its start, when it captured its graphs. Neither shows a step of serving. */
+#ifndef OPL_SEMANTICS_SERVER_FILE_H
+#define OPL_SEMANTICS_SERVER_FILE_H
+
+#include "trace/trace.h"
+
+/* From the most to the least useful. */
+typedef enum { FILE_OF_RANK, FILE_OF_GRAPH_CAPTURE, FILE_OF_FRONT_END } server_file;
+
+/* What the path says. Any file that is not a server's is a rank's. */
+server_file server_file_of(slice path);
+
+/* Whether the names in the trace's file show a server that captures graphs and serves nothing. */
+bool shows_graph_capture(const trace *whole);
+
+#endif
