@@ -88,6 +88,7 @@ install: release
 lint:
 	@scripts/need.sh build test lint
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	scripts/check_codes.py --check
 	scripts/check-includes.sh
 	$(ESLINT) --format unix web
 	venv=$$(scripts/venv.sh lint); "$$venv/bin/ruff" check .; "$$venv/bin/ruff" format --check .; "$$venv/bin/mypy"
@@ -99,6 +100,7 @@ lint:
 format:
 	@scripts/need.sh lint
 	@echo clang-format; clang-format -i $(C_FILES)
+	scripts/check_codes.py
 	venv=$$(scripts/venv.sh lint); "$$venv/bin/ruff" check --select I --fix .; "$$venv/bin/ruff" format .
 
 # `make bench BENCH=NAME` runs one benchmark.
