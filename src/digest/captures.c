@@ -78,10 +78,13 @@ static bool is_same_capture(arena *scratch, const run *whole, const digest *poor
            (!poorer->steps.count || !richer->steps.count || poorer->steps.at->start_ns == richer->steps.at->start_ns);
 }
 
-/* A trace is preferred to its digest, because it has single events and options apply to it. */
+/* A trace is preferred to its digest, because it has single events and options apply to it. A file that has
+ * lost the origin of its times has lost the rest of its header too. */
 static bool is_richer(const digest *a, const digest *b)
 {
-    return a->work_count != b->work_count ? a->work_count > b->work_count : a->is_stored < b->is_stored;
+    if (a->work_count != b->work_count)
+        return a->work_count > b->work_count;
+    return a->is_stored != b->is_stored ? b->is_stored : a->header.epoch_ns && !b->header.epoch_ns;
 }
 
 /* A process without work cannot be recognised, so it goes when all the work of its file has gone. */

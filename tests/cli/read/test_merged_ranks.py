@@ -97,9 +97,7 @@ def test_a_merged_file_that_lost_its_header_counts_once_beside_its_ranks(folder)
         trace.write()
     expected = results(folder)
     (folder / "merged.json").write_bytes(merge(None, traces, LABELS["argument"]).text(bare=True))
-    assert select("rank step wall_ns", "steps", folder) == [
-        (r["rank"], r["step"], r["wall_ns"]) for r in expected["steps"]
-    ]
+    assert results(folder) == expected
     assert anomalies(folder) == {"same_capture": 2}
 
 
