@@ -51,7 +51,7 @@ void reduce_gaps(reducer *reducing)
 {
     size_t slots = reducing->ledger->activities ? WORST_PER_STEP * (reducing->links->steps.count + 1) : 0;
     gap_reducer state = {reducing, slots ? NEW_ARRAY(reducing->arena, worst_gap, slots) : NULL};
-    visit_gaps(reducing->ledger, reducing->arena, reduce_gap, &state);
+    visit_gap_totals(reducing->ledger, reducing->arena, reduce_gap, &state);
     for (size_t at = 0; at < slots; at++)
         if (state.worst[at].idle_ns)
             vec_push(reducing->arena, &reducing->out->digest.worst_gaps, state.worst[at]);

@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "ledger/host_totals.h"
+
 /* An idle device starts a launched event within microseconds. After a millisecond, something other than the launch held
  * the event back, such as work that the capture did not record. */
 enum { LONGEST_LAUNCH_DELAY_NS = 1000000 };
@@ -22,7 +24,9 @@ typedef struct {
     uint32_t last_event;   /* whose end began the gap */
     size_t step_hint;
     int64_t lost_from_ns; /* From then on a lost kernel may have filled the gap; INT64_MAX if none can have. */
-    int64_t sync_until_ns, longest_ns, longest_at_ns;
+    int64_t sync_until_ns;
+    host_stay stay;
+    host_totals *totals; /* NULL while spans are walked one by one. */
     gap found;
     void (*visit)(void *context, const gap *found);
     void *context;
@@ -31,14 +35,18 @@ typedef struct {
 static void add_piece(gap_finder *finder, int64_t start_ns, int64_t end_ns, ownership owner, uint32_t step,
                       gap_detail detail)
 {
-    gap *found = &finder->found;
-    gap_piece *last = found->pieces.count ? &vec_last(&found->pieces) : NULL;
-    if (last && last->module == owner.module && last->phase == owner.phase && last->step == step &&
-        last->detail == detail)
-        last->end_ns = end_ns;
-    else if (start_ns < end_ns)
-        vec_push(finder->scratch, &found->pieces,
-                 (gap_piece){start_ns, end_ns, owner.module, step, owner.phase, (uint8_t)detail});
+    append_piece(finder->scratch, &finder->found.pieces,
+                 (gap_piece){start_ns, end_ns, owner.module, step, owner.phase, (uint8_t)detail, false});
+}
+
+const gap_piece *longest_piece(const gap_piece *pieces, size_t count)
+{
+    const gap_piece *longest = NULL;
+    for (const gap_piece *each = pieces; each < pieces + count; each++)
+        if (!each->is_total && (!longest || each->end_ns - each->start_ns > longest->end_ns - longest->start_ns))
+            longest = each;
+    assert(longest);
+    return longest;
 }
 
 /* Had the thread not waited for the device to drain, it would have been ahead by the time that it waited. So that
@@ -100,40 +108,63 @@ static gap_detail host_detail(gap_finder *finder, uint32_t thread, bool in_op, i
     return DETAIL_AFTER_SYNC;
 }
 
-/* Charges the gap up to `end_ns` to whatever the thread was in. `next` is NULL for the gap that closes the window. */
-static void divide_host_wait(gap_finder *finder, uint32_t thread, int64_t end_ns, const event_links *next)
+/* A host_walker. Whatever decides its outcome must be in `terms` or be one of the turns, or kept totals go wrong. */
+static void walk_host_time(void *context, const wait_terms *terms, int64_t from_ns, int64_t to_ns, piece_list *pieces,
+                           host_stay *longest)
 {
+    gap_finder *finder = context;
     const links *linked = finder->ledger->links;
-    /* The autograd thread has nothing open between its nodes, and that is still the backward pass. */
-    bool keeps_bare_time = next && (next->owner.phase == PHASE_BACKWARD || next->owner.phase == PHASE_RECOMPUTE);
-    uint32_t event_step = linked->events[finder->found.event].step;
-    finder->sync_until_ns = INT64_MIN;
-    if (finder->ledger->activities)
-        find_sync(finder, thread);
-    for (int64_t time_ns = finder->found.start_ns, until_ns; time_ns < end_ns; time_ns = until_ns) {
+    uint32_t thread = terms->thread;
+    for (int64_t time_ns = from_ns, until_ns; time_ns < to_ns; time_ns = until_ns) {
         uint32_t open = span_open_at(&finder->cursor, thread, time_ns, &until_ns);
         int64_t step_until_ns = INT64_MAX;
-        uint32_t step = next ? step_at(linked, thread, time_ns, &finder->step_hint, &step_until_ns) : NONE;
-        until_ns = MIN(MIN(until_ns, step_until_ns), end_ns);
+        uint32_t step =
+            terms->follows_steps ? step_at(linked, thread, time_ns, &finder->step_hint, &step_until_ns) : NONE;
+        until_ns = MIN(MIN(until_ns, step_until_ns), to_ns);
         const surroundings *here = open == NONE ? &linked->surroundings.at[0] : span_surroundings(linked, open);
         bool is_bare = open == NONE || here->is_borrowed || (!here->path && span_op(linked, open) == NONE);
         bool in_op = open != NONE && (span_op(linked, open) != NONE || linked->trace->spans.at[open].kind == SPAN_CALL);
         gap_detail detail = host_detail(finder, thread, in_op, time_ns, &until_ns);
-        add_piece(finder, time_ns, until_ns, is_bare && keeps_bare_time ? next->owner : here->owner,
-                  step == NONE ? event_step : step, detail);
-        if (until_ns - time_ns > finder->longest_ns) {
-            finder->longest_ns = until_ns - time_ns;
-            finder->longest_at_ns = time_ns + finder->longest_ns / 2;
-            finder->found.held_by = open;
-        }
+        ownership owner = is_bare && terms->keeps_bare_time
+                              ? (ownership){.module = terms->bare_module, .phase = terms->bare_phase}
+                              : here->owner;
+        append_piece(finder->scratch, pieces,
+                     (gap_piece){time_ns, until_ns, owner.module, step == NONE ? terms->event_step : step, owner.phase,
+                                 (uint8_t)detail, false});
+        if (until_ns - time_ns > longest->length_ns)
+            *longest = (host_stay){until_ns - time_ns, time_ns + (until_ns - time_ns) / 2, open};
     }
+}
+
+/* Charges the gap up to `end_ns` to whatever the thread was in. `next` is NULL for the gap that closes the window. */
+static void divide_host_wait(gap_finder *finder, uint32_t thread, int64_t end_ns, const event_links *next)
+{
+    gap *found = &finder->found;
+    wait_terms terms = {.thread = thread,
+                        .event_step = finder->ledger->links->events[found->event].step,
+                        .follows_steps = next != NULL};
+    /* The autograd thread has nothing open between its nodes, and that is still the backward pass. */
+    if (next && (next->owner.phase == PHASE_BACKWARD || next->owner.phase == PHASE_RECOMPUTE)) {
+        terms.keeps_bare_time = true;
+        terms.bare_module = next->owner.module;
+        terms.bare_phase = next->owner.phase;
+    }
+    finder->sync_until_ns = INT64_MIN;
+    if (finder->ledger->activities)
+        find_sync(finder, thread);
+    if (finder->totals)
+        add_host_time(finder->totals, terms, (int64_t[TURN_COUNT]){finder->sync_until_ns, finder->lost_from_ns},
+                      found->start_ns, end_ns, &found->pieces, &finder->stay);
+    else
+        walk_host_time(finder, &terms, found->start_ns, end_ns, &found->pieces, &finder->stay);
+    found->held_by = finder->stay.span;
 }
 
 static void find_source(gap_finder *finder, uint32_t thread)
 {
     int64_t until_ns;
     uint32_t frame =
-        finder->ledger->activities ? span_open_at(&finder->sources, thread, finder->longest_at_ns, &until_ns) : NONE;
+        finder->ledger->activities ? span_open_at(&finder->sources, thread, finder->stay.middle_ns, &until_ns) : NONE;
     finder->found.source = frame == NONE ? 0 : finder->sources.sorted->spans[frame].name;
 }
 
@@ -142,9 +173,8 @@ static void divide_host_gap(gap_finder *finder, const event_links *next)
     gap *found = &finder->found;
     const span *launch = &finder->ledger->trace->spans.at[next->launch];
     int64_t launched_ns = MIN(MAX(launch->start_ns, found->start_ns), found->end_ns), until_ns;
-    finder->longest_ns = (found->end_ns - launched_ns) / 2; /* the launch itself, unless something else took longer */
-    finder->longest_at_ns = launched_ns;
-    found->held_by = next->launch;
+    /* The launch itself held the device up, unless something else took longer. */
+    finder->stay = (host_stay){(found->end_ns - launched_ns) / 2, launched_ns, next->launch};
     divide_host_wait(finder, launch->thread, launched_ns, next);
     for (int64_t time_ns = launched_ns; time_ns < found->end_ns; time_ns = until_ns) {
         until_ns = found->end_ns;
@@ -179,10 +209,7 @@ static void finish_gap(gap_finder *finder)
 {
     gap *found = &finder->found;
     assert(found->pieces.at[0].start_ns == found->start_ns && vec_last(&found->pieces).end_ns == found->end_ns);
-    found->longest = found->pieces.at;
-    EACH(piece, &found->pieces)
-        if (piece->end_ns - piece->start_ns > found->longest->end_ns - found->longest->start_ns)
-            found->longest = piece;
+    found->longest = longest_piece(found->pieces.at, found->pieces.count);
     finder->visit(finder->context, found);
 }
 
@@ -236,7 +263,7 @@ static void visit_closing_gap(gap_finder *finder, int64_t start_ns)
         return;
     begin_gap(finder, start_ns, range->end_ns, finder->last_event, CAUSE_HOST);
     find_lost_launch(finder, NONE);
-    finder->longest_ns = 0;
+    finder->stay = (host_stay){.span = NONE};
     divide_host_wait(finder, range->thread, range->end_ns, NULL);
     find_source(finder, range->thread);
     finish_gap(finder);
@@ -248,7 +275,8 @@ name_id gap_holder_name(const ledger *ledger, const gap *found)
     return found->held_by == NONE ? 0 : ledger->trace->spans.at[op == NONE ? found->held_by : op].name;
 }
 
-void visit_gaps(const ledger *ledger, arena *scratch, void (*visit)(void *, const gap *), void *context)
+static void find_gaps(const ledger *ledger, arena *scratch, bool takes_totals, void (*visit)(void *, const gap *),
+                      void *context)
 {
     const trace *whole = ledger->trace;
     gap_finder finder = {.ledger = ledger, .scratch = arena_child(scratch), .visit = visit, .context = context};
@@ -264,6 +292,9 @@ void visit_gaps(const ledger *ledger, arena *scratch, void (*visit)(void *, cons
         if (!i || whole->events.at[ledger->order[i - 1]].device != event->device) {
             busy_until_ns = window_start_ns(ledger, at);
             finder.last_event = at;
+            /* One device meets each span once, so keeping totals pays only from the second on. */
+            if (i && takes_totals && !finder.totals)
+                finder.totals = host_totals_new(finder.scratch, &ledger->links->sorted, walk_host_time, &finder);
         }
         if (event->start_ns > busy_until_ns)
             visit_gap_before(&finder, busy_until_ns, at);
@@ -275,4 +306,14 @@ void visit_gaps(const ledger *ledger, arena *scratch, void (*visit)(void *, cons
             visit_closing_gap(&finder, busy_until_ns);
     }
     arena_clear(finder.scratch);
+}
+
+void visit_gaps(const ledger *ledger, arena *scratch, void (*visit)(void *, const gap *), void *context)
+{
+    find_gaps(ledger, scratch, false, visit, context);
+}
+
+void visit_gap_totals(const ledger *ledger, arena *scratch, void (*visit)(void *, const gap *), void *context)
+{
+    find_gaps(ledger, scratch, true, visit, context);
 }

@@ -32,13 +32,19 @@ typedef struct {
     name_id module;
     uint32_t step; /* a row of the links' steps, or NONE */
     uint8_t phase, detail;
+    bool is_total; /* It stands for several pieces, so only its length is real. See visit_gap_totals(). */
 } gap_piece;
+
+typedef VEC(gap_piece) piece_list;
+
+/* The first among equals, and never a total. */
+const gap_piece *longest_piece(const gap_piece *pieces, size_t count);
 
 typedef struct {
     int64_t start_ns, end_ns;
     uint32_t event; /* the one that starts next or, for the gap that closes the window, the one that ended last */
     gap_cause cause;
-    VEC(gap_piece) pieces; /* in order, covering it all */
+    piece_list pieces; /* in order, covering it all */
     const gap_piece *longest;
     uint32_t held_by; /* of a host gap: the span that the thread spent its longest stretch in, or NONE */
     name_id source;   /* and the line of Python then, or 0 */
@@ -55,5 +61,9 @@ name_id gap_holder_name(const ledger *ledger, const gap *found);
 
 /* By device, then in order of time. A gap is valid only during its call. */
 void visit_gaps(const ledger *ledger, arena *scratch, void (*visit)(void *context, const gap *found), void *context);
+
+/* The same for a caller that only adds pieces up. With many devices this is far quicker. */
+void visit_gap_totals(const ledger *ledger, arena *scratch, void (*visit)(void *context, const gap *found),
+                      void *context);
 
 #endif

@@ -4,7 +4,7 @@
 #include "ledger/stalls.h"
 #include "ledger/trust.h"
 
-/* Each device walks the host's spans once more. */
+/* Each device has rows of its own for all that the host did while it was idle. */
 enum { MOST_DEVICES = 1024 };
 
 typedef struct {

@@ -59,5 +59,44 @@ uint32_t order_seek(const span_order *sorted, uint32_t thread, int64_t time_ns, 
 span_cursor span_cursor_new(arena *owner, const span_order *sorted)
 {
     return (span_cursor){sorted, NEW_ARRAY(owner, thread_cursor, sorted->threads),
-                         arena_alloc_sparse(owner, sorted->count * sizeof(uint32_t))};
+                         arena_alloc_sparse(owner, sorted->count * sizeof(uint32_t)), owner, NULL};
+}
+
+static int64_t end_at(const span_order *sorted, uint32_t position)
+{
+    return sorted->spans[sorted->order[position]].end_ns;
+}
+
+/* From the position outwards, the first whose span ends after the time; or NONE. */
+static uint32_t first_outlasting(const span_cursor *cursor, uint32_t position, int64_t time_ns)
+{
+    while (position != NONE && end_at(cursor->sorted, position) <= time_ns)
+        position = cursor->outlasting[position];
+    return position;
+}
+
+static void find_outlasting(span_cursor *cursor)
+{
+    const span_order *sorted = cursor->sorted;
+    cursor->outlasting = NEW_ARRAY(cursor->arena, uint32_t, sorted->count);
+    for (size_t thread = 0; thread < sorted->threads; thread++)
+        for (uint32_t first = sorted->thread_start[thread], at = first; at < sorted->thread_start[thread + 1]; at++)
+            cursor->outlasting[at] = first_outlasting(cursor, at > first ? at - 1 : NONE, end_at(sorted, at));
+}
+
+thread_cursor span_cursor_seek(span_cursor *cursor, uint32_t thread, int64_t time_ns)
+{
+    const span_order *sorted = cursor->sorted;
+    uint32_t first = sorted->thread_start[thread];
+    uint32_t next = order_seek(sorted, thread, time_ns, first + cursor->threads[thread].next);
+    if (next - first < NEARBY_SPANS)
+        return (thread_cursor){0};
+    if (!cursor->outlasting)
+        find_outlasting(cursor);
+    uint32_t innermost = first_outlasting(cursor, next - 1, time_ns), depth = 0;
+    for (uint32_t at = innermost; at != NONE; at = cursor->outlasting[at])
+        depth++;
+    for (uint32_t at = innermost, level = depth; at != NONE; at = cursor->outlasting[at])
+        cursor->stacks[first + --level] = sorted->order[at];
+    return (thread_cursor){next - first, depth, time_ns};
 }

@@ -34,19 +34,31 @@ typedef struct {
     const span_order *sorted;
     thread_cursor *threads;
     uint32_t *stacks; /* each thread uses the part that its spans have in `order` */
+    arena *arena;
+    /* For each position, the nearest before it whose span ends later, or NONE. NULL until the cursor has gone back. */
+    uint32_t *outlasting;
 } span_cursor;
 
 span_cursor span_cursor_new(arena *owner, const span_order *sorted);
 
+/* Passing this many spans one by one costs about as much as a search. */
+enum { NEARBY_SPANS = 64 };
+
+/* For span_open_at(): the thread's state at any time, found by a search. */
+thread_cursor span_cursor_seek(span_cursor *cursor, uint32_t thread, int64_t time_ns);
+
 /* The latest-started span that is open at the time (start included, end excluded), or NONE. *until_ns is when that
- * next changes. Cheap while a thread's times rise; going back starts it again. */
+ * next changes. Cheap while a thread's times rise; going back costs a search. */
 ALWAYS_INLINE uint32_t span_open_at(span_cursor *cursor, uint32_t thread, int64_t time_ns, int64_t *until_ns)
 {
     const span *spans = cursor->sorted->spans;
     uint32_t first = cursor->sorted->thread_start[thread], count = cursor->sorted->thread_start[thread + 1] - first;
     const uint32_t *order = cursor->sorted->order + first;
     uint32_t *stack = cursor->stacks + first;
-    thread_cursor at = time_ns < cursor->threads[thread].time_ns ? (thread_cursor){0} : cursor->threads[thread];
+    thread_cursor at = cursor->threads[thread];
+    if (time_ns < at.time_ns || (cursor->outlasting && at.next + NEARBY_SPANS < count &&
+                                 spans[order[at.next + NEARBY_SPANS]].start_ns <= time_ns))
+        at = span_cursor_seek(cursor, thread, time_ns);
 
     while (at.depth && spans[stack[at.depth - 1]].end_ns <= time_ns)
         at.depth--;

@@ -34,7 +34,7 @@ static void list_gaps(void *context, const ledger *ledger, int64_t rank)
     listing *list = context;
     list->ledger = ledger;
     list->rank = rank;
-    visit_gaps(ledger, ledger->trace->arena, list_gap, list);
+    visit_gap_totals(ledger, ledger->trace->arena, list_gap, list);
 }
 
 static table *list_each_gap(const question *question)
