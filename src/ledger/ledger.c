@@ -107,7 +107,9 @@ void charge_events(ledger *ledger, arena *owner)
 void ledger_add_links(ledger *ledger, const links *linked)
 {
     ledger->links = linked;
-    if (mend_overruns(ledger))
+    EACH(event, &linked->communicating)
+        ledger->trace->events.at[*event].kind = KIND_COMM;
+    if (mend_overruns(ledger) || linked->communicating.count)
         charge_events(ledger, ledger->trace->arena);
     ledger->profiler_stalls = place_overheads(linked, ACTIVITY_PROFILER);
     check_profiler_stalls(ledger);

@@ -44,6 +44,25 @@ void find_launches(linker *state)
     vec_free(state->scratch, &calls.rows);
 }
 
+/* The kernel's own launch must be the collective's: a copy or a cast inside it has an op of its own. */
+static bool is_launched_by_collective(const links *linked, uint32_t launch)
+{
+    const span *spans = linked->trace->spans.at;
+    uint32_t op = span_op(linked, launch);
+    return op != NONE && linked->traits[spans[op].name] & TRAIT_COMMUNICATES && spans[launch].kind == SPAN_CALL &&
+           !is_graph_launch(linked, launch);
+}
+
+/* A file that names an event's module or phase knows better than the spans around its launch. */
+static void take_stated_owner(const trace *whole, const device_event *event, ownership *owner)
+{
+    const attributes *set = &whole->attributes.at[event->attributes];
+    owner->module = set->module ? set->module : owner->module;
+    for (phase each = 0; set->phase && each < PHASE_COUNT; each++)
+        if (slice_is(name_slice(whole->names, set->phase), phase_names[each]))
+            owner->phase = (uint8_t)each;
+}
+
 void link_events(linker *state)
 {
     links *linked = state->links;
@@ -61,6 +80,7 @@ void link_events(linker *state)
         event_links *found = &linked->events[at];
         if (found->launch == NONE) {
             *found = (event_links){no_launch, NONE, NONE, {no_launch, PHASE_UNKNOWN, EVIDENCE_NONE}};
+            take_stated_owner(whole, event, &found->owner);
             unlinked++;
             continue;
         }
@@ -72,9 +92,13 @@ void link_events(linker *state)
         bool is_paired_by_order = found->owner.evidence == EVIDENCE_TIME;
         found->owner = here->owner;
         found->owner.evidence = is_paired_by_order ? EVIDENCE_TIME : here->owner.evidence;
-        if (event->kind == KIND_COMM && here->owner.phase == PHASE_BACKWARD && here->node != NONE &&
+        bool communicates = event->kind == KIND_COMPUTE && is_launched_by_collective(linked, found->launch);
+        if (communicates)
+            vec_push(whole->arena, &linked->communicating, at);
+        if ((communicates || event->kind == KIND_COMM) && here->owner.phase == PHASE_BACKWARD && here->node != NONE &&
             linked->nodes.at[here->node].accumulates)
             found->owner.module = sync;
+        take_stated_owner(whole, event, &found->owner);
         early += event->start_ns < launch->start_ns;
     }
     trace_note_at(whole, ANOMALY_NO_LAUNCH, 0, unlinked, -1);

@@ -72,6 +72,7 @@ links *link_trace(trace *whole, const link_options *options, unsigned threads)
 
     linker state = {
         .links = linked, .scratch = arena_child(owner), .for_sorting = arena_child(owner), .options = options};
+    mend_missing_pops(&state);
     run_jobs(threads, 2, sort_or_survey, &state);
     find_parents(&state, threads);
     settle_unmatched_launches(&state);

@@ -119,6 +119,7 @@ typedef struct {
     VEC(step_piece) step_pieces;
     name_id step_hint; /* without steps: a glob that would pick some, or 0 */
     event_links *events;
+    u32_vec communicating;    /* Events that are KIND_COMPUTE by name, and that a collective launched. */
     i64_vec lost_launches_ns; /* When each launch began whose kernel the profiler lost, in order. */
 } links;
 

@@ -6,6 +6,7 @@
 #include "read/formats.h"
 #include "read/inputs.h"
 #include "read/near_miss.h"
+#include "semantics/collective.h"
 #include "semantics/demangle.h"
 #include "semantics/metric.h"
 #include "semantics/server_file.h"
@@ -68,6 +69,7 @@ void read_file(reading *job)
         trace_note_at(*each, ANOMALY_GRAPH_CAPTURE, 0, is_graph_capture, -1);
         demangle_kernels(*each);
         name_series(*each);
+        mark_communication_by_name(*each);
         trace_finish(*each);
     }
 }

@@ -6,9 +6,15 @@ FIRST_MATCH_RULES(
     activities,
     {ACTIVITY_DATA, NAME_HOLDS_ANY_CASE, "enumerate(dataloader)|utils/data/dataloader.py",
      "torch/utils/data/dataloader.py(701): __next__", "torch/utils/data/dataset.py(420): __getitems__"},
-    {ACTIVITY_COMPILING, NAME_HOLDS_ANY_CASE,
-     "(dynamo_timed)|_compile.compile_inner|_dynamo/convert_frame.py|_inductor/compile_fx.py|triton/compiler/",
+    {ACTIVITY_COMPILING, NAME_HOLDS_ANY_CASE, "(dynamo_timed)|_compile.compile_inner",
      "_compile.compile_inner (dynamo_timed)", "TorchDynamo Cache Lookup"},
+    /* The compilers' files also hold the code that runs what they made, so only their entry points count. */
+    {ACTIVITY_COMPILING, NAME_FITS,
+     "*_dynamo/convert_frame.py(%): _compile*|*_dynamo/convert_frame.py(%): compile_*|"
+     "*_inductor/compile_fx.py(%): *compile*",
+     "torch/_inductor/compile_fx.py(1620): compile_fx", "torch/_inductor/compile_fx.py(1870): run"},
+    {ACTIVITY_COMPILING, NAME_FITS, "*triton/compiler/compiler.py(%): compile|*triton/compiler/code_generator.py(*",
+     "triton/compiler/compiler.py(226): compile", "triton/compiler/compiler.py(487): launch_metadata"},
     {ACTIVITY_COMPILING, NAME_HOLDS_ANY_CASE,
      "opcompile|nvrtccompile|cumoduleload|culibraryload|hipmoduleload|module loading|clbuildprogram",
      "AscendCL@aclopCompileAndExecute", "hipModuleLaunchKernel"},

@@ -1,6 +1,7 @@
 #include "semantics/collective.h"
 
 #include "base/number.h"
+#include "semantics/kernel_class.h"
 #include "semantics/rule.h"
 
 const char *const collective_names[COLLECTIVE_COUNT] = {"unknown",    "all_reduce", "reduce_scatter", "all_gather",
@@ -22,6 +23,8 @@ FIRST_MATCH_RULES(collective_types,
                    "scatter|nccl:scatter|gloo:scatter|xccl:scatter|xccl::scatter|c10d::scatter_|hcom_scatter_",
                    "nccl:scatter", "aten::scatter_"},
                   {COLLECTIVE_ALL_TO_ALL, NAME_HOLDS_ANY_CASE, "all_to_all|alltoall", "nccl:all_to_all", "aten::all"},
+                  {COLLECTIVE_ALL_TO_ALL, NAME_FITS, "*deep_ep::*::dispatch*|*deep_ep::*::combine*",
+                   "void deep_ep::internode::dispatch<false, 8>", "void deep_ep::layout::get_dispatch_layout<256>"},
                   {COLLECTIVE_BROADCAST, NAME_HOLDS_ANY_CASE, "broadcast", "c10d::broadcast_", "aclnnCast"},
                   {COLLECTIVE_BARRIER, NAME_HOLDS_ANY_CASE, "barrier", "c10d::barrier", "aten::bartlett_window"},
                   {COLLECTIVE_SEND_RECV, NAME_HOLDS_ANY_CASE, "send|recv|receive", "ncclDevKernel_SendRecv",
@@ -30,7 +33,48 @@ FIRST_MATCH_RULES(collective_types,
 
 collective_type collective_type_of(slice name)
 {
-    return meaning_of(&collective_types, name);
+    return is_inductor_kernel(name) ? COLLECTIVE_UNKNOWN : meaning_of(&collective_types, name);
+}
+
+FIRST_MATCH_RULES(communication_kernels,
+                  {true, NAME_HOLDS_ANY_CASE,
+                   "nccl|rccl|hccl|hcom_|all_reduce|allreduce|all_gather|allgather|reduce_scatter|reducescatter|"
+                   "cross_device_reduce",
+                   "ncclDevKernel_Generic", "at::native::_scatter_gather_elementwise_kernel"},
+                  {true, NAME_HOLDS_ANY_CASE, "deep_ep::|nvshmem|rocshmem|symmetric_memory::|mscclpp|oneccl",
+                   "c10d::symmetric_memory::barrier_kernel", "deep_gemm::fp8_gemm_kernel"});
+
+void mark_communication_by_name(trace *whole)
+{
+    uint8_t *kind_plus_one = NEW_ARRAY(whole->arena, uint8_t, names_count(whole->names));
+    EACH(event, &whole->events) {
+        if (event->kind != KIND_COMPUTE)
+            continue;
+        if (!kind_plus_one[event->name]) {
+            slice name = name_slice(whole->names, event->name);
+            bool communicates = meaning_of(&communication_kernels, name) && !is_inductor_kernel(name);
+            kind_plus_one[event->name] = 1 + (communicates ? KIND_COMM : KIND_COMPUTE);
+        }
+        event->kind = kind_plus_one[event->name] - 1;
+    }
+}
+
+enum { OP_UNTOLD, OP_ALSO_COMPUTES, OP_ONLY_COMMUNICATES };
+
+FIRST_MATCH_RULES(communication_ops,
+                  {OP_ALSO_COMPUTES, NAME_STARTS, "aten::|autograd::", "aten::scatter_reduce", "c10d::reduce_"},
+                  {OP_ALSO_COMPUTES, NAME_HOLDS_ANY_CASE, "matmul|gemm|_mm_|copy|norm|quant",
+                   "symm_mem::fused_all_gather_matmul", "symm_mem::one_shot_all_reduce"},
+                  {OP_ONLY_COMMUNICATES, NAME_STARTS,
+                   "record_param_comms|c10d::|_c10d_functional::", "record_param_comms", "record_stream"},
+                  {OP_ONLY_COMMUNICATES, NAME_FITS,
+                   "*::*all_reduce*|*::*allreduce*|*::*all_gather*|*::*allgather*|*::*reduce_scatter*|*::*all_to_all*|"
+                   "*::*alltoall*",
+                   "_C_custom_ar::all_reduce", "triton_poi_fused_all_reduce_0"});
+
+bool op_only_communicates(slice op)
+{
+    return meaning_of(&communication_ops, op) == OP_ONLY_COMMUNICATES;
 }
 
 enum { ASKS_IF_OP, ASKS_NEVER, ASKS_ALWAYS };

@@ -28,6 +28,12 @@ collective_type collective_type_of(slice name);
  * count, since a user's range called "reduce" can hold anything. */
 collective_type collective_asked_by(span_kind kind, slice name);
 
+/* Makes KIND_COMM of the kernels that the file did not mark, if their names are a communication library's. */
+void mark_communication_by_name(trace *whole);
+
+/* Whether an op does nothing but communicate, so that any kernel that it launches itself is communication. */
+bool op_only_communicates(slice op);
+
 /* What each link carries for each byte of the whole buffer, so that bandwidths compare across types and sizes. */
 double bus_factor(collective_type type, int64_t group_size);
 

@@ -23,6 +23,9 @@ extern const char *const class_names[CLASS_COUNT];
 
 kernel_class classify_kernel(event_kind kind, slice name, slice op);
 
+/* Inductor names a kernel after the ops around it in the graph, so only the prefix says what the kernel does. */
+bool is_inductor_kernel(slice name);
+
 /* For a matrix product or convolution: whether its name says that it runs without tensor cores. */
 bool avoids_tensor_cores(slice name);
 

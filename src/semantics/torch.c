@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "semantics/collective.h"
 #include "semantics/rule.h"
 #include "semantics/serving.h"
 
@@ -32,7 +33,8 @@ FLAG_RULES(torch_spans,
 
 unsigned torch_traits(slice name)
 {
-    unsigned traits = meaning_of(&torch_spans, name) | (is_server_step(name) ? TRAIT_VLLM_STEP : 0);
+    unsigned traits = meaning_of(&torch_spans, name) | (is_server_step(name) ? TRAIT_VLLM_STEP : 0) |
+                      (op_only_communicates(name) ? TRAIT_COMMUNICATES : 0);
     return name.length > strlen(TORCH_STEP_PREFIX) + MOST_STEP_DIGITS ? traits & ~TRAIT_PROFILER_STEP : traits;
 }
 

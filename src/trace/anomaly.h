@@ -79,7 +79,7 @@ typedef enum {
     X(PROFILER_STALL, profiler_stall, WARNING, "the profiler held the program up for work of its own, such as fetching a buffer; that time is not the program's") \
     X(OPEN_JOURNAL, open_journal, WARNING, "the database has an open journal, so its writer has not finished and rows may be missing or half written; let it finish") \
     X(UNPAIRED_EDGE, unpaired_edge, LOSS, "an event ends a range that never began; it was left out") \
-    X(MISSING_POP, missing_pop, WARNING, "a range is opened again and again inside itself and never closed; a pop is probably missing") \
+    X(MISSING_POP, missing_pop, WARNING, "a range is opened again and again inside itself and never closed, so a pop is probably missing; each was ended where the next begins") \
     X(TIMED_AROUND_OPS, timed_around_ops, WARNING, "the profiler timed the device around each op and saw no kernels, so these times include idle time; record with torch.profiler.profile") \
     X(GRAPH_CAPTURE, graph_capture, WARNING, "the file shows a server capturing its graphs, whose kernels are stored and not run; profile it while it serves")
 // clang-format on

@@ -241,24 +241,8 @@ static void close_open_spans(trace *whole)
             each->end_ns = last_ns;
 }
 
-static void classify_events(trace *whole)
-{
-    static const char communication[] = "nccl|rccl|hccl|hcom_|all_reduce|allreduce|all_gather|allgather|"
-                                        "reduce_scatter|reducescatter|cross_device_reduce";
-    uint8_t *kind_plus_one = NEW_ARRAY(whole->arena, uint8_t, names_count(whole->names));
-    EACH(event, &whole->events) {
-        if (event->kind != KIND_COMPUTE)
-            continue;
-        if (!kind_plus_one[event->name])
-            kind_plus_one[event->name] =
-                1 + (holds_any(name_slice(whole->names, event->name), communication) ? KIND_COMM : KIND_COMPUTE);
-        event->kind = kind_plus_one[event->name] - 1;
-    }
-}
-
 void trace_finish(trace *whole)
 {
     if (has_open_spans(whole))
         close_open_spans(whole);
-    classify_events(whole);
 }

@@ -91,7 +91,7 @@ typedef struct {
     uint32_t attributes;
     uint32_t task; /* the vendor's task id, or NONE */
     int32_t device;
-    uint8_t kind; /* a kernel left as KIND_COMPUTE goes by its name; see trace_finish() */
+    uint8_t kind; /* a kernel left as KIND_COMPUTE goes by its name; see mark_communication_by_name() */
     uint8_t direction, host_memory;
     bool names_launch_span;
 } device_event;
@@ -340,7 +340,7 @@ void trace_add_sample(trace *to, uint32_t series_at, int64_t time_ns, double num
 /* The start of the first span or device event, Python frames aside; 0 without any. */
 int64_t trace_first_ns(const trace *whole);
 
-/* After the last row: closes open spans and gives kernels their kind. */
+/* After the last row: closes open spans. */
 void trace_finish(trace *whole);
 
 #endif
