@@ -1,3 +1,5 @@
+/* Picks out the spans and frames whose names tell what the host was doing, and adds the stalls of ledger/stalls.h.
+ * Each name is classified once, and only the spans that tell something are copied and sorted. */
 #include "ledger/activity.h"
 
 #include "ledger/stalls.h"

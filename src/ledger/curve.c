@@ -1,3 +1,5 @@
+/* Samples are dealt to their series and sorted by time. Each point keeps the area up to it, so the mean over any
+ * stretch takes two binary searches. */
 #include "ledger/curve.h"
 
 #include "base/number.h"

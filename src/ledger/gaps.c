@@ -1,3 +1,5 @@
+/* Walks each device's events in order. The launch of the event that ends a gap gives the gap's cause. A gap that
+ * waited for the host is cut wherever the launching thread's span, step or activity changes. */
 #include "ledger/gaps.h"
 
 #include <assert.h>

@@ -1,4 +1,8 @@
+/* Each instant goes to one running event: the best kind, and within a kind the first to start. One sort of the
+ * events and one pass for each kind give every event its exposed time. What no event covers is ledger/gaps.h's. */
 #include "ledger/ledger.h"
+
+#include <assert.h>
 
 #include "base/sort.h"
 #include "ledger/stalls.h"
@@ -30,6 +34,7 @@ static inline bool event_before(const void *context, uint32_t a, uint32_t b)
 
 static void extend_union(arena *scratch, interval_vec *covered, const device_event *event)
 {
+    assert(!covered->count || vec_last(covered).start_ns <= event->start_ns);
     if (covered->count && event->start_ns <= vec_last(covered).end_ns)
         vec_last(covered).end_ns = MAX(vec_last(covered).end_ns, event->end_ns);
     else
@@ -57,6 +62,7 @@ static void charge_kind(ledger *ledger, arena *scratch, const uint32_t *order, s
             next++;
         for (size_t k = next; k < better.count && better.at[k].start_ns < event->end_ns; k++)
             exposed_ns -= MIN(better.at[k].end_ns, event->end_ns) - MAX(better.at[k].start_ns, from_ns);
+        assert(exposed_ns >= 0 && exposed_ns <= event->end_ns - event->start_ns);
         ledger->exposed_ns[order[i]] = exposed_ns;
     }
     vec_free(scratch, &better);
@@ -106,6 +112,7 @@ void charge_events(ledger *ledger, arena *owner)
 
 void ledger_add_links(ledger *ledger, const links *linked)
 {
+    assert(linked->trace == ledger->trace);
     ledger->links = linked;
     EACH(event, &linked->communicating)
         ledger->trace->events.at[*event].kind = KIND_COMM;

@@ -1,3 +1,8 @@
+/* An overhead has no thread, so it goes to the thread that stood still meanwhile and has a call closest to it.
+ *
+ * Most traces do not state that the queue was full. A launch is then taken to have waited if it was slow while the
+ * device was far behind, and one more sign agrees: it was very slow, the queue held nearly all that it can, or the
+ * launches beside it were slow too. */
 #include "ledger/stalls.h"
 
 #include "base/sort.h"

@@ -1,5 +1,8 @@
+/* A false alarm would teach users to ignore the true ones. So each check asks for something that a sound capture
+ * cannot show, and the constants below say how far beyond the usual it must be. */
 #include "ledger/trust.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "base/number.h"
@@ -79,6 +82,7 @@ bool mend_overruns(ledger *ledger)
     EACH(each, &found) {
         if (streams.at[each->stream].overruns * RARE_OVERRUN > streams.at[each->stream].events)
             continue;
+        assert(whole->events.at[each->event].start_ns <= whole->events.at[each->next].start_ns);
         whole->events.at[each->event].end_ns = whole->events.at[each->next].start_ns;
         mended++;
     }

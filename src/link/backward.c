@@ -1,4 +1,9 @@
-/* The forward op of each backward node: by arrow, else by sequence number. */
+/* The forward op of each backward node. An arrow from the file decides. Without one it is the last op with the
+ * node's sequence number to start before it, because the number moves on only once a node has been made.
+ *
+ * The cost is one sort of the numbered ops and one of the arrows, and a short search for each node. */
+#include <assert.h>
+
 #include "base/sort.h"
 #include "link/latest.h"
 #include "link/passes.h"
@@ -119,6 +124,7 @@ void find_forward_ops(linker *state)
                 node->forward = link_index_find(&forward_ops, node->sequence, spans[node->span].start_ns - 1, false);
             node->evidence = node->forward == NONE ? EVIDENCE_NONE : EVIDENCE_SEQUENCE;
         }
+        assert(node->forward == NONE || spans[node->forward].kind == SPAN_OP);
         missing += node->forward == NONE && node->sequence && !node->accumulates;
     }
     trace_note_at(linked->trace, ANOMALY_FORWARD_NOT_RECORDED, 0, missing, -1);

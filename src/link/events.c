@@ -1,4 +1,9 @@
-/* Each device event to its launch, and through that to its op, module, phase and step. */
+/* Each device event to its launch, and through that to its op, module, phase and step.
+ *
+ * The launch is the call with the event's correlation id; where ids repeat, the last to start before the event. That
+ * costs one sort of the calls, which come nearly in order, and one short search for each event. */
+#include <assert.h>
+
 #include "link/latest.h"
 #include "link/passes.h"
 #include "semantics/torch.h"
@@ -86,6 +91,7 @@ void link_events(linker *state)
         }
         const span *launch = &whole->spans.at[found->launch];
         const surroundings *here = span_surroundings(linked, found->launch);
+        assert(here->is_resolved);
         uint32_t op = span_op(linked, found->launch);
         found->op = is_graph_launch(linked, found->launch) ? replay : op == NONE ? no_op : whole->spans.at[op].name;
         found->step = step_of(linked, launch, &step_hint);

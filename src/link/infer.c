@@ -1,3 +1,7 @@
+/* Each run of unlabelled kernels on a stream is matched against the labelled runs, longest match first. A kernel
+ * takes a label only if all the best matches agree on it, and is then marked as inferred.
+ *
+ * Equal runs are matched once. The work is bounded by EFFORT, after which the rest stays unlabelled. */
 #include "link/infer.h"
 
 #include "base/sort.h"

@@ -1,3 +1,5 @@
+/* The index is the spans' rows, sorted by id and then by start. A search looks beside the last answer first, so
+ * questions that come in order cost a few comparisons each. */
 #include "link/latest.h"
 
 #include "base/sort.h"

@@ -1,3 +1,5 @@
+/* Runs the passes of link/passes.h in turn. Names are classified once each, and every pass after the sort is linear
+ * in the spans or the events. */
 #include "base/number.h"
 #include "base/workers.h"
 #include "link/infer.h"
@@ -10,6 +12,7 @@ const char *const scope_source_names[SCOPES_COUNT] = {"auto",    "recorder", "pa
                                                       "modules", "ranges",   "python"};
 
 enum { TRAITS_KNOWN = 1 << 15 };
+_Static_assert((int)LAST_TRAIT < TRAITS_KNOWN, "a name's traits and this flag share 16 bits");
 
 /* Also settles the source of scopes, which depends on what the file has. */
 static void classify_names(linker *state)

@@ -62,7 +62,7 @@ typedef struct {
     uint8_t phase, evidence;
 } ownership;
 
-/* What the spans around a point add up to. A span shares its parent's unless it changes something. */
+/* What the spans around an instant say about its owner. A span shares its parent's unless it changes something. */
 typedef struct {
     uint32_t path;      /* 0 outside every scope */
     uint32_t node;      /* the innermost backward node, or NONE */

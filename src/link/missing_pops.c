@@ -3,6 +3,8 @@
  *
  * Such a range is ended where the next of its name begins, as if the pop were at the end of the loop. Numbers in names
  * are ignored, so "batch 2" ends "batch 1". A trace without such ranges costs one pass over the spans. */
+#include <assert.h>
+
 #include "base/sort.h"
 #include "link/passes.h"
 

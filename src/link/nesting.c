@@ -1,4 +1,8 @@
+/* Spans are first dealt to their threads by counting, and then sorted within each. Files come nearly in order, so
+ * that is close to linear. */
 #include "link/nesting.h"
+
+#include <assert.h>
 
 #include "base/sort.h"
 
@@ -23,6 +27,8 @@ span_order order_spans(arena *owner, const span *spans, size_t count, size_t thr
     }
     for (uint32_t i = 0; i < count; i++)
         sorted.order[fill[spans[i].thread]++] = i;
+
+    assert(sorted.thread_start[threads] == count);
 
     uint32_t *spare = arena_alloc_sparse(owner, longest * sizeof *spare);
     for (size_t thread = 0; thread < threads; thread++) {

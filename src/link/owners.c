@@ -1,4 +1,5 @@
-/* The module and phase of each set of surroundings: the table in docs/definitions.md, first match first. */
+/* The module and phase of each set of surroundings: the table in docs/definitions.md, first match first. Spans share
+ * their surroundings, and each set is decided once. */
 #include "link/passes.h"
 #include "semantics/torch.h"
 

@@ -1,4 +1,9 @@
-/* The scopes, backward node and special ranges around each span. */
+/* The surroundings of each span: the scopes, the backward node and the special ranges around it.
+ *
+ * One pass in order of nesting gives each span its parent's surroundings, and makes a new set only for a span that
+ * changes them. A path is a link to its parent path, and becomes text only when some owner needs it. */
+#include <assert.h>
+
 #include "base/sort.h"
 #include "link/passes.h"
 #include "semantics/torch.h"
@@ -202,6 +207,7 @@ void borrow_scopes(linker *state)
             busy_xor ^= is_busy != was_busy ? now->subject : 0;
             continue;
         }
+        assert(busy_threads != 1 || depths[busy_xor]);
         int64_t until_ns;
         uint32_t scope = busy_threads == 1 ? span_open_at(&cursor, busy_xor, now->time_ns, &until_ns) : NONE;
         if (scope == NONE)

@@ -1,4 +1,5 @@
-/* For a trace without steps, a glob for --step-range: the numbered range that repeats and covers most time. */
+/* For a trace without steps, a glob to suggest for --step-range: the numbered range that repeats and covers most
+ * time, such as "Batch *". It costs one pass over the spans. */
 #include "base/number.h"
 #include "link/passes.h"
 #include "semantics/user_range.h"

@@ -1,4 +1,10 @@
-/* Which ranges are steps, and which step holds a time. */
+/* Which ranges are steps, and which step holds a time.
+ *
+ * The first source that has any gives them: --step-range, ProfilerStep#N, the recorder's steps, then a server's.
+ * They are cut into pieces that do not overlap, so that a look-up is one binary search, or none if it is near the
+ * last. */
+#include <assert.h>
+
 #include "base/number.h"
 #include "base/sort.h"
 #include "link/passes.h"
@@ -122,6 +128,7 @@ uint32_t step_at(const links *linked, uint32_t thread, int64_t time_ns, size_t *
 {
     const step_piece *pieces = linked->step_pieces.at;
     size_t count = linked->step_pieces.count, from = *hint;
+    assert(from < count);
     int64_t pid = linked->trace->threads.at[thread].pid;
     if (!has_begun(&pieces[from], pid, time_ns) || (from + 1 < count && has_begun(&pieces[from + 1], pid, time_ns))) {
         from = 0;

@@ -1,6 +1,9 @@
+/* The names of loaders, compilers, collectors, allocators, waits and overheads. Callers keep the answer for each
+ * name. */
 #include "semantics/activity.h"
 
 #include "semantics/rule.h"
+#include "semantics/runtime_call.h"
 
 FIRST_MATCH_RULES(
     activities,
@@ -45,13 +48,15 @@ activity overhead_activity(slice name)
 }
 
 FIRST_MATCH_RULES(blocking_calls,
-                  {BLOCKS_ALWAYS, NAME_HOLDS_ANY_CASE, "synchronize|clfinish|clwaitforevents", "cudaStreamSynchronize",
+                  {BLOCKS_ALWAYS, NAME_HOLDS_ANY_CASE, "synchronize", "Runtime@StreamSynchronize",
                    "cudaStreamWaitEvent"},
                   {BLOCKS_IF_LONG, NAME_HOLDS_ANY_CASE, "memcpy", "cudaMemcpyAsync", "cudaMemsetAsync"});
 
 call_blocking call_blocking_of(slice call)
 {
-    return meaning_of(&blocking_calls, call);
+    call_kind kind = call_kind_of(call);
+    /* The words also find the calls of a vendor's lower layers, which have no table of their own. */
+    return call_is_host_wait(kind) ? BLOCKS_ALWAYS : meaning_of(&blocking_calls, call);
 }
 
 FIRST_MATCH_RULES(framework_frames,

@@ -1,3 +1,5 @@
+/* The names of collectives, of the kernels that carry them out and of the ops that ask for them. The first match
+ * wins, so a longer name such as all_reduce comes before one that it holds. */
 #include "semantics/collective.h"
 
 #include "base/number.h"

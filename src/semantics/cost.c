@@ -1,3 +1,5 @@
+/* An op's recorded shapes and values are parsed into tensors, and the formula for its name counts the work. An op
+ * without a formula, or with arguments that do not fit it, costs 0. Callers ask once for each distinct call. */
 #include "semantics/cost.h"
 
 #include <math.h>

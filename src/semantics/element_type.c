@@ -1,3 +1,4 @@
+/* Each vendor's spellings of a type, with the one name that we show and its size. */
 #include "semantics/element_type.h"
 
 #include "semantics/rule.h"

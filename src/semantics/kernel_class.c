@@ -1,3 +1,5 @@
+/* An Inductor kernel's class is its prefix's. For any other, words in its name decide, and failing those the words
+ * in its op's. Callers keep the answer for each pair of names. */
 #include "semantics/kernel_class.h"
 
 #include "semantics/rule.h"

@@ -1,3 +1,4 @@
+/* One pass over the signature keeps the function's name and its first few template arguments that are not plumbing. */
 #include "semantics/kernel_name.h"
 
 #include "semantics/rule.h"

@@ -1,3 +1,5 @@
+/* The ways in which a rule's words can match a name. None allocates, and none costs more than the word's length
+ * times the name's. */
 #include "semantics/rule.h"
 
 /* After a mismatch only the latest `*` needs to take more text, so no pattern costs more than its length times the

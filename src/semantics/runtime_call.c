@@ -1,3 +1,4 @@
+/* One table for each vendor's interface. The first match wins, so a call's variants come before its plain name. */
 #include "semantics/runtime_call.h"
 
 #include "semantics/rule.h"

@@ -1,3 +1,4 @@
+/* vLLM names the range of a step after its batch, so the name tells both that it is a step and of which kind. */
 #include "semantics/serving.h"
 
 #include "semantics/rule.h"

@@ -1,3 +1,4 @@
+/* Writes tensors as users read them, float32[1, 64], from the different ways in which files record them. */
 #include "semantics/shapes.h"
 
 #include "semantics/element_type.h"

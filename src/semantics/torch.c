@@ -1,3 +1,4 @@
+/* The names that PyTorch and Lightning give their ops, ranges and frames. Linking asks once for each distinct name. */
 #include "semantics/torch.h"
 
 #include <assert.h>

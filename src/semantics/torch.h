@@ -33,6 +33,7 @@ typedef enum {
     TRAIT_BACKEND_RANGE = 1 << 11, /* A communication backend's range, which may last until the transfer is done. */
     TRAIT_CLOSURE = 1 << 12,       /* A trainer's range around the model's work, which it runs inside Optimizer.step. */
     TRAIT_COMMUNICATES = 1 << 13,  /* An op whose own kernels are all communication. */
+    LAST_TRAIT = TRAIT_COMMUNICATES,
 } name_trait;
 
 /* Names that are ranges whatever category a file gives them. */

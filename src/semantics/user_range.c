@@ -1,3 +1,4 @@
+/* Words that users put in the names of their ranges. They are only hints, so every word that matches counts. */
 #include "semantics/user_range.h"
 
 #include "semantics/rule.h"

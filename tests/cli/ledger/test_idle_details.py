@@ -48,7 +48,7 @@ def test_another_threads_activity_is_not_blamed(trace):
     assert details(trace) == {"python": 990 * US, "inside ops": 10 * US}
 
 
-@pytest.mark.parametrize("call", ["cudaStreamSynchronize", "cudaMemcpyAsync"])
+@pytest.mark.parametrize("call", ["cudaStreamSynchronize", "cudaMemcpyAsync", "urQueueFinish", "clFinish"])
 def test_a_wait_costs_at_most_the_lead_that_it_gave_up(trace, call):
     gap(trace)
     trace.launch(700 * US, 1001 * US, call)
