@@ -74,6 +74,13 @@ typedef struct {
     unsigned screen_width;
     int screen_colour;
     const char *screen_arguments; /* what follows the command that a screen suggests; NULL: "PATH" */
+
+    /* For replay, since 0.2; see docs/replay.md. Each list ends with NULL. */
+    const char *step_time;       /* the real step as you measured it, such as "51ms" */
+    const char *const *speedups; /* for "whatif", such as "class:matrix product=2" */
+    const char *const *removals; /* for "whatif", such as "phase:recompute" */
+    int graphs;                  /* for "whatif": a step's launches become one */
+    int critical;                /* "layers" and "kernels" add critical_ns and slack_ns */
 } opl_query;
 
 /* `view` is the name of a command, such as "layers"; docs/commands.md has them and their columns. */

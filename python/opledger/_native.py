@@ -48,6 +48,11 @@ class Query(ctypes.Structure):
         ("screen_width", c_uint),
         ("screen_colour", c_int),
         ("screen_arguments", c_char_p),
+        ("step_time", c_char_p),
+        ("speedups", ctypes.POINTER(c_char_p)),
+        ("removals", ctypes.POINTER(c_char_p)),
+        ("graphs", c_int),
+        ("critical", c_int),
     )
 
 

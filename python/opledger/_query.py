@@ -36,6 +36,11 @@ class Question(TypedDict, total=False):
     raw: bool
     peak_tflops: float | None
     limit: int | Literal["all"] | None
+    step_time: str | None
+    critical: bool
+    speedup: str | Iterable[str] | Mapping[str, float] | None
+    remove: str | Iterable[str] | None
+    graphs: bool
 
 
 def _refuse_unknown(given: Mapping[str, object], known: Iterable[str]) -> None:
@@ -50,6 +55,14 @@ def _listed(name: str, value: object) -> bytes | None:
     if not text:
         raise UsageError(f"{name} is empty; leave it out to select everything")
     return encode(text)
+
+
+def _repeated(given: str | Iterable[str] | Mapping[str, float] | None) -> "ctypes.Array[ctypes.c_char_p] | None":
+    """The values of an option that the command takes several times. A mapping gives each selector its factor."""
+    if isinstance(given, Mapping):
+        given = [f"{selector}={factor}" for selector, factor in given.items()]
+    values = [given] if isinstance(given, str) else list(given or ())
+    return (ctypes.c_char_p * (len(values) + 1))(*map(encode, values)) if values else None
 
 
 def _count(name: str, value: object, most: int) -> int:
@@ -78,6 +91,8 @@ def query(question: Question, screen_arguments: str | None) -> _native.Query:
     limit, peak = question.get("limit"), question.get("peak_tflops")
     if peak is not None and not 0 < peak < float("inf"):
         raise UsageError(f"peak_tflops takes a positive number; not {peak!r}")
+    if not isinstance(step_time := question.get("step_time"), str | None):
+        raise UsageError(f"step_time takes a time with its unit, as in '51ms'; not {step_time!r}")
     return _native.Query(
         size=ctypes.sizeof(_native.Query),
         ranks=_listed("rank", question.get("rank")),
@@ -90,4 +105,9 @@ def query(question: Question, screen_arguments: str | None) -> _native.Query:
         limit=_native.SIZE_MAX if limit == "all" else _count("limit", limit, _native.SIZE_MAX),
         screen_width=shutil.get_terminal_size(USUAL_SCREEN).columns,
         screen_arguments=encode(screen_arguments),
+        step_time=encode(step_time),
+        speedups=_repeated(question.get("speedup")),
+        removals=_repeated(question.get("remove")),
+        graphs=bool(question.get("graphs")),
+        critical=bool(question.get("critical")),
     )

@@ -10,13 +10,15 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from . import _native
-from ._query import PathName, Reading
+from ._query import PathName, Question, Reading
 from ._questions import Questions
 from ._session import Session, hold
 
 if TYPE_CHECKING:
     from distributed import Client
     from typing_extensions import Self, Unpack
+
+    from ._table import Table
 
 MOST_REPEATED_PATHS = 2
 
@@ -29,6 +31,11 @@ class Run(Questions):
 
     def _session(self) -> Session:
         return self._opened
+
+    # The other commands' methods are shared with `torch.profile`, whose `path` is its trace's.
+    def path(self, **question: Unpack[Question]) -> Table:
+        """The critical path of a typical step."""
+        return self.ask("path", **question)
 
     def close(self) -> None:
         """Free its memory and temporary files now. Its tables stay usable."""

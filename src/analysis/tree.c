@@ -227,3 +227,14 @@ module_tree *build_module_tree(const step_basis *basis, bool unfolded)
     }
     return tree;
 }
+
+slice kind_of_module(slice path, char separator)
+{
+    slice leaf = path;
+    while (next_path_part(&path, separator, &leaf))
+        continue;
+    slice stem = leaf;
+    while (stem.length && is_digit(stem.at[stem.length - 1]))
+        stem.length--;
+    return stem.length > 1 && slice_ends(stem, "_") ? (slice){stem.at, stem.length - 1} : leaf;
+}

@@ -48,6 +48,9 @@ const char *folded_path(arena *owner, const module_tree *folded, const char *pat
 /* Moves the next part of a module's path from *rest to *part. False once nothing is left. */
 bool next_path_part(slice *rest, char separator, slice *part);
 
+/* The last part of a module's path without its instance number: all the RMSNorms count together. */
+slice kind_of_module(slice path, char separator);
+
 /* What separates the parts of the run's module paths. */
 char path_separator(const run *whole);
 

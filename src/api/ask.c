@@ -21,6 +21,8 @@ static const struct shown_view {
     {&replays_view, screen_replays},
     {&calls_view, screen_calls},
     {&requests_view, screen_requests},
+    {&whatif_view, screen_whatif},
+    {&path_view, screen_path},
     {&check_view, screen_check},
 };
 
@@ -36,6 +38,11 @@ static void show_view(question_call *call)
     if (call->query.by && (call->query.raw || !entry->view->groupings))
         fail(FAIL_USAGE, "%s%s has no --by; `opledger %s --help` lists its options", name,
              call->query.raw ? " --raw" : "", name);
+    if (call->query.critical && (call->query.raw || !entry->view->takes_critical))
+        fail(FAIL_USAGE, "%s%s has no --critical; `opledger %s --help` lists its options", name,
+             call->query.raw ? " --raw" : "", name);
+    if ((call->query.speedups || call->query.removals || call->query.graphs) && !entry->view->takes_changes)
+        fail(FAIL_USAGE, "%s takes no changes; `opledger whatif` does", name);
     call->question.by = parse_grouping(&call->scratch, call->query.by, entry->view->groupings);
     call->answer->rows = answer_view(entry->view, &call->question);
     screen painted;

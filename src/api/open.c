@@ -19,18 +19,6 @@ static scope_source parse_scopes(const char *name)
     fail(FAIL_USAGE, "--scopes takes auto, recorder, paths, mstx, modules, ranges or python; not '%s'", name);
 }
 
-static bool parse_duration(slice words, int64_t *ns)
-{
-    static const char *const units[] = {"ns", "us", "ms", "s"};
-    for (size_t at = 0; at < COUNT_OF(units); at++)
-        if (slice_ends(words, units[at]))
-            return parse_scaled(slice_trim((slice){words.at, words.length - strlen(units[at])}), 3 * (int)at, ns) ==
-                       NUMBER_OK &&
-                   *ns >= 0;
-    *ns = slice_is(words, "0") ? 0 : *ns;
-    return !words.length || slice_is(words, "0");
-}
-
 static void parse_window(const char *window, link_options *options)
 {
     slice to = slice_of(window), from;

@@ -72,10 +72,16 @@ bool pipeline_is_cancelled(provider *self)
     return handle_of(self)->options.progress && !report_progress(handle_of(self), 0);
 }
 
+static unsigned digest_needs(const file_job *job)
+{
+    unsigned needs = job->pass->run->needs;
+    return job->index < USUAL_GRAPHS || needs & NEED_GRAPH_RANKS ? needs : needs & ~(unsigned)NEED_GRAPH;
+}
+
 static void read_digests(file_job *job, source *input)
 {
     const link_options *options = &job->pass->handle->link_options;
-    job->digests = digest_file_read(input, job->pass->run->needs);
+    job->digests = digest_file_read(input, digest_needs(job));
     if (!options->scopes && !options->step_range && !options->has_window && !options->infers)
         return;
     digest_add_anomaly(&job->arena, &((lone_digest *)job->digests.at[0])->digest, ANOMALY_OPTIONS_IGNORED, 0);
@@ -116,7 +122,7 @@ static void digest_file(void *context)
     file_job *job = context;
     charge_file(job);
     EACH(ledger, &job->ledgers) {
-        const lone_digest *reduced = digest_ledger(*ledger, job->pass->run->needs, job->pass->threads_per_file);
+        const lone_digest *reduced = digest_ledger(*ledger, digest_needs(job), job->pass->threads_per_file);
         vec_push(&job->arena, &job->digests, reduced);
     }
     with_lock(&job->pass->lock, adopt_digests, job);

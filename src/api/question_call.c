@@ -38,11 +38,19 @@ static void answer_call(void *context)
                                   .unfolded = query->limit == SIZE_MAX,
                                   .infers = call->handle->link_options.infers,
                                   .peak_tflops = query->peak_tflops,
+                                  .has_step_range = call->handle->link_options.step_range != NULL,
+                                  .shows_critical = query->critical,
+                                  .speedups = query->speedups,
+                                  .removals = query->removals,
+                                  .uses_graphs = query->graphs,
                                   .limit = query->limit ? query->limit : SIZE_MAX};
     question->chosen.ranks = parse_number_set(&call->scratch, "--rank", query->ranks);
     question->chosen.steps = parse_number_set(&call->scratch, "--steps", query->steps);
     question->chosen.phases = parse_phases(query->phases);
     question->chosen.module = parse_module(&call->scratch, query->module);
+    if (query->step_time &&
+        (!parse_duration(slice_of(query->step_time), &question->step_time_ns) || !question->step_time_ns))
+        fail(FAIL_USAGE, "--step-time takes a time with its unit, as in 51ms; not '%s'", query->step_time);
 
     call->body(call);
     add_run_notes(answer->rows, question);

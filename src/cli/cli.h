@@ -20,6 +20,11 @@ typedef enum {
     OPTION_LIMIT,
     OPTION_ALL,
     OPTION_PEAK_TFLOPS,
+    OPTION_CRITICAL,
+    OPTION_SPEEDUP,
+    OPTION_REMOVE,
+    OPTION_GRAPHS,
+    OPTION_STEP_TIME,
     OPTION_FAIL_ABOVE,
     OPTION_PORT,
     OPTION_TO,
@@ -51,6 +56,7 @@ _Static_assert(OPTION_COUNT <= 64, "each option is one bit of `takes`");
 #define TAKES_SELECTION (TAKES(RANK) | TAKES(STEPS) | TAKES(PHASE) | TAKES(MODULE))
 #define TAKES_TABLE (TAKES(FORMAT) | TAKES(LIMIT) | TAKES(ALL))
 #define TAKES_USUAL (TAKES_READING | TAKES_SELECTION | TAKES_TABLE)
+#define TAKES_WHOLE_STEPS (TAKES_READING | TAKES_TABLE | TAKES(RANK) | TAKES(STEPS) | TAKES(STEP_TIME))
 #define TAKES_USUAL_OF_EVENTS (TAKES_EVENTS | TAKES_SELECTION | TAKES_TABLE)
 
 typedef struct {
@@ -86,10 +92,19 @@ typedef struct {
 /* The first is the default command, and the last has no name. */
 extern const command commands[];
 
+enum { MOST_REPEATS = 64 };
+
+/* The values of an option that may be given several times. A NULL follows the last. */
+typedef struct {
+    const char *at[MOST_REPEATS + 1];
+    size_t count;
+} repeated_option;
+
 struct invocation {
     const command *command;
     bool command_was_named;
     const char *options[OPTION_COUNT]; /* NULL if absent; "" for a switch */
+    repeated_option speedups, removals;
     const char *const *operands;
     size_t operand_count;
 };

@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 
 #define WHERE "Where the time went"
+#define GAIN "What a change would save"
 #define RECORD "Recording"
 #define ELSEWHERE "Take it elsewhere"
 #define COMPARE "Compare"
@@ -14,7 +15,7 @@ const command commands[] = {
     {.name = "summary",
      .group = WHERE,
      .run = run_view,
-     .takes = TAKES_USUAL,
+     .takes = TAKES_USUAL | TAKES(STEP_TIME),
      .operands = "PATH...",
      .brief = "one screen on a typical step (the default)",
      .details = "As CSV or JSON: one row for each rank and device.",
@@ -22,7 +23,7 @@ const command commands[] = {
     {.name = "findings",
      .group = WHERE,
      .run = run_view,
-     .takes = TAKES_READING | TAKES_TABLE | TAKES(RANK) | TAKES(STEPS),
+     .takes = TAKES_WHOLE_STEPS,
      .operands = "PATH...",
      .brief = "why the step is slow, and what each fix could save",
      .details = "Findings come by the most that each could save in a step. Savings overlap, so they do not add up.",
@@ -30,7 +31,7 @@ const command commands[] = {
     {.name = "layers",
      .group = WHERE,
      .run = run_view,
-     .takes = TAKES_USUAL | TAKES(BY) | TAKES(PEAK_TFLOPS),
+     .takes = TAKES_USUAL | TAKES(BY) | TAKES(PEAK_TFLOPS) | TAKES(CRITICAL) | TAKES(STEP_TIME),
      .operands = "PATH...",
      .brief = "time by module: forward, backward, recompute, optimizer",
      .details =
@@ -51,7 +52,7 @@ const command commands[] = {
     {.name = "kernels",
      .group = WHERE,
      .run = run_view,
-     .takes = TAKES_USUAL | TAKES(BY) | TAKES(RAW),
+     .takes = TAKES_USUAL | TAKES(BY) | TAKES(RAW) | TAKES(CRITICAL) | TAKES(STEP_TIME),
      .operands = "PATH...",
      .brief = "device time by kernel, or each kernel with its op",
      .details = "--by: class (in place of names), module, phase, op, shapes, rank, step.",
@@ -124,6 +125,29 @@ const command commands[] = {
      .brief = "the block of kernels that repeats inside a graph replay",
      .details = "For replays that have no labels, even with --infer.",
      .examples = "opledger replays trace.json.gz"},
+    {.name = "whatif",
+     .group = GAIN,
+     .run = run_view,
+     .takes = TAKES_WHOLE_STEPS | TAKES(SPEEDUP) | TAKES(REMOVE) | TAKES(GRAPHS),
+     .yields = YIELDS_WHEN_ALONE,
+     .operands = "[CHANGE...] PATH...",
+     .brief = "the real step, and what changes would make of it",
+     .details =
+         "Changes apply together. With none, it ranks the changes worth most.\nA selector is module:GLOB, op:GLOB, "
+         "kernel:GLOB, source:GLOB, class:NAME, phase:NAME, kind:NAME or rank:LIST; + joins several that must all "
+         "hold.",
+     .examples =
+         "opledger whatif trace.json.gz\nopledger whatif --speedup 'class:matrix product=2' --remove phase:recompute "
+         "trace.json.gz\nopledger whatif --graphs --step-time 51ms trace.json.gz"},
+    {.name = "path",
+     .group = GAIN,
+     .run = run_view,
+     .takes = TAKES_WHOLE_STEPS,
+     .yields = YIELDS_WHEN_ALONE,
+     .operands = "PATH...",
+     .brief = "the critical path of a typical step, as a short story",
+     .details = "As CSV or JSON: one row for each rank, resource, module and phase. The rows add up to the real step.",
+     .examples = "opledger path trace.json.gz\nopledger layers --critical trace.json.gz"},
     {.name = "diff",
      .group = COMPARE,
      .run = run_diff,
@@ -152,7 +176,7 @@ const command commands[] = {
     {.name = "report",
      .group = ELSEWHERE,
      .run = run_report,
-     .takes = TAKES_READING | TAKES_SELECTION | TAKES(PEAK_TFLOPS) | TAKES(OUTPUT),
+     .takes = TAKES_READING | TAKES_SELECTION | TAKES(PEAK_TFLOPS) | TAKES(STEP_TIME) | TAKES(OUTPUT),
      .operands = "-o FILE PATH...",
      .brief = "one HTML file that works offline",
      .details = "It holds aggregates, not events, so it is small enough to attach to a pull request.",

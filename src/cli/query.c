@@ -97,6 +97,11 @@ int build_query(opl_query *out, const invocation *call)
                        .limit = limit,
                        .screen_width = for_people ? screen_width() : 0,
                        .screen_colour = wants_colour(),
-                       .screen_arguments = repeated_arguments(call)};
+                       .screen_arguments = repeated_arguments(call),
+                       .step_time = options[OPTION_STEP_TIME],
+                       .speedups = call->speedups.count ? call->speedups.at : NULL,
+                       .removals = call->removals.count ? call->removals.at : NULL,
+                       .graphs = options[OPTION_GRAPHS] != NULL,
+                       .critical = options[OPTION_CRITICAL] != NULL};
     return option_real(call, OPTION_PEAK_TFLOPS, false, &out->peak_tflops);
 }

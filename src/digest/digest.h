@@ -7,11 +7,16 @@
 #ifndef OPL_DIGEST_DIGEST_H
 #define OPL_DIGEST_DIGEST_H
 
+#include "graph/graph.h"
 #include "ledger/gaps.h"
 #include "semantics/cost.h"
 
 /* Below this, a host gap is the ordinary work between two launches. */
 enum { SHORT_GAP_NS = 500000 };
+
+/* A graph is far larger than the rest of a digest. Without NEED_GRAPH_RANKS only this many of a run's files get one,
+ * which is plenty for a typical step. */
+enum { USUAL_GRAPHS = 64 };
 
 typedef enum { SITE_DEVICE, SITE_HOST, SITE_IDLE } site_role;
 
@@ -180,6 +185,7 @@ typedef struct {
     VEC(metric_curve) metrics; /* By device, the main metrics first, then by name. */
     VEC(memory_curve) memory_curves;
     VEC(memory_holder) memory_holders; /* By device, then by the time of the peak. */
+    graph graph;
 
     /* The rest is not stored. The run sets it; see captures.h. */
     int64_t work_count, work_ns; /* Of its device events or, without any, of its ops. */

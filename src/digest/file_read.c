@@ -133,6 +133,7 @@ static void check_digest(file_reader *reader, digest *one)
     EACH(each, &one->cells)
         events += reader->shared.sites.at[each->key.site].role == SITE_DEVICE ? each->count : 0;
     require(reader, (size_t)events == one->durations.count && one->hosts.count == one->steps.count + 1);
+    require(reader, graph_is_sound(&one->graph));
 }
 
 static void begin_digest(file_reader *reader, stored_rows header)

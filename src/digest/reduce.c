@@ -222,6 +222,8 @@ static void reduce_work(reducer *state)
         reduce_metrics(state);
     if (state->needs & NEED_MEMORY)
         reduce_memory(state);
+    if (state->needs & NEED_GRAPH)
+        state->out->digest.graph = build_graph(state->ledger, state->arena, state->needs);
     reduce_fingerprint(state);
 }
 

@@ -27,7 +27,7 @@ static block_place find_block(const name_id *kernels, size_t count)
 typedef struct {
     block_place place;
     size_t first_row;
-} graph;
+} known_graph;
 
 void reduce_replays(reducer *state)
 {
@@ -46,14 +46,14 @@ void reduce_replays(reducer *state)
     }
     digest *out = &state->out->digest;
     names *sequences = names_new(state->arena);
-    VEC(graph) graphs = {0};
+    VEC(known_graph) graphs = {0};
     EACH(one, &replays) {
         size_t number =
             names_add(sequences, (slice){(const char *)one->kernels.at, one->kernels.count * sizeof(name_id)}) - 1;
         if (number >= MOST_GRAPHS)
             continue;
         if (number == graphs.count) {
-            graph added = {find_block(one->kernels.at, one->kernels.count), out->replay_blocks.count};
+            known_graph added = {find_block(one->kernels.at, one->kernels.count), out->replay_blocks.count};
             vec_push(state->arena, &graphs, added);
             for (size_t at = 0; at < added.place.length; at++)
                 vec_push(state->arena, &out->replay_blocks,
@@ -62,7 +62,7 @@ void reduce_replays(reducer *state)
                                          .name = one->kernels.at[added.place.first + at],
                                          .repeats = (uint32_t)added.place.repeats});
         }
-        const graph *known = &graphs.at[number];
+        const known_graph *known = &graphs.at[number];
         for (size_t at = 0; at < known->place.length * known->place.repeats; at++) {
             const device_event *event = &whole->events.at[one->events.at[known->place.first + at]];
             replay_kernel *row = &out->replay_blocks.at[known->first_row + at % known->place.length];

@@ -62,6 +62,19 @@ const digest_section digest_sections[] = {
     SECTION(memory_curves, .needs = NEED_MEMORY),
     SECTION(memory_holders, .needs = NEED_MEMORY, .name_words = WORD_OF(memory_holder, module),
             .step_words = WORD_OF(memory_holder, step), .codes = {CODE(memory_holder, phase, PHASE_COUNT, PHASE_UNKNOWN)}),
+    /* graph_is_sound() checks these together. */
+    SECTION(graph.facts, .needs = NEED_GRAPH),
+    SECTION(graph.lanes, .needs = NEED_GRAPH),
+    SECTION(graph.steps, .needs = NEED_GRAPH),
+    SECTION(graph.nodes, .needs = NEED_GRAPH),
+    SECTION(graph.labels, .needs = NEED_GRAPH,
+            .name_words = WORD_OF(node_label, module) | WORD_OF(node_label, op) | WORD_OF(node_label, kernel) |
+                          WORD_OF(node_label, source),
+            .codes = {CODE(node_label, phase, PHASE_COUNT, PHASE_UNKNOWN), CODE(node_label, kind, KIND_COUNT, KIND_COMPUTE),
+                      CODE(node_label, work_class, CLASS_COUNT, CLASS_OTHER)}),
+    SECTION(graph.enclosures, .needs = NEED_GRAPH, .name_words = WORD_OF(enclosure, name)),
+    SECTION(graph.collectives, .needs = NEED_GRAPH,
+            .name_words = WORD_OF(graph_collective, group) | WORD_OF(graph_collective, members)),
 };
 // clang-format on
 

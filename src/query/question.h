@@ -29,10 +29,18 @@ typedef struct question {
     unsigned by; /* The groupings that --by names. */
     bool raw;
     bool has_window;
-    bool unfolded;      /* Repeated layers are to be listed one by one. */
-    bool infers;        /* --infer or --labels-from was given. */
-    double peak_tflops; /* 0 if not given */
-    size_t limit;       /* The most rows to give; SIZE_MAX for all. */
+    bool unfolded;       /* Repeated layers are to be listed one by one. */
+    bool infers;         /* --infer or --labels-from was given. */
+    double peak_tflops;  /* 0 if not given */
+    bool has_step_range; /* The user said which ranges are steps. */
+    bool shows_critical;
+    int64_t step_time_ns; /* The real step as the user measured it, or 0. */
+
+    /* The changes to predict. Each list ends with NULL, or is NULL. */
+    const char *const *speedups, *const *removals;
+    bool uses_graphs;
+
+    size_t limit; /* The most rows to give; SIZE_MAX for all. */
 } question;
 
 static inline const run *question_run(const question *question, unsigned needs)

@@ -144,3 +144,15 @@ bool selects_span(const selection *chosen, const links *linked, uint32_t span_at
                         linked_step_number(linked, step_of(linked, &linked->trace->spans.at[span_at], step_hint))) &&
            selects_owner(chosen, name_text(linked->trace->names, owner.module), owner.phase);
 }
+
+bool parse_duration(slice words, int64_t *ns)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    for (size_t at = 0; at < COUNT_OF(units); at++)
+        if (slice_ends(words, units[at]))
+            return parse_scaled(slice_trim((slice){words.at, words.length - strlen(units[at])}), 3 * (int)at, ns) ==
+                       NUMBER_OK &&
+                   *ns >= 0;
+    *ns = slice_is(words, "0") ? 0 : *ns;
+    return !words.length || slice_is(words, "0");
+}

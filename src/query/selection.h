@@ -17,6 +17,9 @@ typedef struct {
 number_set parse_number_set(arena *owner, const char *option, const char *list);
 unsigned parse_phases(const char *list);
 
+/* Reads a time with its unit, such as "1.5ms". Empty text is valid, and leaves *ns as it is. */
+bool parse_duration(slice words, int64_t *ns);
+
 /* The glob for a module as a user or a screen writes it. */
 const char *parse_module(arena *owner, const char *shown);
 

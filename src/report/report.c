@@ -232,7 +232,7 @@ static void end_report(export_target *to, const table_list *tables)
 void export_report(export_target *to, const question *question)
 {
     text *out = &to->out.text;
-    question_run(question, overview_needs() | metrics_view.needs | memory_view.needs);
+    question_run(question, overview_needs(question) | metrics_view.needs | memory_view.needs);
     table_list tables = overview_tables(question);
     step_basis basis = find_step_basis(question);
     begin_report(to, "report", headline_text(tables.at[0], "verdict"));

@@ -145,6 +145,11 @@ static void draw_tree(screen *to, const table *rows)
 void screen_layers(screen *to, const table *rows)
 {
     bool by_host = headline_integer(rows, "by_host");
+    if (table_column(rows, "critical_ns") != NONE) {
+        draw_critical(to, rows, "Modules",
+                      "events|exposed_ns|idle_ns|wall_ns|flops|tensor_bytes|estimated_ns|tflops|peak_share");
+        return;
+    }
     if (!table_detail(rows, "tree")) {
         draw_table(to, rows,
                    &(table_look){.share_of = by_host ? "host_ns" : "wall_ns",

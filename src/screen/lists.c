@@ -52,6 +52,10 @@ void screen_kernels(screen *to, const table *rows)
         screen_next(to, "kernels --raw --format csv", "for every column");
         return;
     }
+    if (table_column(rows, "critical_ns") != NONE) {
+        draw_critical(to, rows, "Kernels", "kind|exposed_ns|min_ns|median_ns|max_ns");
+        return;
+    }
     draw_per_step(to, rows, "Kernels by device time",
                   (table_look){.divided = "events|device_ns",
                                .share_of = "device_ns",

@@ -25,6 +25,8 @@ void screen_collectives(screen *to, const table *rows);
 void screen_ranks(screen *to, const table *rows);
 void screen_replays(screen *to, const table *rows);
 void screen_diff(screen *to, const table *rows);
+void screen_whatif(screen *to, const table *rows);
+void screen_path(screen *to, const table *rows);
 void screen_check(screen *to, const table *rows);
 
 enum { USUAL_ROWS = 18, BAR_WIDTH = 10 };
@@ -58,6 +60,12 @@ void draw_outside_steps(screen *to, const table *rows);
 /* Each of these draws nothing unless the table has that detail or figure. */
 void draw_largest_replay(screen *to, const table *rows);
 void draw_efficiency(screen *to, const table *rows);
+
+/* One line on the real step, from the headline that explain_prediction() writes. */
+void draw_real_step_line(screen *to, const table *rows);
+
+/* The whole screen of a view that was asked for --critical. */
+void draw_critical(screen *to, const table *rows, const char *subject, const char *hidden);
 
 /* One row of a table of findings, in full or cut to one line. */
 void draw_finding(screen *to, const table *findings, size_t row, bool has_steps, bool in_full);

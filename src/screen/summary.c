@@ -124,6 +124,7 @@ void screen_summary(screen *to, const table *rows)
     screen facts = blank_like(to), ending = blank_like(to);
     screen_paragraph(to, STYLE_STRONG, 0, "%s", headline_text(rows, "verdict"));
     draw_heading(&facts, rows);
+    draw_real_step_line(&facts, rows);
     const char *split = parts_in_words(to, table_detail(rows, "split"), SIZE_MAX, true);
     const char *classes = parts_in_words(to, table_detail(rows, "classes"), MOST_CLASSES, false);
     if (*split)

@@ -25,7 +25,10 @@ typedef enum {
     NEED_MEMORY = 1 << 8,
     NEED_COLLECTIVES = 1 << 9,
     NEED_REPLAYS = 1 << 10,
-    NEED_GRAPH = 1 << 11, /* What replay starts from: stated waits, and the times of Python frames. */
+    NEED_GRAPH = 1 << 11,        /* What replay starts from: stated waits, and the times of Python frames. */
+    NEED_GRAPH_DETAIL = 1 << 12, /* The ops and frames around every stretch of host time. */
+    NEED_GRAPH_STEPS = 1 << 13,  /* All the steps of a long capture, and not only enough of the first. */
+    NEED_GRAPH_RANKS = 1 << 14,  /* A graph for every file, however many there are. */
 } need;
 
 typedef enum {

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "analysis/basis.h"
+#include "analysis/replay/prediction.h"
 #include "base/sort.h"
 #include "base/units.h"
 #include "semantics/kernel_class.h"
@@ -26,6 +27,7 @@ typedef struct {
         VEC(double) samples; /* those that are not 0 */
         sample_summary summary;
         int64_t mean_ns;
+        double device_ns; /* Its events' whole durations in a step, whatever ran beside them. */
     } sides[SIDES];
 } diff_row;
 
@@ -59,7 +61,7 @@ typedef struct {
 typedef struct {
     step_key step;
     double devices, total_ns;
-} step_sample;
+} whole_sample;
 
 typedef struct {
     struct row_in_step {
@@ -76,7 +78,7 @@ static void add_side(differ *state, const step_basis *basis, int side)
     rollup *devices = question_rollup(&whole_steps, 0, BY_RANK | BY_DEVICE | BY_CAPTURE | BY_STEP,
                                       state->by_host ? OF_HOST : OF_WALL);
     rollup_sort(devices, ORDER_BY_KEY);
-    MAP(step_sample) steps = {0};
+    MAP(whole_sample) steps = {0};
     EACH(each, &devices->groups)
         map_row(state->arena, &steps, &((step_key){each->key.capture, each->key.step}))->devices++;
 
@@ -92,6 +94,7 @@ static void add_side(differ *state, const step_basis *basis, int side)
             struct row_in_step place = {{each->key.capture, each->key.step},
                                         map_intern(state->arena, &state->rows, &key)};
             state->rows.at[place.row].sides[side].is_present = true;
+            state->rows.at[place.row].sides[side].device_ns += per_step(basis, each->sum.device_ns);
             map_row(state->arena, &samples, &place)->time_ns += wall_or_self_ns(&each->sum, state->by_host);
         }
     }
@@ -165,6 +168,8 @@ static void put_row(table *out, const differ *state, const diff_row *row, double
                                                       : "same");
     put_integer(out, round_capped(fmin(old->summary.least, new->summary.least)));
     put_integer(out, round_capped(fmax(old->summary.most, new->summary.most)));
+    put_integer(out, round_capped(old->device_ns));
+    put_integer(out, round_capped(new->device_ns));
 }
 
 static const char *device_of(const question *question)
@@ -255,7 +260,31 @@ static const char *describe_comparison(arena *owner, const comparison *found)
         signed_duration(owner, delta_ns), delta_ns > 0 ? "+" : "", as_percent(ratio(delta_ns, old_ns)).text, interval);
 }
 
-static void explain(table *to, arena *scratch, const comparison *found)
+static const char *describe_real_change(arena *owner, const prediction *const real[SIDES])
+{
+    for (int side = 0; side < SIDES; side++)
+        if (real[side]->refusal)
+            return real[side]->model
+                       ? arena_printf(owner, "The change without the profiler is not known: in the %s run, %s.",
+                                      side == OLD ? "old" : "new", real[side]->refusal)
+                       : NULL;
+    double old_ns = real_step_ns(real[OLD]), delta_ns = real_step_ns(real[NEW]) - old_ns;
+    bool is_measured = real[OLD]->source != COST_ESTIMATED && real[NEW]->source != COST_ESTIMATED;
+    return arena_printf(owner, "Without the profiler, %s: %s to %s, %s (%s%s).",
+                        is_measured ? "as measured" : "by estimate", as_duration(old_ns).text,
+                        as_duration(old_ns + delta_ns).text, signed_duration(owner, delta_ns), delta_ns > 0 ? "+" : "",
+                        as_percent(ratio(delta_ns, old_ns)).text);
+}
+
+static const prediction *predict_side(const question *side)
+{
+    /* A step time that the user gives could be that of only one side. */
+    question whole_steps = about_whole_steps(side);
+    whole_steps.step_time_ns = 0;
+    return predict_step(&whole_steps, prediction_needs(side));
+}
+
+static void explain(table *to, arena *scratch, const comparison *found, const prediction *const real[SIDES])
 {
     double delta_ns = found->new_steps.mean - found->old_steps.mean;
     headline_add_text(to, "verdict", describe_comparison(scratch, found));
@@ -266,9 +295,15 @@ static void explain(table *to, arena *scratch, const comparison *found)
                          found->has_interval ? round_capped(delta_ns - found->margin_ns) : UNKNOWN);
     headline_add_integer(to, "high_ns", COLUMN_NS,
                          found->has_interval ? round_capped(delta_ns + found->margin_ns) : UNKNOWN);
+    int64_t real_ns[SIDES];
+    for (int side = 0; side < SIDES; side++)
+        real_ns[side] = real[side]->refusal ? UNKNOWN : round_capped(real_step_ns(real[side]));
+    headline_add_text(to, "real_change", describe_real_change(scratch, real));
+    headline_add_integer(to, "real_delta_ns", COLUMN_NS,
+                         real_ns[OLD] == UNKNOWN || real_ns[NEW] == UNKNOWN ? UNKNOWN : real_ns[NEW] - real_ns[OLD]);
     table *out = table_add_detail(to, "runs");
     TABLE_COLUMNS(out, {"run", COLUMN_TEXT}, {"steps", COLUMN_COUNT}, {"mean_ns", COLUMN_NS},
-                  {"shortest_ns", COLUMN_NS}, {"longest_ns", COLUMN_NS});
+                  {"shortest_ns", COLUMN_NS}, {"longest_ns", COLUMN_NS}, {"real_step_ns", COLUMN_NS});
     for (int side = 0; side < SIDES; side++) {
         const sample_summary *steps = side == OLD ? &found->old_steps : &found->new_steps;
         put_text(out, side == OLD ? "old" : "new");
@@ -276,6 +311,7 @@ static void explain(table *to, arena *scratch, const comparison *found)
         put_integer(out, round_capped(steps->mean));
         put_integer_if(out, steps->count > 0, round_capped(steps->least));
         put_integer_if(out, steps->count > 0, round_capped(steps->most));
+        put_known(out, real_ns[side]);
     }
 }
 
@@ -284,8 +320,8 @@ comparison compare_runs(const question *old_run, const question *new_run)
     unsigned by = new_run->by;
     differ state = {
         .arena = new_run->scratch, .names = names_new(new_run->scratch), .by = by ? by : BY_MODULE | BY_PHASE};
-    question_run(old_run, DIFF_NEEDS);
-    question_run(new_run, DIFF_NEEDS);
+    question_run(old_run, DIFF_NEEDS | prediction_needs(old_run));
+    question_run(new_run, DIFF_NEEDS | prediction_needs(new_run));
     step_basis sides[SIDES] = {find_step_basis(old_run), find_step_basis(new_run)};
     state.by_host = sides[OLD].by_host || sides[NEW].by_host;
     for (int side = 0; side < SIDES; side++)
@@ -304,7 +340,8 @@ comparison compare_runs(const question *old_run, const question *new_run)
     table *out = table_new(new_run->answer, "diff");
     add_grouping_columns(out, state.by);
     TABLE_COLUMNS(out, {"old_ns", COLUMN_NS}, {"new_ns", COLUMN_NS}, {"delta_ns", COLUMN_NS}, {"low_ns", COLUMN_NS},
-                  {"high_ns", COLUMN_NS}, {"verdict", COLUMN_TEXT}, {"min_ns", COLUMN_NS}, {"max_ns", COLUMN_NS});
+                  {"high_ns", COLUMN_NS}, {"verdict", COLUMN_TEXT}, {"min_ns", COLUMN_NS}, {"max_ns", COLUMN_NS},
+                  {"old_device_ns", COLUMN_NS}, {"new_device_ns", COLUMN_NS});
     EACH(row, &state.rows)
         put_row(out, &state, row, RISK / (double)MAX(compared, 1));
     add_notes(out, &state, sides);
@@ -316,6 +353,6 @@ comparison compare_runs(const question *old_run, const question *new_run)
                         sides[OLD].has_steps || sides[NEW].has_steps,
                         state.by_host,
                         has_interval ? welch_margin(state.whole[OLD], state.whole[NEW], RISK) : 0};
-    explain(out, state.arena, &found);
+    explain(out, state.arena, &found, (const prediction *[]){predict_side(old_run), predict_side(new_run)});
     return found;
 }

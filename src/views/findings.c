@@ -33,5 +33,6 @@ static table *tabulate(const question *question)
 const view findings_view = {
     .name = "findings",
     .needs = DIAGNOSIS_NEEDS,
+    .further_needs = prediction_needs,
     .tabulate = tabulate,
 };

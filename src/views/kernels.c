@@ -1,5 +1,6 @@
 /* Device events by name, or one by one. */
 #include "base/sort.h"
+#include "views/replay.h"
 #include "views/views.h"
 
 typedef struct {
@@ -69,6 +70,7 @@ static table *total_by_name(const question *question)
     add_grouping_columns(out, by);
     TABLE_COLUMNS(out, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"exposed_ns", COLUMN_NS},
                   {"min_ns", COLUMN_NS}, {"median_ns", COLUMN_NS}, {"max_ns", COLUMN_NS});
+    critical_columns *on_path = add_critical_columns(out, question, rolled, by | by_name, false);
     EACH(each, &rolled->groups) {
         const i64_vec *durations = &each->durations;
         if (by_name)
@@ -80,6 +82,7 @@ static table *total_by_name(const question *question)
         put_known(out, durations->count ? durations->at[0] : UNKNOWN);
         put_known(out, durations->count ? sorted_median(durations->at, durations->count) : UNKNOWN);
         put_known(out, durations->count ? vec_last(durations) : UNKNOWN);
+        put_critical(out, on_path, &each->key);
     }
     return out;
 }
@@ -101,6 +104,8 @@ const view kernels_view = {
     .grouped_by = BY_KERNEL,
     .needs = NEED_DURATIONS,
     .groupings = BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES | BY_CLASS,
+    .further_needs = critical_column_needs,
+    .takes_critical = true,
     .takes_raw = true,
     .visits_events = is_raw,
     .tabulate = tabulate,

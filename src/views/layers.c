@@ -2,6 +2,7 @@
  * tree for the screen includes them. */
 #include "analysis/efficiency.h"
 #include "analysis/tree.h"
+#include "views/replay.h"
 #include "views/views.h"
 
 const char *missing_modules_hint(const question *question)
@@ -25,12 +26,13 @@ static table *tabulate(const question *question)
 {
     unsigned by = BY_MODULE | BY_PHASE | question->by;
     rollup *rolled = question_rollup(question, NEED_COSTS, by, OF_ALL);
-    rollup_sort(rolled, ORDER_BY_WALL);
     table *out = table_new(question->answer, "layers");
     add_grouping_columns(out, by);
     TABLE_COLUMNS(out, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"exposed_ns", COLUMN_NS},
                   {"idle_ns", COLUMN_NS}, {"wall_ns", COLUMN_NS}, {"host_ns", COLUMN_NS});
     add_efficiency_columns(out);
+    critical_columns *on_path = add_critical_columns(out, question, rolled, by, true);
+    rollup_sort(rolled, ORDER_BY_WALL);
     peak_rates peak = find_peak_rates(question);
     bool any_untimed = untimed_file(rolled->run, &question->chosen) != NULL;
     bool all_untimed = is_all_untimed(rolled->run, &question->chosen);
@@ -45,6 +47,7 @@ static table *tabulate(const question *question)
         put_integer_if(out, is_timed, wall_ns(&each->sum));
         put_integer(out, each->sum.self_ns);
         put_efficiency(out, group_efficiency(rolled, each, &peak));
+        put_critical(out, on_path, &each->key);
     }
     const char *hint = missing_modules_hint(question);
     if (hint)
@@ -108,7 +111,7 @@ static void explain(table *to, const question *question)
 {
     step_basis basis = find_step_basis(question);
     explain_basis(to, &basis);
-    if (question->by & (BY_RANK | BY_STEP))
+    if (question->by & (BY_RANK | BY_STEP) || question->shows_critical)
         return;
     const module_tree *tree = build_module_tree(&basis, question->unfolded);
     headline_add_text(to, "separator", (char[]){tree->separator, '\0'});
@@ -123,6 +126,8 @@ const view layers_view = {
     .name = "layers",
     .needs = NEED_COSTS,
     .groupings = BY_RANK | BY_STEP | BY_MODULE | BY_PHASE,
+    .further_needs = critical_column_needs,
+    .takes_critical = true,
     .takes_untimed = true,
     .tabulate = tabulate,
     .explain = explain,

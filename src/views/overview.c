@@ -3,15 +3,17 @@
 
 #include "views/views.h"
 
-static const view *const overview[] = {&summary_view,     &findings_view, &layers_view, &ops_view,
-                                       &kernels_view,     &steps_view,    &idle_view,   &copies_view,
-                                       &collectives_view, &ranks_view,    &check_view};
+static const view *const overview[] = {&summary_view, &findings_view, &layers_view, &ops_view,         &kernels_view,
+                                       &steps_view,   &idle_view,     &copies_view, &collectives_view, &ranks_view,
+                                       &check_view,   &whatif_view,   &path_view};
 
-unsigned overview_needs(void)
+unsigned overview_needs(const question *question)
 {
+    struct question plain = *question;
+    plain.by = 0;
     unsigned needs = 0;
     for (size_t i = 0; i < COUNT_OF(overview); i++)
-        needs |= view_needs(overview[i], &(question){0});
+        needs |= view_needs(overview[i], &plain);
     return needs;
 }
 
@@ -20,7 +22,7 @@ table_list overview_tables(const question *question)
     struct question plain = *question;
     plain.by = 0;
     plain.raw = false;
-    bool is_timed = !is_all_untimed(question_run(question, overview_needs()), &question->chosen);
+    bool is_timed = !is_all_untimed(question_run(question, overview_needs(question)), &question->chosen);
     table_list tables = {0};
     for (size_t i = 0; i < COUNT_OF(overview); i++)
         if (is_timed || overview[i]->takes_untimed)

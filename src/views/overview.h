@@ -7,7 +7,7 @@
 typedef VEC(table *) table_list;
 
 /* The needs of all those views, joined. */
-unsigned overview_needs(void);
+unsigned overview_needs(const question *question);
 
 /* Every aggregate view that applies, from one reading of the files. `summary` is first, and has the run's notes. */
 table_list overview_tables(const question *question);

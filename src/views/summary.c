@@ -40,6 +40,7 @@ static void put_untimed_rank(table *out, const run *whole, int64_t rank, int64_t
         put_integer(out, at ? 0 : host_ns);
         put_text(out, stated.count ? name_text(whole->names, stated.at[at].device) : NULL);
         put_text(out, "unknown");
+        put_null(out);
     }
 }
 
@@ -77,7 +78,8 @@ static table *tabulate(const question *question)
     TABLE_COLUMNS(out, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"span_ns", COLUMN_NS},
                   {"compute_ns", COLUMN_NS}, {"comm_ns", COLUMN_NS}, {"copy_ns", COLUMN_NS}, {"idle_ns", COLUMN_NS},
                   {"unlinked_ns", COLUMN_NS}, {"host_ns", COLUMN_NS}, {"device_name", COLUMN_TEXT},
-                  {"verdict", COLUMN_TEXT});
+                  {"verdict", COLUMN_TEXT}, {"real_step_ns", COLUMN_NS});
+    rank_steps real_steps = real_steps_of_ranks(found->real);
     bool any_untimed = untimed_file(whole, &question->chosen) != NULL;
     EACH(each, &devices->groups) {
         uint32_t host = map_find(&hosts->groups, &((group_key){.rank = each->key.rank}));
@@ -102,6 +104,8 @@ static table *tabulate(const question *question)
         uint32_t name = map_find(&named, &each->key);
         put_text(out, name == NONE ? NULL : named.at[name].name);
         put_text(out, found->verdict_code);
+        uint32_t real = map_find(&real_steps, &((int64_t){each->key.rank}));
+        put_known(out, real == NONE ? UNKNOWN : round_capped(real_steps.at[real].step_ns));
     }
     const char *step_range = suggested_step_range(question);
     if (step_range)
@@ -113,6 +117,7 @@ static table *tabulate(const question *question)
 const view summary_view = {
     .name = "summary",
     .needs = DIAGNOSIS_NEEDS,
+    .further_needs = prediction_needs,
     .takes_untimed = true,
     .tabulate = tabulate,
 };

@@ -4,6 +4,7 @@
 
 #include "analysis/tree.h"
 #include "base/text.h"
+#include "views/replay.h"
 #include "views/views.h"
 
 enum { TOP_ROWS = 5 };
@@ -153,6 +154,7 @@ void explain_summary(table *to, const question *question, const diagnosis *found
     bool is_untimed = is_all_untimed(question_run(question, 0), &question->chosen);
     headline_add_text(to, "verdict", found->verdict);
     explain_basis(to, &basis);
+    explain_prediction(to, found->real);
     headline_add_integer(to, "untimed_ns", COLUMN_NS,
                          is_untimed ? MAX(stated_total_ns(&basis.in_steps, NULL), basis.median_ns) : UNKNOWN);
     add_coverage(to, question, &basis);

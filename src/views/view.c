@@ -8,7 +8,8 @@ bool is_raw(const question *question)
 
 unsigned view_needs(const view *of, const question *question)
 {
-    return of->needs | rollup_needs(of->grouped_by | question->by, 0);
+    return of->needs | (of->further_needs ? of->further_needs(question) : 0) |
+           rollup_needs(of->grouped_by | question->by, 0);
 }
 
 table *answer_view(const view *of, const question *question)

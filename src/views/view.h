@@ -15,9 +15,10 @@ typedef struct {
      * `needs`, which are those of the measures and sections that it reads. */
     unsigned grouped_by;
     unsigned needs;
+    unsigned (*further_needs)(const question *question); /* Those that depend on the options. It may be NULL. */
 
     unsigned groupings; /* Those that --by may name. */
-    bool takes_raw;
+    bool takes_raw, takes_critical, takes_changes;
     bool takes_untimed;         /* It can answer from a report that has durations but no timeline. */
     bool refuses_older_digests; /* It would mistake a digest that was made without its needs for an empty one. */
 

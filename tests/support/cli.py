@@ -36,6 +36,11 @@ def rows(*args, **options):
     return answer(*args, **options)["rows"]
 
 
+def recorded_rows(*args, **options):
+    """The rows without the real step, which is replayed from the files together and so depends on their company."""
+    return [{name: cell for name, cell in row.items() if name != "real_step_ns"} for row in rows(*args, **options)]
+
+
 def select(columns, *args, **options):
     """Rows as tuples of the named columns, in order; bare values if one column is named."""
     names = columns.split()

@@ -11,18 +11,6 @@ enum { FEWEST_FUSABLE = 10, LARGEST_FUSABLE_NS = 200000 };
 /* A guess: fusing, pinning or tensor cores each remove about half of the time that they concern. */
 #define TYPICAL_GAIN 0.5
 
-/* The last part of a module's path without its instance number: all the RMSNorms count together. */
-static slice kind_of_module(slice path, char separator)
-{
-    slice leaf = path;
-    while (next_path_part(&path, separator, &leaf))
-        continue;
-    slice stem = leaf;
-    while (stem.length && is_digit(stem.at[stem.length - 1]))
-        stem.length--;
-    return stem.length > 1 && slice_ends(stem, "_") ? (slice){stem.at, stem.length - 1} : leaf;
-}
-
 static bool is_fusable(kernel_class work_class)
 {
     return work_class == CLASS_ELEMENTWISE || work_class == CLASS_REDUCTION;

@@ -136,6 +136,9 @@ diagnosis *diagnose(const question *question)
     struct question whole_steps = about_whole_steps(question);
     diagnosis *found = NEW(question->scratch, diagnosis);
     *found = (diagnosis){.basis = find_step_basis(&whole_steps), .arena = question->scratch};
+    found->real = predict_step(&whole_steps, prediction_needs(question));
+    if (!found->real->refusal)
+        found->path = find_critical(found->real, NULL, 0, false);
     gather_device(found);
     gather_host(found);
     judge_capture(found);

@@ -3,10 +3,11 @@
 #define OPL_ANALYSIS_FINDINGS_DIAGNOSIS_H
 
 #include "analysis/basis.h"
+#include "analysis/replay/critical.h"
 #include "base/units.h"
 #include "semantics/kernel_class.h"
 
-#define DIAGNOSIS_NEEDS (NEED_OPS | NEED_ACTIVITIES | NEED_FRAMES | NEED_COSTS | NEED_COLLECTIVES)
+#define DIAGNOSIS_NEEDS (NEED_OPS | NEED_ACTIVITIES | NEED_FRAMES | NEED_COSTS | NEED_COLLECTIVES | PREDICTION_NEEDS)
 
 typedef struct {
     const char *code, *title, *evidence, *remedy, *command;
@@ -34,6 +35,9 @@ typedef struct {
     const char *incomplete;   /* So many kernels are missing that this is the verdict. */
     bool withholds_findings;  /* Any finding might be an artefact of the missing kernels. */
     VEC(const char *) doubts; /* All that the verdict must warn of. */
+
+    const prediction *real;
+    critical path; /* Of the real step. It holds only if that could be predicted. */
 
     const char *verdict_code, *verdict;
     VEC(finding) findings; /* by falling saving */

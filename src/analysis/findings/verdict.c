@@ -82,13 +82,45 @@ static void judge_compute(diagnosis *found)
     decide(found, "compute", text_string(&sentence));
 }
 
+/* The share of the real step's critical path that the host holds. */
+static double host_share_of_path(const diagnosis *found)
+{
+    return ratio(found->path.binding_ns[RESOURCE_HOST] + found->path.binding_ns[RESOURCE_DATA],
+                 real_step_ns(found->real));
+}
+
+/* The trace shows an idle device, but the device binds the step once the profiler's cost is out. */
+static void judge_real_step(diagnosis *found)
+{
+    static const char *const codes[KIND_COUNT] = {"compute", "communication", "copies"};
+    static const char *const titles[KIND_COUNT] = {"Compute", "Communication", "Copy"};
+    resource kind = found->path.bound_by;
+    decide(found, codes[kind],
+           arena_printf(found->arena,
+                        "%s-bound: the device sets the pace for %s of the real step, which takes about %s; it idles %s "
+                        "in this trace mostly because the profiler slows the host",
+                        titles[kind], as_percent(1 - host_share_of_path(found)).text,
+                        as_duration(real_step_ns(found->real)).text, time_and_share(found, found->idle_ns)));
+}
+
 static void judge_device(diagnosis *found)
 {
     const double *kind_ns = found->kind_ns;
     double largest_ns = fmax(kind_ns[KIND_COMPUTE], fmax(kind_ns[KIND_COMM], kind_ns[KIND_COPY]));
     bool host_sets_pace =
         of_step(found, found->slack_ns) < NO_SLACK && of_step(found, found->cause_ns[CAUSE_HOST]) >= SOME_IDLE;
-    if (found->idle_ns > largest_ns || (host_sets_pace && largest_ns > kind_ns[KIND_COMPUTE]))
+    bool looks_idle = found->idle_ns > largest_ns || (host_sets_pace && largest_ns > kind_ns[KIND_COMPUTE]);
+    bool is_predicted = !found->real->refusal;
+    double cost_ns = is_predicted ? found->real->traced_ns - real_step_ns(found->real) : 0;
+    if (looks_idle && is_predicted && found->path.bound_by <= RESOURCE_COPY && host_share_of_path(found) < MOSTLY &&
+        cost_ns >= MOSTLY * found->idle_ns) {
+        judge_real_step(found);
+        return;
+    }
+    /* A device that is mostly busy can still be fed just in time, and then a faster kernel saves nothing. */
+    bool is_fed_late = is_predicted && host_share_of_path(found) >= NEARLY_ALL && kind_ns[KIND_COMPUTE] >= largest_ns &&
+                       found->idle_ns - cost_ns >= SOME_IDLE * real_step_ns(found->real);
+    if (looks_idle || is_fed_late)
         judge_idle(found);
     else if (kind_ns[KIND_COMPUTE] >= largest_ns)
         judge_compute(found);

@@ -54,7 +54,7 @@ def test_real_runs_survive_a_digest(tmp_path, name):
 
 
 def test_a_digest_is_small(tmp_path):
-    assert digest_of(EXAMPLE, tmp_path / "d").stat().st_size < EXAMPLE.stat().st_size / 10
+    assert digest_of(EXAMPLE, tmp_path / "d").stat().st_size < EXAMPLE.stat().st_size / 5
 
 
 def test_diff_and_report_read_digests(folders, tmp_path):

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from support.cli import answer, rows, run
+from support.cli import answer, recorded_rows, run
 from support.kineto import Trace
 from support.random_trace import random_trace
 from support.workload import Workload
@@ -112,4 +112,4 @@ def test_splitting_a_capture_between_its_steps_changes_nothing(tmp_path, seed):
         part.write(folder / f"{name}{chance.choice(SUFFIXES)}")
     # The idle time between two files is in both results, but as two gaps and not one, so `idle` is not compared.
     for view in ("summary", "layers", "ops", "kernels", "steps"):
-        assert rows(view, folder) == rows(view, whole), view
+        assert recorded_rows(view, folder) == recorded_rows(view, whole), view

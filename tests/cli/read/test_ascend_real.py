@@ -11,7 +11,7 @@ from decimal import Decimal
 import pytest
 
 from support.ascend import RAW_EPOCH, raw_folder, tagged
-from support.cli import COMMANDS, assert_ledger, layers, rows, run, select, shared, totals
+from support.cli import COMMANDS, assert_ledger, layers, recorded_rows, rows, run, select, shared, totals
 
 OUTPUT = "ASCEND_PROFILER_OUTPUT"
 RANK0, CONSTRUCTED = "alexnet_db/rank0_ascend_pt", "constructed_module_ranges/rank0_ascend_pt"
@@ -67,8 +67,8 @@ def test_the_ledger():
 
 @pytest.mark.parametrize("name", ["alexnet_db", "alexnet_text"])
 def test_a_folder_of_ranks_reads_each_once(name):
-    each = [row for rank in (0, 1) for row in rows("summary", sample(f"{name}/rank{rank}_ascend_pt"))]
-    assert rows("summary", sample(name)) == each
+    each = [row for rank in (0, 1) for row in recorded_rows("summary", sample(f"{name}/rank{rank}_ascend_pt"))]
+    assert recorded_rows("summary", sample(name)) == each
     assert [row["rank"] for row in each] == [0, 1]
 
 

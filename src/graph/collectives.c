@@ -1,0 +1,160 @@
+/* What identifies a collective across ranks, and the collectives that run on the host.
+ *
+ * Gloo runs a collective on a thread of its own and records a range for it, but no launch and no wait. The range
+ * becomes an event on a lane of its own, launched by the thread that is at work when it starts. A thread was waiting
+ * for it if the thread recorded nothing while the range ended, was in no op that computes, and went on soon after. */
+#include "base/number.h"
+#include "graph/builder.h"
+#include "semantics/collective.h"
+#include "semantics/kernel_class.h"
+
+/* The arguments of a collective are on its kernel or on one of the few spans just around its launch. */
+enum { MOST_LEVELS = 8 };
+
+/* A sleeping thread is woken within a millisecond, or on a machine with too few cores within a small share of its
+ * sleep. */
+enum { LONGEST_WAKING_NS = 1000000, WAKING_SHARE_DIVISOR = 10 };
+
+void note_collective(builder *state, name_id name, uint32_t attribute_set, uint32_t around)
+{
+    const trace *whole = state->trace;
+    graph_collective found = {.node = (uint32_t)state->out.nodes.count - 1, .partner = -1};
+    name_id stated = 0, asked = 0;
+    for (int level = 0; level <= MOST_LEVELS; level++) {
+        const attributes *set = &whole->attributes.at[attribute_set];
+        stated = stated ? stated : set->collective;
+        found.group = found.group ? found.group : set->group;
+        int64_t partner;
+        if (found.partner < 0 && parse_integer(name_slice(whole->names, set->partner), &partner) && partner >= 0 &&
+            partner <= INT32_MAX)
+            found.partner = (int32_t)partner;
+        found.members = found.members ? found.members : set->members;
+        if (around == NONE)
+            break;
+        const span *outer = &whole->spans.at[around];
+        asked = !asked && collective_asked_by(outer->kind, name_slice(whole->names, outer->name)) ? outer->name : asked;
+        attribute_set = outer->attributes;
+        around = state->links->parent[around];
+    }
+    /* The host knows better than the kernel's name, which is SendRecv for an all-to-all too. */
+    slice words = name_slice(whole->names, stated ? stated : asked ? asked : name);
+    found.type = (uint16_t)collective_type_of(words);
+    if (found.type == COLLECTIVE_SEND_RECV)
+        found.direction = (uint16_t)transfer_direction_of(words);
+    vec_push(state->arena, &state->out.collectives, found);
+}
+
+/* The latest edge of the thread's spans and frames that is not after the time. */
+static int64_t last_edge(builder *state, uint32_t thread, uint32_t position, int64_t time_ns)
+{
+    const span_order *sorted = &state->links->sorted;
+    int64_t edge_ns = state->origin_ns;
+    for (uint32_t at = position > sorted->thread_start[thread] ? sorted->order[position - 1] : NONE; at != NONE;
+         at = state->links->parent[at]) {
+        const span *each = &sorted->spans[at];
+        edge_ns = MAX(edge_ns,
+                      each->end_ns <= time_ns && !span_is_host_collective(state, each) ? each->end_ns : each->start_ns);
+    }
+    uint32_t frame = order_seek(&state->frames, thread, time_ns, 0);
+    return frame > state->frames.thread_start[thread]
+               ? MAX(edge_ns, state->frames.spans[state->frames.order[frame - 1]].start_ns)
+               : edge_ns;
+}
+
+typedef struct {
+    uint32_t lane, position;
+} sleep_key;
+
+typedef MAP(struct thread_sleep {
+    sleep_key key;
+    int64_t from_ns, to_ns;
+}) thread_sleeps;
+
+static void find_sleep(builder *state, uint32_t lane, const span *range, thread_sleeps *sleeps)
+{
+    uint32_t thread = state->lanes.at[lane].walk.thread, open;
+    uint32_t position = order_seek(&state->links->sorted, thread, range->end_ns, 0);
+    int64_t from_ns = last_edge(state, thread, position, range->end_ns);
+    int64_t to_ns = next_span_edge(state, thread, position, range->end_ns, &open);
+    uint32_t op = open == NONE ? NONE : span_op(state->links, open);
+    if (to_ns == INT64_MAX || from_ns >= range->end_ns ||
+        to_ns - range->end_ns > MAX(LONGEST_WAKING_NS, (range->end_ns - from_ns) / WAKING_SHARE_DIVISOR) ||
+        (op != NONE && is_computing_op(name_slice(state->trace->names, state->trace->spans.at[op].name))))
+        return;
+    struct thread_sleep *sleep = map_row(state->scratch, sleeps, &((sleep_key){lane, position}));
+    if (sleep->from_ns == sleep->to_ns || range->end_ns > sleep->to_ns)
+        *sleep = (struct thread_sleep){sleep->key, from_ns, range->end_ns};
+}
+
+void anchor_host_collectives(builder *state)
+{
+    const trace *whole = state->trace;
+    thread_sleeps sleeps = {0};
+    for (uint32_t at = 0; at < whole->spans.count; at++) {
+        const span *range = &whole->spans.at[at];
+        if (!span_is_host_collective(state, range) || range->end_ns == range->start_ns ||
+            range->start_ns > state->horizon_ns)
+            continue;
+        add_anchor(state, ANCHOR_HOST_COLLECTIVE, range->start_ns, MAIN_LANE, at);
+        for (uint32_t lane = 0; lane < state->lanes.count; lane++)
+            if (!state->lane_keys.at[lane].is_stream)
+                find_sleep(state, lane, range, &sleeps);
+    }
+    EACH(sleep, &sleeps) {
+        add_anchor(state, ANCHOR_SLEEP, sleep->from_ns, sleep->key.lane, NONE);
+        add_anchor(state, ANCHOR_SLEEP_END, sleep->to_ns, sleep->key.lane, NONE);
+    }
+}
+
+/* While the main thread sleeps, the helper that was last at work is the one that asks. */
+static uint32_t asking_lane(const builder *state)
+{
+    uint32_t best = MAIN_LANE;
+    for (uint32_t lane = 1; state->lanes.at[MAIN_LANE].sleeps && lane < state->lanes.count; lane++)
+        if (!state->lane_keys.at[lane].is_stream && state->lanes.at[lane].last_node != NONE &&
+            state->lanes.at[lane].end_ns >= state->lanes.at[best].end_ns)
+            best = lane;
+    return best;
+}
+
+/* Such collectives run side by side, so each takes the first lane that is free. */
+static uint32_t free_lane(builder *state, int64_t time_ns)
+{
+    u32_vec *lanes = &state->host_collective_lanes;
+    EACH(lane, lanes)
+        if (state->lanes.at[*lane].end_ns <= time_ns)
+            return *lane;
+    if (lanes->count == RECENT_STREAMS)
+        return lanes->at[0];
+    uint32_t lane = lane_of(state, (graph_lane){(int64_t)lanes->count, HOST_DEVICE, true});
+    vec_push(state->scratch, lanes, lane);
+    return lane;
+}
+
+void issue_host_collective(builder *state, const anchor *at)
+{
+    const span *range = &state->trace->spans.at[at->row];
+    uint32_t host = asking_lane(state), lane = free_lane(state, at->time_ns);
+    advance(state, host, at->time_ns, NULL, NONE);
+    node_label label = label_here(state, host, NODE_EVENT);
+    label.op = label.kernel = range->name;
+    label.lane = lane;
+    label.host_lane = host;
+    label.kind = KIND_COMM;
+    label.work_class = CLASS_COMMUNICATION;
+    label.marks = MARK_UNLINKED;
+    place_event(state, &label, at->time_ns, range->start_ns, range->end_ns);
+    note_collective(state, range->name, range->attributes, NONE);
+}
+
+void end_collective_sleep(builder *state, const anchor *at)
+{
+    wait_targets targets = {0};
+    EACH(lane, &state->host_collective_lanes) {
+        const stream_entry *entry = last_entry(state, *lane, at->time_ns, at->time_ns);
+        if (entry)
+            targets.at[targets.count++] = entry;
+    }
+    state->facts.inferred_waits++;
+    wait_for(state, at->lane, &targets, at->time_ns, 0);
+}

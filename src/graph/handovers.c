@@ -1,0 +1,113 @@
+/* Edges between threads. A helper is a thread, other than the main one, that launches work or runs backward nodes.
+ *
+ * Its ops come in bursts: runs in which the main thread starts nothing. A burst begins when the main thread has got as
+ * far as it had in the recording. If the main thread does nothing throughout the burst, it is waiting for it, as it
+ * does in backward(), and goes on when the burst ends. */
+#include "graph/builder.h"
+
+/* A sleeping thread is woken within a millisecond, even on a busy machine. */
+enum { LONGEST_WAKING_NS = 1000000 };
+
+typedef struct {
+    int64_t start_ns, end_ns;
+    bool has_backward;
+} burst;
+
+enum { MAIN_GOES_ON, MAIN_SLEEPS };
+
+/* The first span that the main thread starts at or after the time, as a position. */
+static uint32_t seek_main(const builder *state, int64_t time_ns, uint32_t near)
+{
+    return order_seek(&state->links->sorted, state->lanes.at[MAIN_LANE].walk.thread, time_ns, near);
+}
+
+static int64_t next_main_edge(const builder *state, uint32_t position, int64_t time_ns, uint32_t *open)
+{
+    return next_span_edge(state, state->lanes.at[MAIN_LANE].walk.thread, position, time_ns, open);
+}
+
+int64_t next_span_edge(const builder *state, uint32_t thread, uint32_t position, int64_t time_ns, uint32_t *open)
+{
+    const span_order *sorted = &state->links->sorted;
+    *open = position > sorted->thread_start[thread] ? sorted->order[position - 1] : NONE;
+    while (*open != NONE && sorted->spans[*open].end_ns <= time_ns)
+        *open = state->links->parent[*open];
+    int64_t next_ns =
+        position < sorted->thread_start[thread + 1] ? sorted->spans[sorted->order[position]].start_ns : INT64_MAX;
+    return *open == NONE ? next_ns : MIN(next_ns, sorted->spans[*open].end_ns);
+}
+
+static void anchor_burst(builder *state, uint32_t lane, burst done, uint32_t position)
+{
+    uint32_t open;
+    int64_t edge_ns = next_main_edge(state, position, done.start_ns, &open);
+    bool has_own_work = open != NONE && (state->trace->spans.at[open].kind == SPAN_CALL ||
+                                         span_surroundings(state->links, open)->owner.phase == PHASE_DATA);
+    bool sleeps = done.end_ns > done.start_ns && edge_ns >= done.end_ns && !has_own_work &&
+                  (done.has_backward || edge_ns - LONGEST_WAKING_NS <= done.end_ns);
+    add_anchor(state, ANCHOR_WAKE, done.start_ns, lane, sleeps ? MAIN_SLEEPS : MAIN_GOES_ON);
+    if (sleeps)
+        add_anchor(state, ANCHOR_RESUME, done.end_ns, lane, NONE);
+}
+
+static void anchor_bursts(builder *state, uint32_t thread)
+{
+    const links *linked = state->links;
+    burst current = {.end_ns = INT64_MIN};
+    uint32_t main_position = 0, open;
+    int64_t main_edge_ns = INT64_MIN;
+    for (uint32_t position = linked->sorted.thread_start[thread]; position < linked->sorted.thread_start[thread + 1];
+         position++) {
+        uint32_t at = linked->sorted.order[position];
+        const span *each = &state->trace->spans.at[at];
+        if (each->start_ns > state->horizon_ns)
+            break;
+        if ((each->kind != SPAN_OP && each->kind != SPAN_CALL) || span_is_host_collective(state, each))
+            continue;
+        if (each->start_ns >= main_edge_ns && each->start_ns >= current.end_ns) {
+            if (current.end_ns != INT64_MIN)
+                anchor_burst(state, state->thread_lanes[thread], current, main_position);
+            main_position = seek_main(state, each->start_ns, main_position);
+            main_edge_ns = next_main_edge(state, main_position, each->start_ns, &open);
+            current = (burst){each->start_ns, each->end_ns, false};
+        }
+        current.end_ns = MAX(current.end_ns, each->end_ns);
+        current.has_backward |= span_surroundings(linked, at)->node != NONE;
+    }
+    if (current.end_ns != INT64_MIN)
+        anchor_burst(state, state->thread_lanes[thread], current, main_position);
+}
+
+void anchor_handovers(builder *state)
+{
+    EACH(node, &state->links->nodes)
+        thread_lane(state, state->trace->spans.at[node->span].thread);
+    for (uint32_t thread = 0; thread < state->trace->threads.count; thread++)
+        if (state->thread_lanes[thread] != NONE && state->thread_lanes[thread] != MAIN_LANE)
+            anchor_bursts(state, thread);
+}
+
+void wake_helper(builder *state, const anchor *at)
+{
+    advance(state, MAIN_LANE, at->time_ns, NULL, NONE);
+    lane_state *main = &state->lanes.at[MAIN_LANE], *helper = &state->lanes.at[at->lane];
+    if (main->last_node != NONE && !helper->sleeps) {
+        skip(state, at->lane, at->time_ns);
+        helper->walk.outer_frames = main->walk.frames.count ? vec_last(&main->walk.frames).chain : 0;
+        node_label label = label_here(state, at->lane, NODE_HANDOVER);
+        add_wait(state, &label, main->last_node, main->end_ns, at->time_ns - main->end_ns);
+    }
+    main->sleeps += at->row == MAIN_SLEEPS;
+}
+
+void resume_main(builder *state, const anchor *at)
+{
+    advance(state, at->lane, at->time_ns, NULL, NONE);
+    lane_state *main = &state->lanes.at[MAIN_LANE], *helper = &state->lanes.at[at->lane];
+    main->sleeps--;
+    if (helper->last_node == NONE)
+        return;
+    node_label label = label_here(state, MAIN_LANE, NODE_HANDOVER);
+    add_wait(state, &label, helper->last_node, helper->end_ns, at->time_ns - helper->end_ns);
+    skip(state, MAIN_LANE, at->time_ns);
+}

@@ -1,0 +1,130 @@
+/* Matches collectives across processes. Ranks ask for a group's collectives in one order, so the n-th of a step on one
+ * rank is the n-th of that step on the others. A send and its receive are matched within their pair of ranks. Where
+ * ranks disagree on how many there are or on their types, none of that step's is matched, and the durations stand. */
+#include <math.h>
+
+#include "graph/replay.h"
+#include "semantics/collective.h"
+#include "semantics/host_collective.h"
+
+/* The collectives that one group makes in one step. */
+typedef struct {
+    int64_t step;
+    int64_t from_rank, to_rank; /* Of sends; 0 otherwise. */
+    name_id group, members;
+    uint32_t capture; /* How many earlier members have this rank and step, as when a job was profiled twice. */
+    uint32_t is_transfer;
+} series_of_step;
+
+typedef struct {
+    series_of_step key;
+    uint32_t last_member, attendants;
+    uint32_t length, place;             /* The first attendant's count, and how far the latest has come. */
+    uint64_t signature, last_signature; /* Of the order of types, likewise. */
+    uint32_t first_meeting;
+    bool disagrees;
+} series_state;
+
+typedef struct {
+    replay *model;
+    arena *scratch;
+    MAP(series_state) series;
+    MAP(int64_t) ranks;
+    MAP(struct capture_count {
+        struct rank_step {
+            int64_t rank, step;
+        } key;
+        uint32_t count;
+    }) captures;
+    VEC(struct attendance { uint32_t member, collective, series, place; }) attendances;
+} matcher;
+
+/* The other end of a transfer. A job of two ranks leaves no doubt. */
+static int64_t find_partner(const matcher *state, int64_t rank, const graph_collective *transfer)
+{
+    if (transfer->partner >= 0)
+        return transfer->partner;
+    return state->ranks.count == 2 ? state->ranks.at[state->ranks.at[0] == rank] : UNKNOWN;
+}
+
+static void close_attendant(series_state *series)
+{
+    if (series->attendants == 1) {
+        series->length = series->place;
+        series->signature = series->last_signature;
+    }
+    series->disagrees |= series->place != series->length || series->last_signature != series->signature;
+    series->last_signature = series->place = 0;
+}
+
+static void attend(matcher *state, uint32_t member, uint32_t row, series_of_step key)
+{
+    const replay_member *who = &state->model->members.at[member];
+    const graph_collective *each = &who->graph->collectives.at[row];
+    key.group = each->group;
+    key.members = each->members;
+    if ((key.is_transfer = each->type == COLLECTIVE_SEND_RECV)) {
+        int64_t partner = find_partner(state, who->rank, each);
+        if (partner == UNKNOWN)
+            return;
+        bool is_sender = each->direction == TRANSFER_BOTH_WAYS ? who->rank < partner : each->direction == TRANSFER_SEND;
+        key.from_rank = is_sender ? who->rank : partner;
+        key.to_rank = is_sender ? partner : who->rank;
+    }
+    uint32_t at = map_intern(state->scratch, &state->series, &key);
+    series_state *series = &state->series.at[at];
+    if (!series->attendants || series->last_member != member) {
+        if (series->attendants)
+            close_attendant(series);
+        series->attendants++;
+        series->last_member = member;
+    }
+    series->last_signature = series->last_signature * COLLECTIVE_COUNT + each->type + series->last_signature / 2;
+    vec_push(state->scratch, &state->attendances, (struct attendance){member, row, at, series->place});
+    series->place++;
+}
+
+static void list_attendances(matcher *state, uint32_t member)
+{
+    const replay_member *who = &state->model->members.at[member];
+    const graph *whole = who->graph;
+    uint32_t row = 0;
+    EACH(step, &whole->steps) {
+        while (row < whole->collectives.count && whole->collectives.at[row].node < step->first_node)
+            row++;
+        if (row == whole->collectives.count || whole->collectives.at[row].node >= step->end_node)
+            continue;
+        series_of_step key = {.step = step->number};
+        key.capture =
+            map_row(state->scratch, &state->captures, &((struct rank_step){who->rank, step->number}))->count++;
+        for (; row < whole->collectives.count && whole->collectives.at[row].node < step->end_node; row++)
+            attend(state, member, row, key);
+    }
+}
+
+void match_meetings(replay *model)
+{
+    matcher state = {.model = model, .scratch = arena_child(model->arena)};
+    EACH(member, &model->members)
+        map_intern(state.scratch, &state.ranks, &member->rank);
+    for (uint32_t member = 0; member < model->members.count; member++)
+        list_attendances(&state, member);
+    EACH(series, &state.series) {
+        close_attendant(series);
+        series->disagrees |= series->attendants < 2;
+        series->first_meeting = (uint32_t)model->meetings.count;
+        for (uint32_t place = 0; !series->disagrees && place < series->length; place++)
+            vec_push(model->arena, &model->meetings, (meeting){INFINITY, series->attendants});
+    }
+    EACH(each, &state.attendances) {
+        const series_state *series = &state.series.at[each->series];
+        if (series->disagrees)
+            continue;
+        const graph *whole = model->members.at[each->member].graph;
+        meeting *met = &model->meetings.at[series->first_meeting + each->place];
+        met->transfer_ns =
+            fminf(met->transfer_ns, whole->nodes.at[whole->collectives.at[each->collective].node].event.duration_ns);
+        model->meeting_of[each->member][each->collective] = series->first_meeting + each->place;
+    }
+    arena_clear(state.scratch);
+}

@@ -1,0 +1,25 @@
+#include "semantics/host_collective.h"
+
+#include "semantics/rule.h"
+
+FIRST_MATCH_RULES(host_collectives, {true, NAME_STARTS, "gloo:|mpi:", "gloo:all_reduce", "nccl:all_reduce"});
+
+FIRST_MATCH_RULES(transfer_directions, {TRANSFER_SEND, NAME_FITS, "send|*:send", "gloo:send", "ncclDevKernel_SendRecv"},
+                  {TRANSFER_RECEIVE, NAME_FITS, "recv|*:recv*", "gloo:recvAnySource", "ncclDevKernel_SendRecv"});
+
+FIRST_MATCH_RULES(computing_ops, {true, NAME_STARTS, "aten::|mkldnn::|triton_", "aten::mm", "c10d::allreduce_"});
+
+bool is_host_collective(slice name)
+{
+    return meaning_of(&host_collectives, name);
+}
+
+transfer_direction transfer_direction_of(slice name)
+{
+    return meaning_of(&transfer_directions, name);
+}
+
+bool is_computing_op(slice name)
+{
+    return meaning_of(&computing_ops, name);
+}
