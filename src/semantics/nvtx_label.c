@@ -33,3 +33,10 @@ bool nvtx_is_named_like_op(slice name)
         length++;
     return (length && slice_starts(slice_from(name, length), "::")) || meaning_of(&ops_without_namespace, name);
 }
+
+FIRST_MATCH_RULES(aten_ops, {true, NAME_STARTS, "aten::", "aten::mm", "loader::wait"});
+
+bool nvtx_is_aten_op(slice label)
+{
+    return meaning_of(&aten_ops, label);
+}

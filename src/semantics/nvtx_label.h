@@ -16,4 +16,7 @@ nvtx_label nvtx_parse_label(slice whole);
 /* A range without a sequence number is still an op if it has a name of this kind. */
 bool nvtx_is_named_like_op(slice name);
 
+/* Whether a label is PyTorch's even without a suffix. */
+bool nvtx_is_aten_op(slice label);
+
 #endif

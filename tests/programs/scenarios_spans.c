@@ -240,6 +240,24 @@ static void deep(void)
     stop(capture);
 }
 
+/* Each counter is set twice, with an inner span between that sets it too. */
+static void many_counts(void)
+{
+    opl_capture *capture = start("a");
+    begin(OPL_OP, "outer");
+    for (int number = 0; number < 2000; number++) {
+        char name[16];
+        snprintf(name, sizeof name, "c%d", number);
+        opl_set_count(name, -1);
+        begin(OPL_OP, "inner");
+        opl_set_count(name, 7);
+        opl_end();
+        opl_set_count(name, number);
+    }
+    opl_end();
+    stop(capture);
+}
+
 static void empty(void)
 {
     stop(start("a"));
@@ -259,6 +277,7 @@ const scenario span_scenarios[] = {
     {"short_options", short_options},
     {"profile", profile},
     {"deep", deep},
+    {"many_counts", many_counts},
     {"empty", empty},
     {NULL, NULL},
 };

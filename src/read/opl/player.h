@@ -34,6 +34,7 @@ typedef struct {
     }) launches;
     MAP(uint64_t) requests; /* row by row with the trace's */
     MAP(uint64_t) done_requests;
+    u32_vec count_rows_plus_one; /* By name: its latest row in the trace's counts. */
     VEC(work_record) work;
     text scratch;
 } player;

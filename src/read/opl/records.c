@@ -1,4 +1,6 @@
-/* One thread's records to spans. */
+/* Plays one thread's records. A begin opens a span, the details that follow belong to the innermost open one, and an
+ * end closes it. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "base/number.h"
@@ -32,18 +34,34 @@ static void begin_span(player *state, played_thread *thread, record_type type, u
     vec_push(state->trace->arena, &thread->open, opened);
 }
 
+/* Two captures can ask for the same counter. The span keeps only its last reading. */
+static void keep_counts(player *state, const played_thread *thread, const open_span *closed)
+{
+    trace *whole = state->trace;
+    size_t first_row = whole->counts.count;
+    for (size_t at = closed->first_count; at < thread->counts.count; at++) {
+        span_count reading = thread->counts.at[at];
+        vec_extend(whole->arena, &state->count_rows_plus_one, (size_t)reading.name + 1);
+        uint32_t *row_plus_one = &state->count_rows_plus_one.at[reading.name];
+        if (*row_plus_one <= first_row) {
+            vec_push(whole->arena, &whole->counts, reading);
+            *row_plus_one = (uint32_t)whole->counts.count;
+        }
+        whole->counts.at[*row_plus_one - 1] = reading;
+    }
+}
+
 static void end_span(player *state, played_thread *thread, int64_t time_ns)
 {
     trace *whole = state->trace;
+    assert(thread->open.count > 0);
     const open_span *closed = &thread->open.at[--thread->open.count];
     if (closed->span != NONE) {
         span *ended = &whole->spans.at[closed->span];
         ended->end_ns = MAX(time_ns, ended->start_ns);
         if (memcmp(&closed->set, &(attributes){0}, sizeof closed->set) != 0)
             ended->attributes = trace_attributes(whole, &closed->set);
-        if (thread->counts.count > closed->first_count)
-            vec_append(whole->arena, &whole->counts, thread->counts.at + closed->first_count,
-                       thread->counts.count - closed->first_count);
+        keep_counts(state, thread, closed);
     }
     thread->counts.count = closed->first_count;
 }
@@ -113,23 +131,15 @@ static void take_attribute(player *state, open_span *open, slice payload)
     }
 }
 
-/* Two captures can ask for the same counter; the span keeps one reading. */
 static void take_count(player *state, played_thread *thread, const open_span *open, slice payload)
 {
-    enum { NAME_AT = 8, TEXT_AT = 12, MOST_COUNTS = 1024 };
+    enum { NAME_AT = 8, TEXT_AT = 12 };
     uint32_t id = load_u32(payload.at + NAME_AT);
     span_count added = {.span = open->span,
                         .amount = (int64_t)load_u64(payload.at),
                         .name = id ? played_name(state, id)
                                    : trace_name(state->trace, first_text(slice_from(payload, TEXT_AT)))};
-    for (size_t at = open->first_count; at < thread->counts.count; at++) {
-        if (thread->counts.at[at].name == added.name) {
-            thread->counts.at[at] = added;
-            return;
-        }
-    }
-    if (thread->counts.count - open->first_count < MOST_COUNTS)
-        vec_push(state->trace->arena, &thread->counts, added);
+    vec_push(state->trace->arena, &thread->counts, added);
 }
 
 static uint32_t request_of(player *state, uint64_t id)
@@ -145,7 +155,7 @@ static void take_text_name(player *state, open_span *open, slice whole)
     span *named = &state->trace->spans.at[open->span];
     nvtx_label label = named->kind == SPAN_RANGE ? nvtx_parse_label(whole) : (nvtx_label){whole, {0}, UNKNOWN};
     named->name = trace_name(state->trace, label.name);
-    bool is_from_torch = label.name.length < whole.length || slice_starts(whole, "aten::");
+    bool is_from_torch = label.name.length < whole.length || nvtx_is_aten_op(whole);
     if (named->kind != SPAN_RANGE || !is_from_torch || torch_traits(label.name) & TRAITS_OF_RANGES ||
         (label.sequence == UNKNOWN && !nvtx_is_named_like_op(label.name)))
         return;
