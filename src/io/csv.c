@@ -1,3 +1,5 @@
+/* Reads CSV one row at a time, so memory does not grow with the file. The separator is the commonest one in the
+ * header. Whether a comma or a point is the decimal mark is learnt from the numbers themselves. */
 #include "io/csv.h"
 
 #include <strings.h>

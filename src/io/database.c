@@ -1,4 +1,4 @@
-/* Opening a database safely. */
+/* Opens a SQLite file without trusting it or writing beside it, and tells whether its writer had finished. */
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>

@@ -1,3 +1,5 @@
+/* The decoders. Each library is wrapped as one step that turns some input into some output, and one loop drives them
+ * all. */
 #include "io/decode.h"
 
 #include <errno.h>

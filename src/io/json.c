@@ -1,3 +1,4 @@
+/* The careful JSON cursor. Where the text is broken, it looks a bounded distance ahead to find what was meant. */
 #include "io/json.h"
 
 /* How far a repair looks ahead. Bounds keep repairs linear, and independent of where a block ends. */

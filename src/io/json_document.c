@@ -1,3 +1,5 @@
+/* Follows a document's outer structure across pieces that may be cut at any byte, and hands its records to the
+ * scanner. */
 #include "io/json_document.h"
 
 /* A piece being walked. `at` moves on only over what has been dealt with for good. */

@@ -1,3 +1,4 @@
+/* Learns the text that leads up to each value, and picks the scan that suits this processor. */
 #include "io/json_record.h"
 
 #include <stdlib.h>

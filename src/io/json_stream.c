@@ -1,3 +1,4 @@
+/* Deals a document's blocks out to threads, and settles their results in the order of the file. */
 #include "io/json_stream.h"
 
 #include <inttypes.h>

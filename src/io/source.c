@@ -1,3 +1,4 @@
+/* Opens a file or a pipe, and puts a decoder on top for each layer of compression or encoding that it finds. */
 #include "io/source.h"
 
 #include <errno.h>

@@ -1,3 +1,5 @@
+/* A small state machine turns tags into copies. One table says what each tag means after the one before it, and what
+ * is odd about that order. */
 #include "read/copy_life.h"
 
 #include <inttypes.h>

@@ -1,3 +1,5 @@
+/* Tells from paths alone which files are forms of one Nsight or Ascend capture. Copies that only their content gives
+ * away are found later, in digest/captures.c. */
 #include "read/forms.h"
 
 #include "base/names.h"
@@ -22,22 +24,15 @@ static slice without_suffix(slice path, const char *suffixes)
 static slice ascend_folder(slice path)
 {
     for (slice rest = path, part; slice_split(&rest, '/', &part) && rest.at;)
-        if (slice_ends(part, "_ascend_pt") || slice_starts(part, "PROF_") ||
-            (slice_starts(part, "device_") && is_digit(part.at[part.length - 1])))
+        if (ascend_is_capture_folder(part))
             return slice_between(path.at, rest.at);
     return (slice){"", 0};
 }
 
 static int ascend_richness(slice name)
 {
-    static const struct {
-        const char *prefix, *suffix;
-    } poorest_first[] = {{"op_summary", ".csv"}, {"kernel_details", ".csv"}, {"msprof_", ".json"},
-                         {"msprof_", ".db"},     {"trace_view", ".json"},    {"ascend_pytorch_profiler", ".db"}};
-    for (int at = 0; at < (int)COUNT_OF(poorest_first); at++)
-        if (slice_starts(name, poorest_first[at].prefix) && slice_ends(name, poorest_first[at].suffix))
-            return RAW_RICHNESS + 1 + at;
-    return 0;
+    ascend_export exported = ascend_export_of(name);
+    return exported ? RAW_RICHNESS + (int)exported : 0;
 }
 
 static form form_of(const input_file *file)

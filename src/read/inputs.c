@@ -1,3 +1,5 @@
+/* Lists folders and those below them. A file counts once however many links lead to it, and hidden files are passed
+ * over. */
 #include "read/inputs.h"
 
 #include <dirent.h>

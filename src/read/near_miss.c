@@ -1,3 +1,4 @@
+/* Knows archives, web pages and tables that lack a column, so that a refusal can say what to do next. */
 #include "read/near_miss.h"
 
 #include "io/csv.h"

@@ -1,3 +1,5 @@
+/* Finds a file's reader, runs it, and then does what every format needs, such as giving kernels and counters their
+ * plain names. */
 #include "read/read.h"
 
 #include <assert.h>

@@ -1,3 +1,4 @@
+/* Loads a table of strings once, and makes a name of a string only when a row asks for it. */
 #include "read/string_ids.h"
 
 static void take_string(void *context, database_row row)

@@ -33,6 +33,36 @@ FIRST_MATCH_RULES(ascend_queue_rows, {true, NAME_STARTS, "Enqueue|Dequeue", "Deq
 FIRST_MATCH_RULES(ascend_compilers,
                   {true, NAME_HOLDS_ANY_CASE, "opcompile", "aclopCompileAndExecute", "nvrtcCompileProgram"});
 
+FIRST_MATCH_RULES(ascend_module_domains, {true, NAME_IS, "Module", "Module", "communication"});
+
+FIRST_MATCH_RULES(ascend_capture_folders,
+                  {true, NAME_FITS, "*_ascend_pt|PROF_*|device_%", "node_7_2026_ascend_pt", "device_logs"});
+
+FIRST_MATCH_RULES(ascend_exports,
+                  {EXPORT_OP_SUMMARY, NAME_FITS, "op_summary*.csv", "op_summary_2026.csv", "op_statistic.csv"},
+                  {EXPORT_KERNEL_DETAILS, NAME_FITS, "kernel_details*.csv", "kernel_details.csv",
+                   "operator_details.csv"},
+                  {EXPORT_MSPROF_JSON, NAME_FITS, "msprof_*.json", "msprof_2026.json", "profiler_info.json"},
+                  {EXPORT_MSPROF_DATABASE, NAME_FITS, "msprof_*.db", "msprof_2026.db", "analysis.db"},
+                  {EXPORT_TRACE_VIEW, NAME_FITS, "trace_view*.json", "trace_view.json", "communication.json"},
+                  {EXPORT_DATABASE, NAME_FITS, "ascend_pytorch_profiler*.db", "ascend_pytorch_profiler_3.db",
+                   "ascend_pytorch_profiler.db-journal"});
+
+bool ascend_domain_holds_modules(slice domain)
+{
+    return meaning_of(&ascend_module_domains, domain);
+}
+
+bool ascend_is_capture_folder(slice name)
+{
+    return meaning_of(&ascend_capture_folders, name);
+}
+
+ascend_export ascend_export_of(slice file_name)
+{
+    return meaning_of(&ascend_exports, file_name);
+}
+
 ascend_process ascend_process_of(slice name)
 {
     return meaning_of(&ascend_processes, name);

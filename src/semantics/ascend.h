@@ -24,6 +24,25 @@ bool ascend_core_is_communication(slice core);
 /* Whether a host row without a type belongs to the task queue, and so is no op. */
 bool ascend_is_queue_row(slice name);
 
+/* Whether an MSTX range of this domain is a module. */
+bool ascend_domain_holds_modules(slice domain);
+
+/* Whether a folder of this name holds one capture. */
+bool ascend_is_capture_folder(slice name);
+
+/* The files in which a capture is exported, from the poorest to the richest. */
+typedef enum {
+    EXPORT_NONE,
+    EXPORT_OP_SUMMARY,
+    EXPORT_KERNEL_DETAILS,
+    EXPORT_MSPROF_JSON,
+    EXPORT_MSPROF_DATABASE,
+    EXPORT_TRACE_VIEW,
+    EXPORT_DATABASE,
+} ascend_export;
+
+ascend_export ascend_export_of(slice file_name);
+
 /* Whether a call that compiles belongs to Ascend's op compiler. */
 bool ascend_is_compiler(slice name);
 

@@ -123,3 +123,11 @@ call_kind call_kind_of(slice name)
         kind = meaning_of(vendors[i], name);
     return kind;
 }
+
+slice call_without_version(slice name)
+{
+    slice stem = name;
+    while (stem.length && is_digit(stem.at[stem.length - 1]))
+        stem.length--;
+    return stem.length < name.length && slice_ends(stem, "_v") ? (slice){stem.at, stem.length - 2} : name;
+}

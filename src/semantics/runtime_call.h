@@ -29,6 +29,9 @@ typedef enum {
 /* Suffixes for a version or for per-thread streams, as in cudaMemcpy_v3020 and cuMemcpyHtoD_v2_ptds, do not matter. */
 call_kind call_kind_of(slice name);
 
+/* Gives cudaLaunchKernel for cudaLaunchKernel_v7000. */
+slice call_without_version(slice name);
+
 static inline bool call_is_copy(call_kind kind)
 {
     return kind == CALL_BLOCKING_COPY || kind == CALL_ASYNC_COPY;

@@ -1,3 +1,4 @@
+/* The code, severity and text of each anomaly, made from the list in anomaly.h. */
 #include "trace/anomaly.h"
 
 const anomaly_info anomaly_infos[ANOMALY_COUNT] = {

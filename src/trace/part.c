@@ -1,3 +1,5 @@
+/* Moves a part's rows into the whole trace, and translates the ids of their names, threads and attributes on the
+ * way. */
 #include "trace/part.h"
 
 #include <assert.h>

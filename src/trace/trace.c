@@ -1,3 +1,5 @@
+/* Adds rows to a trace. Times and names are checked here, so that every reader mends and counts bad ones alike, and
+ * later stages can trust them. */
 #include "trace/trace.h"
 
 #include <assert.h>
@@ -106,6 +108,7 @@ const char *trace_device_name(const trace *from, int32_t id)
 
 void trace_note_at(trace *to, anomaly_code code, name_id subject, int64_t count, int64_t first_byte)
 {
+    assert(code < ANOMALY_COUNT);
     if (count <= 0)
         return;
     anomaly_key key = {code, subject};
@@ -156,6 +159,7 @@ uint32_t trace_add_any_span(trace *to, span added)
     times_status status = mend_times(to, added.start_ns, &added.end_ns);
     if (status == TIMES_REFUSED)
         return NONE;
+    assert(added.thread < to->threads.count && added.attributes < to->attributes.count);
     added.left_open = status == TIMES_ENDLESS;
     if (added.kind == SPAN_FRAME) {
         vec_push(to->arena, &to->frames, added);
@@ -167,6 +171,8 @@ uint32_t trace_add_any_span(trace *to, span added)
 
 uint32_t trace_add_event(trace *to, device_event added)
 {
+    assert(added.kind < KIND_COUNT && added.direction < COPY_COUNT && added.attributes < to->attributes.count);
+    assert(!added.names_launch_span || added.launch_span < to->spans.count);
     if (!added.start_ns && !added.end_ns) {
         trace_note(to, ANOMALY_ZERO_TIME_EVENT);
         return NONE;

@@ -1,4 +1,5 @@
-/* What Ascend records of a collective, as attributes. */
+/* Turns what Ascend records of a collective into attributes: its group, its size, and the peer that it waited for
+ * longest. */
 #include "base/number.h"
 #include "read/ascend/ascend.h"
 #include "semantics/collective.h"

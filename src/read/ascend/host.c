@@ -1,4 +1,5 @@
-/* PyTorch ops and frames, CANN calls, MSTX ranges and steps, and the connections between them. */
+/* Reads the host's side of a database: PyTorch's ops and frames, CANN's calls, MSTX ranges and steps. Rows that
+ * share a connection id belong together, which ties a kernel to its op and a backward op to its forward one. */
 #include <inttypes.h>
 
 #include "read/ascend/tables.h"
@@ -125,7 +126,7 @@ static void take_mstx_event(void *context, database_row row)
         return;
     span range = {.name = string_name_at(file->strings, file->trace, row, 3), .origin = MODULE_FROM_MSTX};
     bool is_path = starts_with(name_text(file->trace->names, range.name), MODULE_PATH_PREFIX);
-    range.kind = !is_path && slice_is(string_at(file->strings, row, 5), "Module") ? SPAN_MODULE : SPAN_RANGE;
+    range.kind = !is_path && ascend_domain_holds_modules(string_at(file->strings, row, 5)) ? SPAN_MODULE : SPAN_RANGE;
     if (range.kind == SPAN_RANGE && type == MSTX_START_END)
         range.origin = RANGE_MAY_OVERLAP;
     add_span(file, row, range);

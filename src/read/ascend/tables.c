@@ -1,4 +1,5 @@
-/* A profiler database: ascend_pytorch_profiler_N.db or msprof_TIME.db. */
+/* Reads a profiler database, ascend_pytorch_profiler_N.db or msprof_TIME.db. The host's tables come first, since
+ * tasks refer to them. */
 #include "read/ascend/tables.h"
 
 bool ascend_probe_tables(const database *file)

@@ -1,4 +1,5 @@
-/* Kernels, copies, fills and whole-graph replays. */
+/* Reads an export's device work: kernels, copies, fills and replays of whole graphs. Each row names its process, and
+ * shares a correlation id with the call that launched it. */
 #include <inttypes.h>
 
 #include "read/nsys/export.h"

@@ -1,20 +1,13 @@
-/* Runtime calls, and NVTX ranges with the labels of PyTorch's emit_nvtx. */
+/* Reads an export's runtime calls and NVTX ranges. A range that bears a label of PyTorch's emit_nvtx is the op that
+ * it names. */
 #include "read/json_shapes.h"
 #include "read/nsys/export.h"
 #include "semantics/cost.h"
 #include "semantics/nvtx_label.h"
+#include "semantics/runtime_call.h"
 #include "semantics/torch.h"
 
 enum { PUSH_POP = 59, START_END = 60, IMPORTED_PUSH_POP = 70, IMPORTED_START_END = 71 };
-
-/* cudaLaunchKernel_v7000 is cudaLaunchKernel. */
-static slice without_version(slice name)
-{
-    slice stem = name;
-    while (stem.length && is_digit(stem.at[stem.length - 1]))
-        stem.length--;
-    return stem.length < name.length && slice_ends(stem, "_v") ? (slice){stem.at, stem.length - 2} : name;
-}
 
 static void take_call(void *context, database_row row)
 {
@@ -23,7 +16,8 @@ static void take_call(void *context, database_row row)
     trace *process = nsys_process_of(file, global_tid);
     slice name = string_at(file->strings, row, 4);
     span call = {.kind = SPAN_CALL, .correlation = correlation ? trace_link(process, correlation) : 0};
-    call.name = name.at ? trace_name(process, without_version(name)) : string_name_at(file->strings, process, row, 4);
+    call.name =
+        name.at ? trace_name(process, call_without_version(name)) : string_name_at(file->strings, process, row, 4);
     nsys_add_span(process, global_tid, row, call);
 }
 

@@ -1,4 +1,5 @@
-/* The processes and GPUs of an export. */
+/* Reads an Nsight Systems export, table by table. One export can hold many processes, and each becomes a trace of
+ * its own. */
 #include "read/nsys/export.h"
 
 enum { THREAD_BITS = 24, ID_MASK = (1 << THREAD_BITS) - 1, MOST_PROCESSES = 65536 };

@@ -1,3 +1,5 @@
+/* Finds a recording's chunks and checks their sums. After damage it searches for the next sound chunk and counts
+ * what it passed. */
 #include "read/opl/chunks.h"
 
 #include <inttypes.h>

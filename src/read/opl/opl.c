@@ -1,4 +1,5 @@
-/* A recording's chunks to a trace. The last status tells how to read the rest. */
+/* Plays a recording's chunks into a trace. The last status chunk is read first, because it says how ticks become
+ * times. */
 #include "base/number.h"
 #include "read/opl/chunks.h"
 #include "read/opl/player.h"

@@ -1,4 +1,5 @@
-/* Device work: its clock is set against the host's, and its copies go through the copy lifecycle. */
+/* Adds a recording's device work. Each device's clock is first set against the host's, from the launches. Copies go
+ * through read/copy_life.h. */
 #include "base/number.h"
 #include "read/copy_life.h"
 #include "read/opl/player.h"

@@ -1,3 +1,4 @@
+/* The key that spells each field. Where profilers or their releases differ, a field has several. */
 #include "read/trace_event/fields.h"
 
 #include <assert.h>

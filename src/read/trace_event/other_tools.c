@@ -1,3 +1,4 @@
+/* Guesses which tool wrote a file from words near its start. The guess only words the refusal. */
 #include "read/trace_event/other_tools.h"
 
 #include "semantics/rule.h"

@@ -1,3 +1,5 @@
+/* Pairs begin and end records with one stack for each thread. It costs one sort of those records, or two if the file
+ * has them out of order. */
 #include "base/sort.h"
 #include "read/trace_event/batch.h"
 

@@ -39,3 +39,11 @@ def test_only_tasks_that_run_on_a_core_are_compute(view, kind):
     view.task("Add", 100, 150, kind="AI_VECTOR_CORE")
     view.task(kind, 200, 900, kind=kind)
     assert select("events compute_ns", "summary", view) == [(2, 150)]
+
+
+@pytest.mark.parametrize("element", ["FP8E4M3", "FP8E5M2", "FP8E8M0", "HIF8"])
+def test_an_8_bit_float_is_one_byte(view, element):
+    view.collective("hcom_allReduce_", 50, 150, view.launch(10, 15, op=view.op("HcclAllreduce", 0, 30)))
+    collective = next(event for event in view.events if event["name"].startswith("hcom_"))
+    collective["args"] |= {"count": 4096, "data_type": element}
+    assert select("bytes", "collectives", view) == [4096]

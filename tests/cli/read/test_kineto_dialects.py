@@ -125,3 +125,13 @@ def test_the_legacy_exporters_device_rows_are_linked_and_count_once(tmp_path):
     assert select("op events device_ns", "ops", path) == [("aten::mm", 1, 500_000), ("aten::linear", 2, 50_000)]
     assert select("device_ns unlinked_ns", "summary", path) == [(550_000, 0)]
     assert anomalies(path) == {"timed_around_ops": 2}
+
+
+@pytest.mark.parametrize(
+    ("collective", "dtype", "size"),
+    [("gather", "Float", 8000), ("scatter", "Float4_e2m1fn_x2", 2000), ("all_gather", "Float8_e8m0fnu", 2000)],
+)
+def test_newer_collectives_and_types_have_a_size_and_a_bandwidth(trace, collective, dtype, size):
+    args = {"Collective name": collective, "In msg nelems": 1000, "Out msg nelems": 2000, "dtype": dtype}
+    trace.kernel("ncclDevKernel_SendRecv", 1000, 2000, trace.launch(0, 5), args=args | {"Group size": 2})
+    assert select("type bytes bus_gb_per_s", "collectives", trace) == [(collective, size, size / 2000)]
