@@ -1,5 +1,5 @@
 // The top of the page: the verdict, the split of a step, and the findings.
-/* global el, section, notes, stack, rowsOf, sum, duration, percent, timeParts, phaseParts */
+/* global el, section, notes, stack, rowsOf, sum, duration, percent, timeParts, phaseParts, realStepLine */
 /* exported headline, answerSection, findingsSection */
 
 function headline(context, verdict, ...children) {
@@ -35,7 +35,7 @@ function answerSection(data) {
     el("dl", { class: "figures" },
       keyFigure(data.has_steps && !data.by_host ? "A step" : "In all", total, ""),
       parts.map((part) => keyFigure(part.label, part.ns, percent(part.ns / total), part.tone))),
-    bar, el("p", { class: "note" }, basis), notes(data.tables.summary));
+    bar, el("p", { class: "note" }, basis), realStepLine(data.tables.whatif), notes(data.tables.summary));
 }
 
 function findingsSection(data) {

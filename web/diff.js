@@ -1,5 +1,5 @@
 // The page of a comparison: each row's delta with its interval.
-/* global el, styled, section, notes, rowsOf, largest, signed, headline, dataTable, plainColumn */
+/* global el, styled, section, notes, rowsOf, largest, duration, signed, headline, dataTable, plainColumn */
 /* exported diffSections */
 
 function intervalPicture(row, reach) {
@@ -7,6 +7,10 @@ function intervalPicture(row, reach) {
   return el("div", { class: "interval", "data-tone": row.verdict, "aria-hidden": "true" },
     row.low_ns === null ? null : styled(el("i"), { left: `${at(row.low_ns)}%`, width: `${at(row.high_ns) - at(row.low_ns)}%` }),
     styled(el("b"), { left: `${at(row.delta_ns)}%` }));
+}
+
+function ownDeviceTime(row) {
+  return row.old_device_ns || row.new_device_ns ? `${duration(row.old_device_ns)} to ${duration(row.new_device_ns)}` : "";
 }
 
 function diffColumns(rows) {
@@ -20,13 +24,16 @@ function diffColumns(rows) {
     { ...plain("delta_ns"), title: "← faster · slower →", draw: (row) => intervalPicture(row, reach) },
     { ...plain("low_ns"), title: "95% interval", text: (row) => (row.low_ns === null ? "" : `${signed(row.low_ns)} to ${signed(row.high_ns)}`) },
     { ...plain("verdict"), text: (row) => (row.verdict === "same" ? "no detectable change" : row.verdict) },
+    // Where streams overlap, time moves between rows that did not change themselves.
+    ...(rows.some((row) => row.old_device_ns || row.new_device_ns) ? [{ ...plain("new_device_ns"), title: "own device time", text: ownDeviceTime }] : []),
   ];
 }
 
 function diffSections(data) {
   const table = data.tables.diff, rows = rowsOf(table);
   return [
-    headline([data.title], data.verdict, notes(table)),
+    headline([data.title], data.verdict,
+      table.headline.real_change ? el("p", { id: "real" }, table.headline.real_change) : null, notes(table)),
     section("changes", "Changes",
       el("p", { class: "note" }, "Mean time a step, largest change first. A hollow dot is a change that noise could explain."),
       rows.length ? dataTable({ rows, notes: [] }, diffColumns(rows)) : el("p", {}, "There is nothing to compare.")),

@@ -1,12 +1,14 @@
 // Puts the page together. The scripts are joined in name order, so nothing runs until all are loaded.
 /* global el, answerSection, findingsSection, icicleSection, stepsSection, waitsSection, curvesSection */
-/* global tablesSection, qualitySection, diffSections */
+/* global tablesSection, qualitySection, diffSections, pathSection, changesSection */
 
 function reportSections(data) {
   const curves = data.curves || [];
   return [
     answerSection(data),
     findingsSection(data),
+    pathSection(data.tables.path),
+    changesSection(data.tables.whatif),
     icicleSection(data),
     stepsSection(data),
     waitsSection(data),

@@ -34,6 +34,7 @@ typedef struct question {
     double peak_tflops;  /* 0 if not given */
     bool has_step_range; /* The user said which ranges are steps. */
     bool shows_critical;
+    bool is_overview;     /* It is one of many that are asked together, so replay keeps to the usual graphs. */
     int64_t step_time_ns; /* The real step as the user measured it, or 0. */
 
     /* The changes to predict. Each list ends with NULL, or is NULL. */

@@ -11,6 +11,7 @@ unsigned overview_needs(const question *question)
 {
     struct question plain = *question;
     plain.by = 0;
+    plain.is_overview = true;
     unsigned needs = 0;
     for (size_t i = 0; i < COUNT_OF(overview); i++)
         needs |= view_needs(overview[i], &plain);
@@ -21,6 +22,7 @@ table_list overview_tables(const question *question)
 {
     struct question plain = *question;
     plain.by = 0;
+    plain.is_overview = true;
     plain.raw = false;
     bool is_timed = !is_all_untimed(question_run(question, overview_needs(question)), &question->chosen);
     table_list tables = {0};

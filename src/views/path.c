@@ -97,14 +97,9 @@ static void add_top_modules(table *to, const prediction *made, const critical *f
     }
 }
 
-static unsigned further_needs(const question *question)
-{
-    return prediction_needs(question) | NEED_GRAPH_RANKS;
-}
-
 static table *tabulate(const question *question)
 {
-    const prediction *made = predict_step(question, further_needs(question));
+    const prediction *made = predict_step(question, whole_replay_needs(question));
     table *out = table_new(question->answer, "path");
     TABLE_COLUMNS(out, {"rank", COLUMN_ID}, {"resource", COLUMN_TEXT}, {"module", COLUMN_TEXT}, {"phase", COLUMN_TEXT},
                   {"critical_ns", COLUMN_NS});
@@ -124,6 +119,6 @@ static table *tabulate(const question *question)
 
 const view path_view = {
     .name = "path",
-    .further_needs = further_needs,
+    .further_needs = whole_replay_needs,
     .tabulate = tabulate,
 };

@@ -4,6 +4,11 @@
 
 #include "analysis/replay/critical.h"
 
+unsigned whole_replay_needs(const question *question)
+{
+    return prediction_needs(question) | (question->is_overview ? 0 : NEED_GRAPH_RANKS);
+}
+
 void explain_prediction(table *to, const prediction *made)
 {
     static const char *const sources[] = {
@@ -33,7 +38,7 @@ struct critical_columns {
 
 unsigned critical_column_needs(const question *question)
 {
-    return question->shows_critical ? prediction_needs(question) | NEED_GRAPH_RANKS : 0;
+    return question->shows_critical ? whole_replay_needs(question) : 0;
 }
 
 /* NULL if the selection leaves the label out. */

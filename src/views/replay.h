@@ -4,6 +4,9 @@
 
 #include "analysis/replay/prediction.h"
 
+/* The needs of a view that is about replay, and so takes every rank however many there are. */
+unsigned whole_replay_needs(const question *question);
+
 /* Adds to the headline the traced and the real step, its bounds and where it comes from, or why there is none. */
 void explain_prediction(table *to, const prediction *made);
 

@@ -61,7 +61,7 @@ static void put_candidates(table *out, const prediction *made)
 
 static unsigned further_needs(const question *question)
 {
-    return prediction_needs(question) | NEED_GRAPH_RANKS | needs_of_changes(question);
+    return whole_replay_needs(question) | needs_of_changes(question);
 }
 
 static table *tabulate(const question *question)

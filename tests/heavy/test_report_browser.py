@@ -7,6 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from support.cli import EXAMPLE, rows, run, select, shared, totals
 from support.kineto import Trace
+from support.program import COMM_STREAM, Do, hand_over, write_traces
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--<script>/*SCRIPT*/"
 MS = 1_000_000
@@ -165,11 +166,37 @@ def test_bytes_read_as_on_the_command_line(show, tmp_path):
 
 def test_a_diff_shows_deltas_with_intervals(show, trace, tmp_path):
     page = show("diff", trace, training(tmp_path / "new.json", head_ms=5))
+    expect(page.locator("#real")).to_contain_text("Without the profiler, by estimate")
     head = page.get_by_role("row").filter(has_text="Head_0")
     expect(head).to_contain_text("slower")
     expect(head).to_contain_text("+3.00 ms")
+    expect(head).to_contain_text("2.00 ms to 5.00 ms")
     expect(head.locator(".interval i")).to_be_attached()
     expect(page.get_by_role("row").filter(has_text="Block_1")).to_contain_text("no detectable change")
+
+
+def test_the_real_step_its_path_and_the_changes_worth_most(show, tmp_path):
+    def rank(delay_ms):
+        model = [Do("work", "load", delay_ms * MS), Do("kernel", "model", 4 * MS), *hand_over(7, COMM_STREAM, 1)]
+        return [*model, Do("collective", "reduce", 2 * MS, COMM_STREAM), Do("sync_device")]
+
+    folder = write_traces(tmp_path / "ranks", [rank(1), rank(21)], 3)
+    page, (unchanged, best, *_) = show("report", "--rank", "0", folder), rows("whatif", "--rank", "0", folder)
+    assert ns(page.locator("#real b")) == unchanged["before_ns"]
+    chapters = page.locator("#path li")
+    expect(chapters).to_contain_text(["waiting for rank 1: the host", "compute on stream 7", "communication"])
+    assert sum(map(ns, chapters.locator("b").all())) == pytest.approx(unchanged["before_ns"], abs=3)
+    expect(column(page, "change", "#whatif").first).to_have_text(best["change"])
+    assert int(column(page, "saves", "#whatif").first.get_attribute("title")) == best["saving_ns"]
+
+
+def test_a_step_that_cannot_be_replayed_says_why(show, tmp_path):
+    trace = Trace(tmp_path / "trace.json")
+    trace.step(0, 0, MS)
+    trace.kernel("late", 50 * MS, 51 * MS, trace.launch(10, 20))
+    page = show("report", trace)
+    expect(page.locator("#real")).to_contain_text("is not known, because")
+    expect(page.locator("#path, #whatif")).to_have_count(0)
 
 
 def test_the_theme_follows_the_system_and_the_button(show, trace):
