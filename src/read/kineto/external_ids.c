@@ -3,7 +3,7 @@
  *
  * That id cannot always be believed: many versions of Kineto fill it with a copy of the correlation id, which matches
  * some unrelated op. An id that equals the correlation therefore counts only if the two spans overlap on one thread.
- * The cost is one sort of the ops, which come nearly in order, and one search for each call. */
+ * The cost is one sort of the ops, which come nearly in order, and one short search for each call. */
 #include "base/sort.h"
 #include "read/kineto/kineto.h"
 
@@ -13,10 +13,24 @@ static bool id_before(const void *context, uint32_t a, uint32_t b)
     return ids[a] < ids[b];
 }
 
-/* NONE unless exactly one op has the call's id. */
-static uint32_t op_named_by(const u32_vec *ops, const uint32_t *ids, uint32_t call)
+/* Calls come nearly in the order of their ops, so the search strides away from the last answer until it has passed
+ * this one. It returns the first position whose op does not have a smaller id than the call. */
+static size_t seek_id(const u32_vec *ops, const uint32_t *ids, uint32_t call, size_t near)
 {
-    size_t first = sort_bound(ops->at, 0, ops->count, call, true, id_before, ids);
+    size_t from = 0, to = ops->count;
+    for (size_t at = near, stride = 1; at >= from && at < to; stride *= 2) {
+        bool is_smaller = ids[ops->at[at]] < ids[call];
+        from = is_smaller ? at + 1 : from;
+        to = is_smaller ? to : at;
+        at = is_smaller ? at + stride : at - MIN(stride, at);
+    }
+    return sort_bound(ops->at, from, to, call, true, id_before, ids);
+}
+
+/* NONE unless exactly one op has the call's id. */
+static uint32_t op_named_by(const u32_vec *ops, const uint32_t *ids, uint32_t call, size_t *near)
+{
+    size_t first = *near = seek_id(ops, ids, call, *near);
     bool is_unique = first < ops->count && ids[ops->at[first]] == ids[call] &&
                      (first + 1 == ops->count || ids[ops->at[first + 1]] != ids[call]);
     return is_unique ? ops->at[first] : NONE;
@@ -41,9 +55,10 @@ void kineto_tie_calls_to_ops(const event_set *rank)
         if (ids[at] && whole->spans.at[at].kind == SPAN_OP)
             vec_push(scratch, &ops, at);
     sort_rows(ops.at, ops.count, arena_alloc_sparse(scratch, ops.count * sizeof *ops.at), id_before, ids);
+    size_t near = 0;
     for (uint32_t at = 0; at < rank->external_ids.count; at++) {
         const span *call = &whole->spans.at[at];
-        uint32_t op = ids[at] && call->kind == SPAN_CALL ? op_named_by(&ops, ids, at) : NONE;
+        uint32_t op = ids[at] && call->kind == SPAN_CALL ? op_named_by(&ops, ids, at, &near) : NONE;
         if (op != NONE && needs_tie(whole, call, ids[at], &whole->spans.at[op]))
             vec_push(whole->arena, &whole->stated_ops, (stated_op){at, op});
     }
