@@ -95,11 +95,24 @@ typedef struct {
     double low_ns, high_ns; /* bound new_ns - old_ns at 95%; they mean nothing unless `has_interval` is set */
     int has_interval;
     int : 32; /* takes up the padding, so that a later field makes `size` larger */
+    /* Since 0.2. Why the traced change may not be the real one, as when kernels were lost or the captures used
+     * different options; else NULL. It lives as long as the table. */
+    const char *doubt;
 } opl_step_change;
 
 /* The table of `opledger diff`. `change` may be NULL; so may `report_path`, where it is also written as HTML. */
 OPL_CHECKED opl_status opl_diff(opl_table **out, opl_step_change *change, opl_run *old_run, opl_run *new_run,
                                 const char *report_path, const opl_query *query, opl_error *error);
+
+typedef enum {
+    OPL_GATE_PASSED = 0,
+    OPL_GATE_SLOWER = 3,
+    OPL_GATE_UNSURE = 4, /* only with `fail_unsure` */
+} opl_gate_status;
+
+/* The exit status of `diff --fail-above PERCENT`, with or without `--fail-unsure`, for a change that opl_diff() filled.
+ * `reason` is left empty only if the gate surely passes. Since 0.2. */
+OPL_CHECKED opl_gate_status opl_gate(const opl_step_change *change, double percent, int fail_unsure, opl_error *reason);
 
 /* The rows of one SELECT over the tables that docs/exports.md describes. */
 OPL_CHECKED opl_status opl_sql(opl_table **out, opl_run *run, const char *statement, const opl_query *query,

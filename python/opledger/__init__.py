@@ -6,9 +6,9 @@ from types import ModuleType
 from ._errors import Error, InputError, UsageError
 from ._native import library as _library
 from ._run import Run, load
-from ._table import Diff, StepChange, Table
+from ._table import Diff, Gate, StepChange, Table
 
-__all__ = ["Diff", "Error", "InputError", "Run", "StepChange", "Table", "UsageError", "load"]
+__all__ = ["Diff", "Error", "Gate", "InputError", "Run", "StepChange", "Table", "UsageError", "load"]
 __version__: str = _library.opl_version().decode()
 
 

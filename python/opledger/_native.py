@@ -64,6 +64,7 @@ class Change(ctypes.Structure):
         ("low_ns", c_double),
         ("high_ns", c_double),
         ("has_interval", c_int),
+        ("doubt", c_char_p),
     )
 
 
@@ -83,6 +84,7 @@ def _load_library() -> ctypes.CDLL:
         ("opl_run_input", c_char_p, (handle, c_size_t)),
         ("opl_ask", c_int, (out, handle, c_char_p, query, message)),
         ("opl_diff", c_int, (out, POINTER(Change), handle, handle, c_char_p, query, message)),
+        ("opl_gate", c_int, (POINTER(Change), c_double, c_int, message)),
         ("opl_sql", c_int, (out, handle, c_char_p, query, message)),
         ("opl_export", c_int, (out, handle, c_char_p, c_char_p, query, message)),
         ("opl_save", c_int, (c_char_p, Source, c_void_p, message)),

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import html
+import logging
+import math
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +13,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from . import _native
+from ._errors import UsageError
 from ._interrupt import interruptibly
 from ._native import library
 
@@ -105,6 +108,15 @@ class StepChange:
     new_ns: float
     low_ns: float | None
     high_ns: float | None
+    doubt: str | None = None  # Why the traced change may not be the real one.
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The exit `status` of `diff --fail-above`: 0, 3 if slower, or 4 if unsure. Only a sure pass has no `reason`."""
+
+    status: int
+    reason: str | None
 
 
 class Diff(Table):
@@ -113,4 +125,19 @@ class Diff(Table):
     def __init__(self, handle: ctypes.c_void_p, change: _native.Change) -> None:
         super().__init__(handle)
         low, high = (change.low_ns, change.high_ns) if change.has_interval else (None, None)
-        self.change = StepChange(change.old_ns, change.new_ns, low, high)
+        doubt = change.doubt.decode(errors="replace") if change.doubt else None
+        self.change = StepChange(change.old_ns, change.new_ns, low, high, doubt)
+        self._native_change = change
+
+    def gate(self, fail_above: float, *, fail_unsure: bool = False) -> Gate:
+        """Whether the step is slower by more than `fail_above` percent, as `--fail-above` and `--fail-unsure` judge."""
+        if not 0 <= fail_above < math.inf:
+            raise UsageError(f"fail_above takes a percentage that is not negative, as in 2; not {fail_above!r}")
+        if self.change.old_ns <= 0 or self.change.new_ns <= 0:
+            raise UsageError("nothing matches the selection in one of the runs, so the gate has no time to compare")
+        message = _native.Message()
+        status = library.opl_gate(self._native_change, fail_above, fail_unsure, message)
+        reason = message.text.decode(errors="replace") or None
+        if reason:
+            logging.getLogger("opledger").warning("opledger: %s", reason)
+        return Gate(status, reason)

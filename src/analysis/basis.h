@@ -7,6 +7,9 @@
 
 #include "query/question.h"
 
+/* Idle time has no op or kernel. Grouped by those, it is a row of this name. */
+#define IDLE_ROW "(idle)"
+
 typedef struct {
     question in_steps; /* The question, narrowed to steps where there are any. Its tables are scratch. */
     bool has_steps;

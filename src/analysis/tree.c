@@ -162,9 +162,9 @@ static int compare_outliers(const void *a, const void *b, const void *context)
     return COMPARE(y->time_ns - y->typical_ns, x->time_ns - x->typical_ns);
 }
 
-static module_tree *fold(const step_basis *basis, const module_tree *plain)
+/* Outliers are looked for only with a basis. */
+static module_tree *fold(arena *owner, const module_tree *plain, const step_basis *basis)
 {
-    arena *owner = basis->in_steps.scratch;
     module_tree *folded = new_tree(owner, plain->names, plain->separator);
     folded->nodes.at[0] = plain->nodes.at[0];
     uint32_t *folded_at = NEW_ARRAY(owner, uint32_t, plain->nodes.count);
@@ -194,11 +194,24 @@ static module_tree *fold(const step_basis *basis, const module_tree *plain)
         vec_push(owner, &siblings->members, at);
     }
     EACH(siblings, &families)
-        if (siblings->members.count >= FEWEST_SIBLINGS &&
+        if (basis && siblings->members.count >= FEWEST_SIBLINGS &&
             folded->nodes.at[folded_at[siblings->key.parent]].members <= 1)
             find_outlier(basis, plain, siblings, folded_at[siblings->members.at[0]], folded);
     vec_sort(owner, &folded->outliers, compare_outliers, NULL);
     return folded;
+}
+
+module_tree *fold_module_paths(arena *owner, const char *const *paths, size_t count, char separator)
+{
+    module_tree *plain = new_tree(owner, names_new(owner), separator);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t at = 0;
+        for (slice rest = slice_of(paths[i]), part; next_path_part(&rest, separator, &part);) {
+            tree_key key = {at, names_add(plain->names, part)};
+            at = map_intern(owner, &plain->nodes, &key);
+        }
+    }
+    return fold(owner, plain, NULL);
 }
 
 typedef struct {
@@ -215,7 +228,7 @@ static bool node_before(const void *context, uint32_t a, uint32_t b)
 
 module_tree *build_module_tree(const step_basis *basis, bool unfolded)
 {
-    module_tree *tree = unfolded ? plant(basis) : fold(basis, plant(basis));
+    module_tree *tree = unfolded ? plant(basis) : fold(basis->in_steps.scratch, plant(basis), basis);
     const uint32_t *order =
         sorted_rows(basis->in_steps.scratch, tree->nodes.count, node_before, &(node_order){basis, tree});
     for (size_t i = tree->nodes.count; i--;) {

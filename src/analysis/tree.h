@@ -37,6 +37,9 @@ typedef struct {
 /* Siblings that differ only by a number become one node, such as `BasicBlock_*`, unless `unfolded`. */
 module_tree *build_module_tree(const step_basis *basis, bool unfolded);
 
+/* The same folding of any paths, for folded_path(). The tree has no times. */
+module_tree *fold_module_paths(arena *owner, const char *const *paths, size_t count, char separator);
+
 static inline const char *tree_name(const module_tree *tree, const tree_node *node)
 {
     return name_text(tree->names, node->members == 1 ? node->only_name : node->key.name);

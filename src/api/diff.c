@@ -1,4 +1,5 @@
 /* opl_diff(): puts one question to two runs, and gives their comparison as a table and, if wanted, as a page. */
+#include "views/diff.h"
 #include "api/question_call.h"
 #include "views/views.h"
 
@@ -8,15 +9,15 @@ typedef struct {
     const char *report_path;
 } diff_call;
 
-static void report_change(const comparison *found, opl_step_change *change)
+static void report_change(const comparison *found, arena *answer, opl_step_change *change)
 {
-    double delta_ns = found->new_steps.mean - found->old_steps.mean;
-    opl_step_change all = {change->size,
-                           found->old_steps.mean,
-                           found->new_steps.mean,
-                           delta_ns - found->margin_ns,
-                           delta_ns + found->margin_ns,
-                           found->has_interval};
+    opl_step_change all = {.size = change->size,
+                           .old_ns = found->steps[OLD].mean,
+                           .new_ns = found->steps[NEW].mean,
+                           .low_ns = step_delta_ns(found) - found->margin_ns,
+                           .high_ns = step_delta_ns(found) + found->margin_ns,
+                           .has_interval = found->has_interval,
+                           .doubt = describe_doubts(answer, found)};
     memcpy(change, &all, MIN(change->size, sizeof all));
 }
 
@@ -26,23 +27,23 @@ static void compare(question_call *call)
     call->question.by = parse_grouping(&call->scratch, call->query.by, DIFF_GROUPINGS);
     question old_run = call->question;
     old_run.data = &wanted->old_run->provider;
-    comparison found = compare_runs(&old_run, &call->question);
-    call->answer->rows = found.rows;
-    add_run_notes(found.rows, &old_run);
+    const comparison *found = compare_runs(&old_run, &call->question);
+    table *rows = call->answer->rows = view_diff(call->question.answer, found);
+    add_run_notes(rows, &old_run);
     if (wanted->change)
-        report_change(&found, wanted->change);
+        report_change(found, call->question.answer, wanted->change);
     if (wanted->report_path) {
-        add_run_notes(found.rows, &call->question);
+        add_run_notes(rows, &call->question);
         export_target target = start_export(call, wanted->report_path);
         target.title =
             arena_printf(&call->scratch, "%s against %s", run_title(&call->scratch, wanted->old_run), target.title);
-        export_diff_report(&target, &found);
+        export_diff_report(&target, rows);
         refuse_if_input(wanted->old_run, wanted->report_path);
         finish_export(call, &target);
     }
     screen painted;
     if (start_screen(call, &painted)) {
-        screen_diff(&painted, found.rows);
+        screen_diff(&painted, rows);
         keep_screen(call, &painted);
     }
 }

@@ -28,6 +28,13 @@ amount as_duration(double ns)
     return ns == 0 ? (amount){"0"} : scaled(ns, units, sizeof units / sizeof *units);
 }
 
+amount as_change(double ns)
+{
+    amount out;
+    snprintf(out.text, sizeof out.text, "%s%.38s", ns > 0 ? "+" : "", as_duration(ns).text);
+    return out;
+}
+
 amount as_bytes(double bytes)
 {
     static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB"};

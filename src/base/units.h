@@ -11,6 +11,7 @@ typedef struct {
 } amount;
 
 amount as_duration(double ns);   /* 12.3 ms */
+amount as_change(double ns);     /* +12.3 ms */
 amount as_bytes(double bytes);   /* 1.20 GB */
 amount as_count(double count);   /* 1,234 or 0.67 */
 amount as_percent(double share); /* 0.085 gives 8.5% */

@@ -7,7 +7,7 @@
 #include <opledger/opledger.h>
 #include <stdbool.h>
 
-enum { EXIT_ANSWERED = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_SLOWER = 3 };
+enum { EXIT_ANSWERED = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 }; /* opl_gate() gives the others. */
 
 typedef enum {
     OPTION_FORMAT,
@@ -26,6 +26,7 @@ typedef enum {
     OPTION_GRAPHS,
     OPTION_STEP_TIME,
     OPTION_FAIL_ABOVE,
+    OPTION_FAIL_UNSURE,
     OPTION_PORT,
     OPTION_TO,
     OPTION_SCOPES,

@@ -151,11 +151,12 @@ const command commands[] = {
     {.name = "diff",
      .group = COMPARE,
      .run = run_diff,
-     .takes = TAKES_USUAL | TAKES(BY) | TAKES(FAIL_ABOVE) | TAKES(OUTPUT),
+     .takes = TAKES_USUAL | TAKES(BY) | TAKES(FAIL_ABOVE) | TAKES(FAIL_UNSURE) | TAKES(OUTPUT),
      .operands = "OLD NEW",
      .brief = "did my change help? Wall time a step, with intervals",
-     .details = "Steps are the samples, so record several. --by: module, phase, op, kernel, class. -o also writes an "
-                "HTML report.",
+     .details =
+         "Steps are the samples, so record several. --by: module, phase, op, shapes, kernel, class. -o also writes an "
+         "HTML report.",
      .examples = "opledger diff before.json.gz after.json.gz\nopledger diff --by op --fail-above 2% before/ after/"},
     {.name = "collectives",
      .group = COMPARE,

@@ -91,7 +91,7 @@ static void print_man(void)
         print_roff("", info->help);
     }
     printf(".SH EXIT STATUS\n0 answered; 1 an input or output failed; 2 wrong usage; 3 \\fBdiff \\-\\-fail\\-above\\fR "
-           "tripped.\n");
+           "tripped; 4 \\fBdiff \\-\\-fail\\-unsure\\fR could not decide.\n");
 }
 
 int run_describe(const invocation *call)

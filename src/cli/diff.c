@@ -13,20 +13,19 @@ static int refuse_empty_selection(const invocation *call, const opl_query *query
                     call->operands[change->old_ns > 0]);
 }
 
-static int judge(const opl_step_change *change, double percent)
+static int judge(const opl_step_change *change, double percent, bool fail_unsure)
 {
-    if (!change->has_interval)
-        return complain(EXIT_ANSWERED, "--fail-above cannot be sure of anything with fewer than two steps on a side");
-    if (change->low_ns <= change->old_ns * percent / 100)
-        return EXIT_ANSWERED;
-    return complain(EXIT_SLOWER, "the step is surely slower by more than %g%%: by at least %.1f%%", percent,
-                    100 * change->low_ns / change->old_ns);
+    opl_error reason;
+    int status = (int)opl_gate(change, percent, fail_unsure, &reason);
+    return *reason.message ? complain(status, "%s", reason.message) : status;
 }
 
 int run_diff(const invocation *call)
 {
     if (call->operand_count != 2)
         return complain(EXIT_USAGE, "diff takes two paths, OLD and NEW; a folder can hold the ranks of each");
+    if (call->options[OPTION_FAIL_UNSURE] && !call->options[OPTION_FAIL_ABOVE])
+        return complain(EXIT_USAGE, "--fail-unsure needs a limit to be sure of, as in --fail-above 2%%");
     opl_query query;
     opl_run *old_run = NULL, *new_run = NULL;
     opl_table *table = NULL;
@@ -50,7 +49,7 @@ int run_diff(const invocation *call)
     else if (!status)
         status = print_table(call, table);
     if (!status && call->options[OPTION_FAIL_ABOVE])
-        status = judge(&change, percent);
+        status = judge(&change, percent, call->options[OPTION_FAIL_UNSURE] != NULL);
     opl_table_free(table);
     opl_run_free(new_run);
     opl_run_free(old_run);

@@ -22,6 +22,7 @@ const option_info option_infos[OPTION_COUNT] = {
     [OPTION_GRAPHS] = {"graphs", 0, NULL, "make a step's launches one, as a CUDA graph does"},
     [OPTION_STEP_TIME] = {"step-time", 0, "TIME", "the step as you timed it without the profiler, as in 51ms"},
     [OPTION_FAIL_ABOVE] = {"fail-above", 0, "PERCENT", "exit 3 if the step is surely slower by more than this"},
+    [OPTION_FAIL_UNSURE] = {"fail-unsure", 0, NULL, "exit 4 if --fail-above cannot decide"},
     [OPTION_PORT] = {"port", 0, "N",
                      "the port on 127.0.0.1; the Perfetto UI accepts only 9001, the default; 0 takes any"},
     [OPTION_TO] = {"to", 0, "FORMAT", "the format to write"},

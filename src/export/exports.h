@@ -6,7 +6,7 @@
 
 #include "io/output.h"
 #include "io/output_file.h"
-#include "views/diff.h"
+#include "query/question.h"
 
 /* How the exports that can be read back begin. A later export knows by this that it replaces no profiler's file. */
 #define CHROME_OPENING "{\"schemaVersion\": 1, \"traceEvents\": ["
@@ -30,7 +30,7 @@ void export_xlsx(export_target *to, const question *question);
 void export_tvm(export_target *target, const question *question);
 void export_digest(export_target *to, const question *question);
 void export_report(export_target *to, const question *question);
-void export_diff_report(export_target *to, const comparison *found);
+void export_diff_report(export_target *to, const table *compared);
 
 /* Answers one read-only statement over the tables of export_sqlite(). */
 table *answer_sql(const question *question, const char *statement);

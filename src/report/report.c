@@ -53,11 +53,17 @@ static size_t row_bytes(const table *rows, size_t row)
     return bytes;
 }
 
+static size_t rows_that_fit(const table *rows)
+{
+    size_t kept = 0;
+    for (size_t bytes = 0; kept < table_rows(rows) && (bytes += row_bytes(rows, kept)) < TABLE_BYTES;)
+        kept++;
+    return kept;
+}
+
 static void add_table(output *to, table *rows, bool is_first)
 {
-    size_t kept = 0, all = table_rows(rows);
-    for (size_t bytes = 0; kept < all && (bytes += row_bytes(rows, kept)) < TABLE_BYTES;)
-        kept++;
+    size_t kept = rows_that_fit(rows), all = table_rows(rows);
     if (kept < all)
         table_note(rows, "the first %zu of %zu rows; `opledger %s --format csv` has them all", kept, all,
                    rows->command);
@@ -251,11 +257,31 @@ void export_report(export_target *to, const question *question)
     end_report(to, &tables);
 }
 
-void export_diff_report(export_target *to, const comparison *found)
+/* Tables are cut to fit the page, so it gets copies. */
+static table *copy_for_page(arena *owner, const table *rows)
 {
-    table rows = *found->rows, *only = &rows; /* a copy, since it may be cut */
-    rows.notes = (__typeof__(rows.notes)){0};
-    vec_append(rows.arena, &rows.notes, found->rows->notes.at, found->rows->notes.count);
-    begin_report(to, "diff", headline_text(&rows, "verdict"));
-    end_report(to, &(table_list){&only, 1, 1});
+    table *copy = NEW(owner, table);
+    *copy = *rows;
+    copy->notes = (__typeof__(copy->notes)){0};
+    vec_append(copy->arena, &copy->notes, rows->notes.at, rows->notes.count);
+    copy->details.count = 0;
+    return copy;
+}
+
+void export_diff_report(export_target *to, const table *compared)
+{
+    arena *owner = compared->arena;
+    table_list tables = {0};
+    vec_push(owner, &tables, copy_for_page(owner, compared));
+    EACH(detail, &compared->details) {
+        table *copy = copy_for_page(owner, *detail);
+        size_t kept = rows_that_fit(copy);
+        if (kept < table_rows(copy))
+            table_note(copy, "the first %zu of %zu rows; `opledger diff --format json` has them all", kept,
+                       table_rows(copy));
+        table_keep_first(copy, kept);
+        vec_push(owner, &tables, copy);
+    }
+    begin_report(to, "diff", headline_text(compared, "verdict"));
+    end_report(to, &tables);
 }

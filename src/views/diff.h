@@ -1,20 +1,13 @@
-/* Two runs side by side, with steps as samples. */
+/* The table of `diff`. It is no `view`, because it answers for two runs. */
 #ifndef OPL_VIEWS_DIFF_H
 #define OPL_VIEWS_DIFF_H
 
-#include "base/statistics.h"
-#include "query/question.h"
+#include "analysis/comparison/comparison.h"
 
-#define DIFF_GROUPINGS (BY_MODULE | BY_PHASE | BY_OP | BY_KERNEL | BY_CLASS)
+table *view_diff(arena *answer, const comparison *found);
 
-typedef struct {
-    table *rows;
-    sample_summary old_steps, new_steps; /* of whole steps */
-    bool has_interval, has_steps, by_host;
-    double margin_ns; /* of the whole step's change, at 95% */
-} comparison;
-
-/* The two questions differ only in their data. The table is made in the answer arena of `new_run`. */
-comparison compare_runs(const question *old_run, const question *new_run);
+/* Its parts, from diff_headline.c and diff_notes.c. */
+void add_comparison_headline(table *to, const comparison *found);
+void add_comparison_notes(table *out, const comparison *found);
 
 #endif

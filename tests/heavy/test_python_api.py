@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.cli import COMMANDS, EXAMPLE, ROOT, answer, rows, run
+from support.comparing import GATE_CASES, gate_runs
 from support.package import ENVIRONMENT, opledger
 
 RECORDING = ROOT / "examples" / "opencl_model.opl"
@@ -50,6 +51,23 @@ def test_diff_sql_export_and_report(example, tmp_path):
     assert opledger.load(tmp_path / "run.opld").layers().rows == example.layers().rows
     example.report(tmp_path / "run.html")
     assert all("<html" in (tmp_path / name).read_text() for name in ("run.html", "diff.html"))
+
+
+@pytest.mark.parametrize("fail_unsure", [False, True])
+@pytest.mark.parametrize("case", GATE_CASES)
+def test_the_gate_is_the_commands(case, fail_unsure, tmp_path):
+    (old, new), statuses = gate_runs(tmp_path, case), GATE_CASES[case].statuses
+    gate = opledger.load(old).diff(opledger.load(new)).gate(2, fail_unsure=fail_unsure)
+    assert gate.status == statuses[fail_unsure]
+    done = run("diff", "--fail-above", "2%", *["--fail-unsure"][:fail_unsure], old, new, status=gate.status)
+    assert gate.reason is None if case == "within the limit" else gate.reason in done.stderr
+
+
+def test_the_gate_refuses_what_it_cannot_judge(example):
+    with pytest.raises(opledger.UsageError, match="nothing matches"):
+        example.diff(example, module="typo").gate(2)
+    with pytest.raises(opledger.UsageError, match="percentage"):
+        example.diff(example).gate(float("nan"))
 
 
 def test_pandas_keeps_large_integers_beside_nulls(example):

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from support.cli import EXAMPLE, rows, run, select, shared, totals
+from support.comparing import play
 from support.kineto import Trace
 from support.program import COMM_STREAM, Do, hand_over, write_traces
 
@@ -172,7 +173,17 @@ def test_a_diff_shows_deltas_with_intervals(show, trace, tmp_path):
     expect(head).to_contain_text("+3.00 ms")
     expect(head).to_contain_text("2.00 ms to 5.00 ms")
     expect(head.locator(".interval i")).to_be_attached()
+    expect(page.get_by_role("row").filter(has_text="Block_* \u00d72")).to_contain_text("no detectable change")
+    page.get_by_role("button", name="Every layer").click()
     expect(page.get_by_role("row").filter(has_text="Block_1")).to_contain_text("no detectable change")
+
+
+def test_a_diff_tells_of_outliers_and_unlike_captures(show, tmp_path):
+    blocks = {f"Block_{number}": MS for number in range(8)}
+    new = play(tmp_path / "new.json", [blocks | {"Block_5": 3 * MS}] * 3, shapes=[[8]])
+    page = show("diff", play(tmp_path / "old.json", [blocks] * 3), new)
+    expect(page.get_by_role("alert")).to_contain_text("only the new run recorded shapes")
+    expect(page.locator("#changes")).to_contain_text("Block_5 (forward) stands out: +2.00 ms")
 
 
 def test_the_real_step_its_path_and_the_changes_worth_most(show, tmp_path):

@@ -123,7 +123,7 @@ static double unlinked_share(const replay *model)
 }
 
 /* NULL for an anomaly that leaves the work and its times whole. */
-static const char *damage_in_words(anomaly_code code)
+const char *damage_in_words(anomaly_code code)
 {
     switch (code) {
     case ANOMALY_LOST_KERNELS:

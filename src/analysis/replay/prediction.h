@@ -85,6 +85,9 @@ typedef VEC(replay_member) member_list;
 /* The processes and steps to replay. With none, it sets the refusal. */
 member_list choose_members(prediction *made, const question *question, unsigned needs);
 
+/* What an anomaly says is wrong with a capture's times, as a clause; NULL for one that leaves them sound. */
+const char *damage_in_words(anomaly_code code);
+
 /* Why the capture is too damaged to predict from, or NULL. */
 const char *find_damage(const prediction *made, const question *question);
 

@@ -5,23 +5,10 @@ import random
 import pytest
 
 from support.cli import answer, rows, run, select
+from support.comparing import play
 from support.kineto import Trace
 
 MS = 1_000_000
-
-
-def play(path, steps, *, kernel="gemm", shapes=None, rank=None):
-    """Each step is {module: nanoseconds}. The device is 2 ms behind and never idles, so rows hold only kernels."""
-    trace, now = Trace(path, rank=rank), 2 * MS
-    for number, step in enumerate(steps):
-        trace.step(number, number * 1000, number * 1000 + 1000)
-        for place, (module, ns) in enumerate(step.items()):
-            at = number * 1000 + place * 100
-            trace.module(module, at + 10, at + 90)
-            trace.op("aten::mm", at + 20, at + 80, shapes=shapes)
-            trace.kernel(kernel, now, now + ns, trace.launch(at + 30, at + 40))
-            now += ns
-    return trace
 
 
 @pytest.fixture

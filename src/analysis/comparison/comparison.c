@@ -1,0 +1,78 @@
+/* Runs the parts of a comparison in turn, and pairs the findings of the two runs. Each run is diagnosed once, and that
+ * also predicts its real step. */
+#include "analysis/comparison/comparison.h"
+
+#include <math.h>
+
+#include "base/sort.h"
+
+static const diagnosis *diagnose_side(const question *side)
+{
+    /* A step time that the user gives could be that of only one side. */
+    question *own = NEW(side->scratch, question);
+    *own = *side;
+    own->step_time_ns = 0;
+    return diagnose(own);
+}
+
+/* Findings come by falling saving, so of several with one code this is the largest. */
+static const finding *finding_with_code(const diagnosis *in, const char *code)
+{
+    EACH(each, &in->findings)
+        if (!strcmp(each->code, code))
+            return each;
+    return NULL;
+}
+
+static double saving_change_ns(const finding_pair *pair)
+{
+    return fabs((pair->sides[NEW] ? pair->sides[NEW]->saving_ns : 0) -
+                (pair->sides[OLD] ? pair->sides[OLD]->saving_ns : 0));
+}
+
+static int compare_pairs(const void *a, const void *b, const void *context)
+{
+    (void)context;
+    return COMPARE(saving_change_ns(b), saving_change_ns(a));
+}
+
+static void pair_findings(comparison *found)
+{
+    /* A run whose findings are withheld would seem to have lost them all. */
+    if (found->diagnoses[OLD]->withholds_findings || found->diagnoses[NEW]->withholds_findings)
+        return;
+    for (int side = 0; side < SIDES; side++) {
+        EACH(each, &found->diagnoses[side]->findings) {
+            finding_pair pair = {{finding_with_code(found->diagnoses[OLD], each->code),
+                                  finding_with_code(found->diagnoses[NEW], each->code)}};
+            if (each == (pair.sides[OLD] ? pair.sides[OLD] : pair.sides[NEW]))
+                vec_push(found->arena, &found->findings, pair);
+        }
+    }
+    vec_sort(found->arena, &found->findings, compare_pairs, NULL);
+}
+
+const comparison *compare_runs(const question *old_run, const question *new_run)
+{
+    const question *const sides[SIDES] = {old_run, new_run};
+    comparison *found = NEW(new_run->scratch, comparison);
+    *found = (comparison){.arena = new_run->scratch,
+                          .names = names_new(new_run->scratch),
+                          .by = new_run->by ? new_run->by : BY_MODULE | BY_PHASE};
+    /* Shapes say nothing without the op that took them. */
+    found->by |= found->by & BY_SHAPES ? BY_OP : 0;
+    for (int side = 0; side < SIDES; side++) {
+        question_run(sides[side],
+                     DIAGNOSIS_NEEDS | rollup_needs(found->by | BY_SHAPES, 0) | prediction_needs(sides[side]));
+        found->bases[side] = find_step_basis(sides[side]);
+        found->by_host |= found->bases[side].by_host;
+        found->has_steps |= found->bases[side].has_steps;
+        found->diagnoses[side] = diagnose_side(sides[side]);
+    }
+    gather_rows(found);
+    if (found->by & BY_MODULE && !new_run->unfolded)
+        fold_rows(found);
+    pair_findings(found);
+    find_doubts(found);
+    return found;
+}
