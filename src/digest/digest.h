@@ -23,8 +23,9 @@ typedef enum { SITE_DEVICE, SITE_HOST, SITE_IDLE } site_role;
 /* What tells one call of an op from another. Few sites have any of these, so equal sets are stored once. */
 typedef struct {
     name_id shapes;
-    name_id hash, place, notes; /* As in the trace's `attributes`. */
-    name_id kernels;            /* The names of all that the call launched, in order. */
+    name_id hash, place, notes;     /* As in the trace's `attributes`. */
+    name_id kernels;                /* The names of all that the call launched, in order. */
+    name_id source, library_source; /* As in `code_source`. Idle time has these too. */
 } call_labels;
 
 typedef MAP(call_labels) call_label_map; /* Row 0 is the empty set. */
@@ -101,8 +102,7 @@ typedef struct {
 
 typedef struct {
     uint32_t cell; /* The cell that the gap's longest piece was added to. */
-    name_id holder, source;
-    uint32_t unused;
+    name_id holder, source, library_source;
     int64_t start_ns, idle_ns;
 } worst_gap;
 

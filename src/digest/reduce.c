@@ -34,6 +34,14 @@ void reducer_measure(reducer *state, uint32_t cell_at, name_id name, int64_t amo
     row->sum = add_capped(row->sum, amount);
 }
 
+void reducer_label_source(reducer *state, site *where, code_source source)
+{
+    call_labels labels = state->out->labels.at[where->labels];
+    labels.source = source.user;
+    labels.library_source = source.library;
+    where->labels = map_intern(state->arena, &state->out->labels, &labels);
+}
+
 static void list_kernels(reducer *state)
 {
     const trace *whole = state->trace;
@@ -68,8 +76,11 @@ static inline void describe_call(reducer *state, uint32_t op, site *where)
     if (!set_at && !state->kernel_lists)
         return;
     const attributes *set = &state->trace->attributes.at[set_at];
-    call_labels labels = {set->shapes, set->hash, set->place, set->notes,
-                          state->kernel_lists ? state->kernel_lists[op] : 0};
+    call_labels labels = {.shapes = set->shapes,
+                          .hash = set->hash,
+                          .place = set->place,
+                          .notes = set->notes,
+                          .kernels = state->kernel_lists ? state->kernel_lists[op] : 0};
     where->labels = map_intern(state->arena, &state->out->labels, &labels);
     where->kernels_are_gradient_sync =
         where->role == SITE_HOST && state->kernel_lists && state->kernels_are_gradient_sync[op];
@@ -118,6 +129,8 @@ static void reduce_events(reducer *state)
             if (event_op(state->links, at) != NONE)
                 describe_call(state, event_op(state->links, at), &where);
         }
+        if (state->sources)
+            reducer_label_source(state, &where, event_source(state->sources, at));
         uint32_t cell_at = state->event_cells[at] = reducer_cell(state, &where, found->step);
         cell *total = &state->cells.at[cell_at];
         total->count++;
@@ -185,6 +198,8 @@ static void reduce_ops(reducer *state)
             where.op = each->name;
             describe_call(state, at, &where);
         }
+        if (state->sources)
+            reducer_label_source(state, &where, span_source(state->sources, at));
         uint32_t cell_at = reducer_cell(state, &where, step_of(linked, each, &step_hint));
         cell *total = &state->cells.at[cell_at];
         total->count++;
@@ -265,6 +280,7 @@ lone_digest *digest_ledger(const ledger *ledger, unsigned needs, unsigned thread
     assert(!(needs & ~whole->needs));
     reducer state = {.ledger = ledger,
                      .needs = needs,
+                     .sources = needs & NEED_SOURCES ? ledger->sources : NULL,
                      .links = ledger->links,
                      .trace = whole,
                      .arena = whole->arena,
@@ -273,8 +289,13 @@ lone_digest *digest_ledger(const ledger *ledger, unsigned needs, unsigned thread
     map_intern(state.arena, &state.out->labels, &((call_labels){0}));
     describe_process(&state);
     arena *own = arena_child(state.arena);
-    reducer idle = {
-        .ledger = ledger, .links = ledger->links, .trace = whole, .arena = own, .out = NEW(own, lone_digest)};
+    reducer idle = {.ledger = ledger,
+                    .links = ledger->links,
+                    .sources = state.sources,
+                    .trace = whole,
+                    .arena = own,
+                    .out = NEW(own, lone_digest)};
+    map_intern(own, &idle.out->labels, &((call_labels){0}));
     run_jobs(threads, 2, reduce_work_or_gaps, (reducer *[]){&state, &idle});
     adopt_gaps(&state, &idle);
     arena_clear(own);

@@ -7,6 +7,7 @@
 typedef struct {
     const ledger *ledger;
     const links *links;
+    const source_map *sources; /* NULL unless the sites are to have them. */
     trace *trace;
     arena *arena;
     unsigned needs;
@@ -32,6 +33,9 @@ typedef struct {
 } reducer;
 
 uint32_t reducer_cell(reducer *state, const site *where, uint32_t step);
+
+/* Adds the source to the site's labels. */
+void reducer_label_source(reducer *state, site *where, code_source source);
 void reducer_measure(reducer *state, uint32_t cell_at, name_id name, int64_t amount);
 
 /* Given a reducer of its own, reduce_gaps() writes to nothing that the other parts use. adopt_gaps() takes it over. */

@@ -48,7 +48,8 @@ const digest_section digest_sections[] = {
     SECTION(durations, .needs = NEED_DURATIONS, .is_sound = sound_duration),
     SECTION(measures, .name_words = WORD_OF(measure, key.name), .cell_words = WORD_OF(measure, key.cell)),
     SECTION(hosts, .name_words = WORD_OF(step_host, compiler)),
-    SECTION(worst_gaps, .name_words = WORD_OF(worst_gap, holder) | WORD_OF(worst_gap, source),
+    SECTION(worst_gaps, .name_words = WORD_OF(worst_gap, holder) | WORD_OF(worst_gap, source) |
+                                      WORD_OF(worst_gap, library_source),
             .cell_words = WORD_OF(worst_gap, cell)),
     SECTION(collectives, .name_words = WORD_OF(collective, group) | WORD_OF(collective, members),
             .cell_words = WORD_OF(collective, cell), .is_sound = sound_collective,
@@ -69,7 +70,7 @@ const digest_section digest_sections[] = {
     SECTION(graph.nodes, .needs = NEED_GRAPH),
     SECTION(graph.labels, .needs = NEED_GRAPH,
             .name_words = WORD_OF(node_label, module) | WORD_OF(node_label, op) | WORD_OF(node_label, kernel) |
-                          WORD_OF(node_label, source),
+                          WORD_OF(node_label, source) | WORD_OF(node_label, library_source),
             .codes = {CODE(node_label, phase, PHASE_COUNT, PHASE_UNKNOWN), CODE(node_label, kind, KIND_COUNT, KIND_COMPUTE),
                       CODE(node_label, work_class, CLASS_COUNT, CLASS_OTHER)}),
     SECTION(graph.enclosures, .needs = NEED_GRAPH, .name_words = WORD_OF(enclosure, name)),
@@ -93,7 +94,8 @@ const digest_section label_section = {
     .tag = "labels",
     .row_size = sizeof(call_labels),
     .name_words = WORD_OF(call_labels, shapes) | WORD_OF(call_labels, hash) | WORD_OF(call_labels, place) |
-                  WORD_OF(call_labels, notes) | WORD_OF(call_labels, kernels),
+                  WORD_OF(call_labels, notes) | WORD_OF(call_labels, kernels) | WORD_OF(call_labels, source) |
+                  WORD_OF(call_labels, library_source),
 };
 
 const digest_section site_section = {

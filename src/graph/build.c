@@ -166,7 +166,10 @@ graph build_graph(const ledger *ledger, arena *owner, unsigned needs)
     state.name_kinds = NEW_ARRAY(state.scratch, uint8_t, names_count(whole->names));
     state.thread_lanes = NEW_ARRAY(state.scratch, uint32_t, whole->threads.count);
     memset(state.thread_lanes, 0xFF, whole->threads.count * sizeof *state.thread_lanes);
-    state.frames = order_spans(state.scratch, whole->frames.at, whole->frames.count, whole->threads.count);
+    state.frames =
+        ledger->sources ? ledger->sources->sorted : order_spans(state.scratch, NULL, 0, whole->threads.count);
+    if (state.facts.has_detail)
+        state.frame_chains = NEW_ARRAY(state.scratch, uint32_t, whole->frames.count);
     state.activities = span_cursor_new(state.scratch, &ledger->activities->special);
     thread_lane(&state, main_thread);
     assert(state.thread_lanes[main_thread] == MAIN_LANE);

@@ -51,7 +51,6 @@ enum { RECENT_STREAMS = 16, RECENT_RECORDS = 64 };
 
 typedef struct {
     uint32_t span, chain;
-    name_id source;
 } open_span;
 
 typedef VEC(open_span) open_spans;
@@ -64,6 +63,8 @@ typedef struct {
     open_spans spans, frames;
     uint32_t outer_frames; /* The frames of the thread that it works for. */
     ownership last_owner;
+    name_id last_source;
+    uint32_t last_forward_frames;
     activity activity;
     int64_t activity_until_ns;
     double debt_ns, most_debt_ns; /* The profiler's cost that no stretch has yet been long enough to hold. */
@@ -126,6 +127,7 @@ typedef struct {
     VEC(planned_step) plan; /* The steps that the graph is to have. */
     int64_t horizon_ns;     /* When the last of them ends. */
     span_order frames;
+    uint32_t *frame_chains; /* For each frame: its chain, or 0 until it is asked for. NULL without detail. */
     span_cursor activities;
     MAP(struct known_class {
         struct class_key {
@@ -205,6 +207,9 @@ void skip(builder *state, uint32_t lane, int64_t to_ns);
 
 /* The chain of the op that is, or is around, a span. */
 uint32_t chain_of_ops(builder *state, uint32_t span_at);
+
+/* The chain of the frames around the forward op of a span; 0 outside the backward pass, and without detail. */
+uint32_t chain_of_forward_frames(builder *state, uint32_t span_at);
 
 /* The label of what the thread is doing now. */
 node_label label_here(builder *state, uint32_t lane, node_role role);

@@ -34,7 +34,7 @@ typedef enum {
 /* What nodes have in common, and all that a change can select them by. */
 typedef struct {
     name_id module, op, kernel;
-    name_id source; /* The nearest frame of the user's own code, or 0. */
+    name_id source; /* The nearest frame of the user's own code, or 0. Backward work has its forward op's. */
     /* The innermost op and Python frame around it, as rows of `enclosures` plus one. Without detail there are no
      * frames, and host time has ops only where it launches. */
     uint32_t ops, frames;
@@ -43,6 +43,8 @@ typedef struct {
     uint8_t role, phase, kind, work_class, activity;
     uint8_t unused;
     uint16_t marks;
+    name_id library_source;  /* Of an event or a wait; see `code_source`. Host time has none, to keep its nodes few. */
+    uint32_t forward_frames; /* Of backward work: the frames around its forward op, like `frames`. */
 } node_label;
 
 /* Times are floats, which keep seven digits: a stretch of 100 ms is right to 8 ns. */

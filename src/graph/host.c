@@ -45,6 +45,25 @@ uint32_t chain_of_ops(builder *state, uint32_t span_at)
     return chain;
 }
 
+uint32_t chain_of_forward_frames(builder *state, uint32_t span_at)
+{
+    const source_map *sources = state->ledger->sources;
+    uint32_t innermost = state->frame_chains ? forward_frame(sources, span_at) : NONE;
+    if (innermost == NONE || state->frame_chains[innermost])
+        return innermost == NONE ? 0 : state->frame_chains[innermost];
+    u32_vec unknown = {0};
+    uint32_t frame = innermost;
+    for (; frame != NONE && !state->frame_chains[frame]; frame = sources->frames[frame].outer)
+        vec_push(state->scratch, &unknown, frame);
+    uint32_t chain = frame == NONE ? 0 : state->frame_chains[frame];
+    while (unknown.count) {
+        frame = unknown.at[--unknown.count];
+        chain = state->frame_chains[frame] = enclose(state, chain, sources->sorted.spans[frame].name);
+    }
+    vec_free(state->scratch, &unknown);
+    return chain;
+}
+
 static double cost_of_span(const builder *state, uint32_t at)
 {
     span_kind kind = state->trace->spans.at[at].kind;
@@ -97,7 +116,7 @@ static int64_t pass_span_edges(builder *state, thread_walk *walk)
         uint32_t chain = walk->spans.count ? vec_last(&walk->spans).chain : 0;
         if (state->facts.has_detail && each->kind == SPAN_OP)
             chain = enclose(state, chain, each->name);
-        vec_push(state->scratch, &walk->spans, (open_span){at, chain, 0});
+        vec_push(state->scratch, &walk->spans, (open_span){at, chain});
         add_debt(walk, cost_of_span(state, at) / 2);
         if (kind_of_call(state, each) == CALL_GRAPH_LAUNCH)
             enter_graph_launch(state, walk, at);
@@ -175,6 +194,12 @@ static uint16_t marks_by_place(const builder *state, uint32_t lane, int64_t now_
     return state->links->traits[name] & TRAIT_PROFILER_STEP ? MARK_PROFILER : 0;
 }
 
+static code_source source_now(const builder *state, const thread_walk *walk)
+{
+    return source_in(state->ledger->sources, walk->frames.count ? vec_last(&walk->frames).span : NONE,
+                     walk->spans.count ? vec_last(&walk->spans).span : NONE);
+}
+
 static void describe_now(builder *state, uint32_t lane, node_label *label)
 {
     thread_walk *walk = &state->lanes.at[lane].walk;
@@ -183,7 +208,13 @@ static void describe_now(builder *state, uint32_t lane, node_label *label)
     ownership owner = open ? span_surroundings(state->links, open->span)->owner : walk->last_owner;
     if (lane != MAIN_LANE)
         walk->last_owner = owner;
+    if (state->ledger->sources && (lane == MAIN_LANE || open || walk->frames.count)) {
+        walk->last_source = source_now(state, walk).user;
+        walk->last_forward_frames = chain_of_forward_frames(state, open ? open->span : NONE);
+    }
     *label = (node_label){.module = owner.module,
+                          .source = walk->last_source,
+                          .forward_frames = walk->last_forward_frames,
                           .ops = open ? open->chain : 0,
                           .frames = walk->frames.count ? vec_last(&walk->frames).chain : walk->outer_frames,
                           .lane = lane,
@@ -211,6 +242,7 @@ node_label label_here(builder *state, uint32_t lane, node_role role)
     if (role == NODE_HOST_WAIT && walk->now_ns < walk->last_launch_until_ns)
         take_launch(state, &label, &walk->last_launch);
     label.role = role;
+    label.library_source = role == NODE_HOST_WAIT ? source_now(state, walk).library : 0;
     return label;
 }
 

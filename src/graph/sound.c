@@ -9,7 +9,7 @@ static bool label_is_sound(const graph *whole, const node_label *label)
     return label->role < NODE_ROLE_COUNT && label->phase < PHASE_COUNT && label->kind < KIND_COUNT &&
            label->work_class < CLASS_COUNT && label->lane < whole->lanes.count &&
            label->host_lane < whole->lanes.count && label->ops <= whole->enclosures.count &&
-           label->frames <= whole->enclosures.count;
+           label->frames <= whole->enclosures.count && label->forward_frames <= whole->enclosures.count;
 }
 
 static bool is_time(float time_ns)

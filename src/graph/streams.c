@@ -258,7 +258,11 @@ static node_label describe_event(builder *state, const anchor *at)
 {
     const device_event *event = &state->trace->events.at[at->row];
     const event_links *found = &state->links->events[at->row];
+    code_source source = event_source(state->ledger->sources, at->row);
     return (node_label){.module = found->owner.module,
+                        .source = source.user,
+                        .library_source = source.library,
+                        .forward_frames = chain_of_forward_frames(state, found->launch),
                         .op = found->op,
                         .kernel = event->name,
                         .ops = found->launch == NONE ? 0 : chain_of_ops(state, found->launch),

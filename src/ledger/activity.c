@@ -5,14 +5,13 @@
 #include "ledger/stalls.h"
 
 /* A copy call that takes this long was waiting for the device, whether or not it is called asynchronous. */
-enum { BLOCKING_COPY_NS = 50000, MAY_BLOCK = 1 << 4, IS_SOURCE = 1 << 5, IS_KNOWN = 1 << 6, ACTIVITY_MASK = 15 };
+enum { BLOCKING_COPY_NS = 50000, MAY_BLOCK = 1 << 4, IS_KNOWN = 1 << 6, ACTIVITY_MASK = 15 };
 
 static unsigned classify(slice name, span_kind kind)
 {
-    unsigned is_source = kind == SPAN_FRAME && is_source_frame(name) ? IS_SOURCE : 0;
     activity found = activity_of(name);
     if (found || kind != SPAN_CALL)
-        return found | is_source;
+        return found;
     call_blocking blocking = call_blocking_of(name);
     return blocking == BLOCKS_ALWAYS ? ACTIVITY_BLOCKED : blocking == BLOCKS_IF_LONG ? MAY_BLOCK : 0;
 }
@@ -20,7 +19,7 @@ static unsigned classify(slice name, span_kind kind)
 typedef struct {
     const trace *trace;
     uint8_t *classes; /* two for each name: as a frame, and as anything else */
-    span_vec special, blocked, sources;
+    span_vec special, blocked;
 } sorter;
 
 static inline void sort_span(sorter *state, span each)
@@ -32,8 +31,6 @@ static inline void sort_span(sorter *state, span each)
         return;
     each.activity = *known & MAY_BLOCK && each.end_ns - each.start_ns >= BLOCKING_COPY_NS ? ACTIVITY_BLOCKED
                                                                                           : *known & ACTIVITY_MASK;
-    if (*known & IS_SOURCE)
-        vec_push(state->trace->arena, &state->sources, each);
     if (each.activity == ACTIVITY_BLOCKED)
         vec_push(state->trace->arena, &state->blocked, each);
     else if (each.activity)
@@ -54,6 +51,5 @@ const host_activities *find_activities(const ledger *ledger)
     host_activities *found = NEW(whole->arena, host_activities);
     found->special = order_spans(whole->arena, state.special.at, state.special.count, whole->threads.count);
     found->blocked = order_spans(whole->arena, state.blocked.at, state.blocked.count, whole->threads.count);
-    found->sources = order_spans(whole->arena, state.sources.at, state.sources.count, whole->threads.count);
     return found;
 }

@@ -9,7 +9,6 @@
 typedef struct {
     span_order special; /* data loading, compilation, garbage collection, allocation and the profiler's stalls */
     span_order blocked; /* calls that wait for the device, and the part of a launch that waits for room in its queue */
-    span_order sources; /* Python frames that are not PyTorch's own */
 } host_activities;
 
 struct ledger;

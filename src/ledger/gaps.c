@@ -4,6 +4,7 @@
 
 #include <assert.h>
 
+#include "ledger/gap_sources.h"
 #include "ledger/host_totals.h"
 
 /* An idle device starts a launched event within microseconds. After a millisecond, something other than the launch held
@@ -21,7 +22,8 @@ const char *const detail_names[DETAIL_COUNT] = {
 typedef struct {
     const ledger *ledger;
     arena *scratch;
-    span_cursor cursor, special, sources;
+    span_cursor cursor, special;
+    source_cursor sources;
     uint32_t last_blocked; /* a position near the next that find_sync() seeks */
     uint32_t last_event;   /* whose end began the gap */
     size_t step_hint;
@@ -142,6 +144,8 @@ static void walk_host_time(void *context, const wait_terms *terms, int64_t from_
 static void divide_host_wait(gap_finder *finder, uint32_t thread, int64_t end_ns, const event_links *next)
 {
     gap *found = &finder->found;
+    found->thread = thread;
+    found->launched_ns = next ? end_ns : INT64_MAX;
     wait_terms terms = {.thread = thread,
                         .event_step = finder->ledger->links->events[found->event].step,
                         .follows_steps = next != NULL};
@@ -162,14 +166,6 @@ static void divide_host_wait(gap_finder *finder, uint32_t thread, int64_t end_ns
     found->held_by = finder->stay.span;
 }
 
-static void find_source(gap_finder *finder, uint32_t thread)
-{
-    int64_t until_ns;
-    uint32_t frame =
-        finder->ledger->activities ? span_open_at(&finder->sources, thread, finder->stay.middle_ns, &until_ns) : NONE;
-    finder->found.source = frame == NONE ? 0 : finder->sources.sorted->spans[frame].name;
-}
-
 static void divide_host_gap(gap_finder *finder, const event_links *next)
 {
     gap *found = &finder->found;
@@ -183,7 +179,6 @@ static void divide_host_gap(gap_finder *finder, const event_links *next)
         gap_detail detail = host_detail(finder, launch->thread, true, time_ns, &until_ns);
         add_piece(finder, time_ns, until_ns, next->owner, next->step, detail);
     }
-    find_source(finder, launch->thread);
 }
 
 static gap_detail queue_detail(const gap_finder *finder)
@@ -203,7 +198,7 @@ static void begin_gap(gap_finder *finder, int64_t start_ns, int64_t end_ns, uint
 {
     assert(start_ns < end_ns);
     gap *found = &finder->found;
-    *found = (gap){start_ns, end_ns, event, cause, found->pieces, .held_by = NONE};
+    *found = (gap){start_ns, end_ns, event, cause, found->pieces, .held_by = NONE, .launched_ns = start_ns};
     found->pieces.count = 0;
 }
 
@@ -212,6 +207,10 @@ static void finish_gap(gap_finder *finder)
     gap *found = &finder->found;
     assert(found->pieces.at[0].start_ns == found->start_ns && vec_last(&found->pieces).end_ns == found->end_ns);
     found->longest = longest_piece(found->pieces.at, found->pieces.count);
+    int64_t until_ns = found->end_ns;
+    if (finder->ledger->sources)
+        found->source = gap_source_at(&finder->sources, found,
+                                      found->cause == CAUSE_HOST ? finder->stay.middle_ns : found->start_ns, &until_ns);
     finder->visit(finder->context, found);
 }
 
@@ -267,7 +266,6 @@ static void visit_closing_gap(gap_finder *finder, int64_t start_ns)
     find_lost_launch(finder, NONE);
     finder->stay = (host_stay){.span = NONE};
     divide_host_wait(finder, range->thread, range->end_ns, NULL);
-    find_source(finder, range->thread);
     finish_gap(finder);
 }
 
@@ -283,10 +281,10 @@ static void find_gaps(const ledger *ledger, arena *scratch, bool takes_totals, v
     const trace *whole = ledger->trace;
     gap_finder finder = {.ledger = ledger, .scratch = arena_child(scratch), .visit = visit, .context = context};
     finder.cursor = span_cursor_new(finder.scratch, &ledger->links->sorted);
-    if (ledger->activities) {
+    if (ledger->activities)
         finder.special = span_cursor_new(finder.scratch, &ledger->activities->special);
-        finder.sources = span_cursor_new(finder.scratch, &ledger->activities->sources);
-    }
+    if (ledger->sources)
+        finder.sources = source_cursor_new(finder.scratch, ledger);
     int64_t busy_until_ns = 0;
     for (size_t i = 0; i < whole->events.count; i++) {
         uint32_t at = ledger->order[i];

@@ -46,8 +46,12 @@ typedef struct {
     gap_cause cause;
     piece_list pieces; /* in order, covering it all */
     const gap_piece *longest;
-    uint32_t held_by; /* of a host gap: the span that the thread spent its longest stretch in, or NONE */
-    name_id source;   /* and the line of Python then, or 0 */
+    uint32_t held_by;   /* of a host gap: the span that the thread spent its longest stretch in, or NONE */
+    code_source source; /* of the middle of that stretch; for another gap, the next event's */
+    /* Until `launched_ns` a host gap goes by what this thread was doing. That is INT64_MAX for the gap that closes the
+     * window, and the start of a gap that did not wait for the host. */
+    uint32_t thread;
+    int64_t launched_ns;
 } gap;
 
 /* --window keeps or drops a gap together with its event. */

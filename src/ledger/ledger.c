@@ -122,6 +122,7 @@ void ledger_add_links(ledger *ledger, const links *linked)
     check_profiler_stalls(ledger);
     check_device_clocks(ledger);
     ledger->activities = ledger->trace->needs & NEED_ACTIVITIES ? find_activities(ledger) : NULL;
+    ledger->sources = ledger->trace->needs & (NEED_SOURCES | NEED_ACTIVITIES) ? find_sources(linked) : NULL;
 }
 
 int64_t event_received_ns(const ledger *ledger, uint32_t event)

@@ -3,6 +3,7 @@
 #define OPL_LEDGER_LEDGER_H
 
 #include "ledger/activity.h"
+#include "link/sources.h"
 
 typedef struct ledger {
     trace *trace;
@@ -11,6 +12,7 @@ typedef struct ledger {
     int64_t *exposed_ns;               /* of each event */
     span_vec profiler_stalls;          /* by start */
     const host_activities *activities; /* NULL unless needed */
+    const source_map *sources;         /* NULL unless needed, and without Python frames */
 } ledger;
 
 /* Fills `order` and `exposed_ns`. It only reads the trace's events, so linking can run beside it. */

@@ -14,6 +14,8 @@ static const struct dimension {
     {BY_STEP, {"step", COLUMN_ID}},
     {BY_MODULE, {"module", COLUMN_TEXT}},
     {BY_PHASE, {"phase", COLUMN_TEXT}},
+    {BY_SOURCE, {"source", COLUMN_TEXT}},
+    {BY_LIBRARY_SOURCE, {"library_source", COLUMN_TEXT}},
     {BY_OP, {"op", COLUMN_TEXT}},
     {BY_SHAPES, {"shapes", COLUMN_TEXT}},
     {BY_PLACE, {"device", COLUMN_TEXT}},
@@ -47,7 +49,7 @@ unsigned parse_grouping(arena *scratch, const char *list, unsigned allowed)
                  item.at);
         by |= found;
     }
-    return by;
+    return by & BY_SOURCE ? by | BY_LIBRARY_SOURCE : by;
 }
 
 void add_grouping_columns(table *to, unsigned by)
@@ -66,6 +68,10 @@ static const char *key_text(const names *pool, const group_key *key, grouping by
         return phase_names[where->phase];
     case BY_OP:
         return name_text(pool, where->op);
+    case BY_SOURCE:
+        return name_or_null(pool, key->labels.source);
+    case BY_LIBRARY_SOURCE:
+        return name_or_null(pool, key->labels.library_source);
     case BY_SHAPES:
         return name_or_null(pool, key->labels.shapes);
     case BY_PLACE:
@@ -170,6 +176,31 @@ bool selection_is_empty(const question *question)
     if (question->chosen.phases || question->chosen.module || question->has_window)
         return !question_rollup(question, 0, 0, OF_ALL)->groups.count;
     return !has_chosen_step_or_rank(question);
+}
+
+bool has_sources(const run *whole)
+{
+    EACH(labels, &whole->labels)
+        if (labels->source || labels->library_source)
+            return true;
+    return false;
+}
+
+void note_about_sources(table *to, const question *question)
+{
+    const run *whole = question_run(question, 0);
+    const char *older = digest_made_without(question, NEED_SOURCES);
+    bool has_users = false;
+    EACH(labels, &whole->labels)
+        has_users |= labels->source != 0;
+    if (older)
+        table_note(to, "%s: an older opledger made this digest, without sources; give the trace itself", older);
+    else if (!has_sources(whole))
+        table_note(to, "no Python frames, and so no sources: record with PyTorch's `with_stack=True`");
+    else if (!has_users)
+        table_note(to, "all the Python frames belong to libraries, so only `library_source` has values");
+    if (has_sources(whole))
+        table_note(to, "a source's line is the one on which its function begins: PyTorch records no other");
 }
 
 void note_if_host_only(table *to, const question *question)

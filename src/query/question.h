@@ -81,6 +81,13 @@ static inline void put_known(table *to, int64_t number)
     put_integer_if(to, number != UNKNOWN, number);
 }
 
+/* The values of the columns `source` and `library_source`. */
+static inline void put_source(table *to, const names *pool, code_source source)
+{
+    put_text(to, name_or_null(pool, source.user));
+    put_text(to, name_or_null(pool, source.library));
+}
+
 /* Whether a chosen rank has device events. */
 bool has_device_events(const run *whole, const selection *chosen);
 
@@ -98,6 +105,12 @@ const char *digest_made_without(const question *question, unsigned needs);
 
 /* Whether something was selected, and nothing in the run matches it. */
 bool selection_is_empty(const question *question);
+
+/* For a run that was read with NEED_SOURCES: whether any work has a source or a library source. */
+bool has_sources(const run *whole);
+
+/* Says how to read the sources or, without any, how to get them. */
+void note_about_sources(table *to, const question *question);
 
 void note_if_host_only(table *to, const question *question);
 

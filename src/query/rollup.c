@@ -15,6 +15,7 @@ unsigned rollup_needs(unsigned by, unsigned of)
     return (by & (BY_OP | BY_KERNEL | BY_CLASS) ? NEED_OPS : 0) |
            (by & (BY_SHAPES | BY_PLACE | BY_HASH | BY_NOTES | BY_CALL) ? NEED_OPS | NEED_SHAPES : 0) |
            (by & BY_KERNELS ? NEED_OPS | NEED_KERNEL_LISTS : 0) |
+           (by & (BY_SOURCE | BY_LIBRARY_SOURCE) ? NEED_SOURCES : 0) |
            (by & (BY_CAUSE | BY_GAP_LENGTH) ? NEED_ACTIVITIES : 0) | (of & WITH_DURATIONS ? NEED_DURATIONS : 0);
 }
 
@@ -23,13 +24,13 @@ group_key masked_key(const site *full, const call_labels *labels, unsigned by)
     by |= !(by & BY_CALL) ? 0 : labels->hash ? BY_HASH : BY_OP;
 #define KEPT(flag, field) .field = by & (flag) ? full->field : 0
 #define LABEL(flag, field) .field = by & (flag) ? labels->field : 0
-    return (group_key){.site = {KEPT(BY_DEVICE, device), KEPT(BY_MODULE, module), KEPT(BY_PHASE, phase),
-                                KEPT(BY_OP, op), KEPT(BY_KERNEL, kernel), KEPT(BY_CLASS, work_class),
-                                KEPT(BY_GAP_LENGTH, is_short), KEPT(BY_KIND, kind), KEPT(BY_DIRECTION, direction),
-                                KEPT(BY_HOST_MEMORY, host_memory), KEPT(BY_CAUSE, cause), KEPT(BY_CAUSE, detail),
-                                KEPT(BY_EVIDENCE, evidence)},
-                       .labels = {LABEL(BY_SHAPES, shapes), LABEL(BY_HASH, hash), LABEL(BY_PLACE, place),
-                                  LABEL(BY_NOTES, notes), LABEL(BY_KERNELS, kernels)}};
+    return (group_key){
+        .site = {KEPT(BY_DEVICE, device), KEPT(BY_MODULE, module), KEPT(BY_PHASE, phase), KEPT(BY_OP, op),
+                 KEPT(BY_KERNEL, kernel), KEPT(BY_CLASS, work_class), KEPT(BY_GAP_LENGTH, is_short),
+                 KEPT(BY_KIND, kind), KEPT(BY_DIRECTION, direction), KEPT(BY_HOST_MEMORY, host_memory),
+                 KEPT(BY_CAUSE, cause), KEPT(BY_CAUSE, detail), KEPT(BY_EVIDENCE, evidence)},
+        .labels = {LABEL(BY_SHAPES, shapes), LABEL(BY_HASH, hash), LABEL(BY_PLACE, place), LABEL(BY_NOTES, notes),
+                   LABEL(BY_KERNELS, kernels), LABEL(BY_SOURCE, source), LABEL(BY_LIBRARY_SOURCE, library_source)}};
 #undef KEPT
 #undef LABEL
 }

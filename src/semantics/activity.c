@@ -58,14 +58,3 @@ call_blocking call_blocking_of(slice call)
     /* The words also find the calls of a vendor's lower layers, which have no table of their own. */
     return call_is_host_wait(kind) ? BLOCKS_ALWAYS : meaning_of(&blocking_calls, call);
 }
-
-FIRST_MATCH_RULES(framework_frames,
-                  {true, NAME_STARTS, "<|torch/|torch_npu/", "<built-in method item of Tensor object>",
-                   "torchvision/models/resnet.py(284): forward"},
-                  {true, NAME_HOLDS, "/torch/", "/opt/lib/torch/functional.py(800): unique",
-                   "/home/pytorch/train.py(12): step"});
-
-bool is_source_frame(slice frame)
-{
-    return !meaning_of(&framework_frames, frame);
-}

@@ -26,7 +26,4 @@ typedef enum { BLOCKS_NEVER, BLOCKS_ALWAYS, BLOCKS_IF_LONG } call_blocking;
 /* Whether a runtime call waits for the device. */
 call_blocking call_blocking_of(slice call);
 
-/* Whether a Python frame is the user's or a library's, and neither PyTorch's own nor built into Python. */
-bool is_source_frame(slice frame);
-
 #endif

@@ -29,6 +29,7 @@ typedef enum {
     NEED_GRAPH_DETAIL = 1 << 12, /* The ops and frames around every stretch of host time. */
     NEED_GRAPH_STEPS = 1 << 13,  /* All the steps of a long capture, and not only enough of the first. */
     NEED_GRAPH_RANKS = 1 << 14,  /* A graph for every file, however many there are. */
+    NEED_SOURCES = 1 << 20,      /* The source of each event, op and piece of idle time, in the digest. */
 } need;
 
 typedef enum {
@@ -266,7 +267,7 @@ trace *trace_new(arena *owner, names *shared, unsigned needs);
 
 static inline bool trace_keeps_frames(const trace *whole)
 {
-    return whole->needs & (NEED_FRAMES | NEED_GRAPH);
+    return whole->needs & (NEED_FRAMES | NEED_GRAPH | NEED_SOURCES);
 }
 
 /* Interns text from a file, made valid and bounded. */

@@ -42,6 +42,7 @@ static void put_copy(table *out, const ledger *ledger, int64_t rank, listed_copy
     put_known(out, is_event ? ledger->exposed_ns[listed.event] : UNKNOWN);
     put_text(out,
              is_event ? name_text(ledger->trace->names, ledger->links->events[listed.event].owner.module) : NO_LAUNCH);
+    put_source(out, ledger->trace->names, is_event ? event_source(ledger->sources, listed.event) : (code_source){0});
 }
 
 static void list_copies(void *context, const ledger *ledger, int64_t rank)
@@ -68,8 +69,9 @@ static table *list_each_copy(const question *question)
                   {"direction", COLUMN_TEXT}, {"memory", COLUMN_TEXT}, {"bytes", COLUMN_BYTES},
                   {"received_ns", COLUMN_ID}, {"start_ns", COLUMN_ID}, {"end_ns", COLUMN_ID},
                   {"complete", COLUMN_BOOLEAN}, {"wait_ns", COLUMN_NS}, {"device_ns", COLUMN_NS},
-                  {"exposed_ns", COLUMN_NS}, {"module", COLUMN_TEXT});
-    question_visit(question, 0, list_copies, &(listing){question, out});
+                  {"exposed_ns", COLUMN_NS}, {"module", COLUMN_TEXT}, {"source", COLUMN_TEXT},
+                  {"library_source", COLUMN_TEXT});
+    question_visit(question, NEED_SOURCES, list_copies, &(listing){question, out});
     return out;
 }
 
@@ -139,7 +141,7 @@ static void explain(table *to, const question *question)
 
 const view copies_view = {
     .name = "copies",
-    .groupings = BY_RANK | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_HOST_MEMORY,
+    .groupings = BY_RANK | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_HOST_MEMORY | BY_SOURCE,
     .takes_raw = true,
     .visits_events = is_raw,
     .tabulate = tabulate,

@@ -26,7 +26,7 @@ static void list_gap(void *context, const gap *found)
     put_text(list->out, name_or_null(whole->names, found->longest->module));
     put_text(list->out, phase_names[found->longest->phase]);
     put_text(list->out, name_or_null(whole->names, gap_holder_name(list->ledger, found)));
-    put_text(list->out, name_or_null(whole->names, found->source));
+    put_source(list->out, whole->names, found->source);
 }
 
 static void list_gaps(void *context, const ledger *ledger, int64_t rank)
@@ -42,7 +42,8 @@ static table *list_each_gap(const question *question)
     table *out = table_new(question->answer, "idle");
     TABLE_COLUMNS(out, {"rank", COLUMN_ID}, {"device", COLUMN_ID}, {"step", COLUMN_ID}, {"start_ns", COLUMN_ID},
                   {"idle_ns", COLUMN_NS}, {"cause", COLUMN_TEXT}, {"detail", COLUMN_TEXT}, {"module", COLUMN_TEXT},
-                  {"phase", COLUMN_TEXT}, {"op", COLUMN_TEXT}, {"source", COLUMN_TEXT});
+                  {"phase", COLUMN_TEXT}, {"op", COLUMN_TEXT}, {"source", COLUMN_TEXT},
+                  {"library_source", COLUMN_TEXT});
     question_visit(question, NEED_ACTIVITIES | NEED_FRAMES, list_gaps, &(listing){.question = question, .out = out});
     table_sort_falling(out, "idle_ns");
     return out;
@@ -77,7 +78,8 @@ static void add_longest_gaps(table *to, const step_basis *basis)
     kept_gaps gaps = longest_gaps(&basis->in_steps);
     table *out = table_add_detail(to, "longest_gaps");
     TABLE_COLUMNS(out, {"idle_ns", COLUMN_NS}, {"rank", COLUMN_ID}, {"step", COLUMN_ID}, {"detail", COLUMN_TEXT},
-                  {"module", COLUMN_TEXT}, {"op", COLUMN_TEXT}, {"source", COLUMN_TEXT});
+                  {"module", COLUMN_TEXT}, {"op", COLUMN_TEXT}, {"source", COLUMN_TEXT},
+                  {"library_source", COLUMN_TEXT});
     gaps.count = MIN(gaps.count, LISTED_GAPS);
     EACH(each, &gaps) {
         put_integer(out, each->gap->idle_ns);
@@ -86,7 +88,7 @@ static void add_longest_gaps(table *to, const step_basis *basis)
         put_text(out, each->site->detail ? detail_names[each->site->detail] : cause_names[each->site->cause]);
         put_text(out, name_text(pool, each->site->module));
         put_text(out, name_or_null(pool, each->gap->holder));
-        put_text(out, name_or_null(pool, each->gap->source));
+        put_source(out, pool, (code_source){each->gap->source, each->gap->library_source});
     }
 }
 
@@ -101,7 +103,7 @@ const view idle_view = {
     .name = "idle",
     .grouped_by = BY_CAUSE,
     .needs = NEED_FRAMES,
-    .groupings = BY_RANK | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE,
+    .groupings = BY_RANK | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE | BY_SOURCE,
     .takes_raw = true,
     .visits_events = is_raw,
     .tabulate = tabulate,

@@ -41,6 +41,7 @@ static void list_events(void *context, const ledger *ledger, int64_t rank)
         put_op(out, whole, name_text(whole->names, found->op), event_op(ledger->links, at));
         put_op(out, whole, NULL, event_forward_op(ledger->links, at));
         put_text(out, evidence_names[found->owner.evidence]);
+        put_source(out, whole->names, event_source(ledger->sources, at));
     }
 }
 
@@ -52,8 +53,8 @@ static table *list_each_event(const question *question)
                   {"device_ns", COLUMN_NS}, {"exposed_ns", COLUMN_NS}, {"module", COLUMN_TEXT}, {"phase", COLUMN_TEXT},
                   {"op", COLUMN_TEXT}, {"op_start_ns", COLUMN_ID}, {"op_end_ns", COLUMN_ID},
                   {"forward_op", COLUMN_TEXT}, {"forward_op_start_ns", COLUMN_ID}, {"forward_op_end_ns", COLUMN_ID},
-                  {"evidence", COLUMN_TEXT});
-    question_visit(question, 0, list_events, &(listing){question, out});
+                  {"evidence", COLUMN_TEXT}, {"source", COLUMN_TEXT}, {"library_source", COLUMN_TEXT});
+    question_visit(question, NEED_SOURCES, list_events, &(listing){question, out});
     return out;
 }
 
@@ -103,7 +104,7 @@ const view kernels_view = {
     .name = "kernels",
     .grouped_by = BY_KERNEL,
     .needs = NEED_DURATIONS,
-    .groupings = BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES | BY_CLASS,
+    .groupings = BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES | BY_CLASS | BY_SOURCE,
     .further_needs = critical_column_needs,
     .takes_critical = true,
     .takes_raw = true,

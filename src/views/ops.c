@@ -46,7 +46,7 @@ const view ops_view = {
     .grouped_by = BY_OP,
     .needs = NEED_COSTS,
     .groupings = BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES | BY_KERNEL | BY_KERNELS | BY_PLACE |
-                 BY_HASH | BY_NOTES,
+                 BY_HASH | BY_NOTES | BY_SOURCE,
     .takes_untimed = true,
     .tabulate = tabulate,
     .explain = explain,

@@ -53,7 +53,8 @@ static critical_row *row_of(critical_columns *columns, const question *question,
                  .work_class = label->work_class};
     if (!member->is_sampled || !selects_site(&question->chosen, whole, &full))
         return NULL;
-    group_key key = masked_key(&full, &(call_labels){0}, by);
+    group_key key =
+        masked_key(&full, &(call_labels){.source = label->source, .library_source = label->library_source}, by);
     key.rank = by & BY_RANK ? (int32_t)member->rank : 0;
     return map_row(question->scratch, &columns->rows, &key);
 }

@@ -160,7 +160,9 @@ static bool term_matches(const selector *chosen, const term *one, const replay_m
     case TERM_KERNEL:
         return name_matches(chosen, one, label->kernel);
     case TERM_SOURCE:
-        return chain_matches(chosen, one, member->graph, label->frames) || name_matches(chosen, one, label->source);
+        return chain_matches(chosen, one, member->graph, label->frames) ||
+               chain_matches(chosen, one, member->graph, label->forward_frames) ||
+               name_matches(chosen, one, label->source);
     case TERM_CLASS:
         return is_work && label->work_class == one->code;
     case TERM_PHASE:

@@ -59,7 +59,8 @@ def test_an_unknown_section_is_skipped(tmp_path, place):
 
 @pytest.mark.parametrize("tag", ["header", "labels", "sites", "steps", "cells", "collectives"])
 def test_further_fields_of_a_row_are_skipped(tmp_path, tag):
-    path = changed(tmp_path, lambda _, by_tag: [row.extend(b"\xff" * 200) for row in by_tag[tag]])
+    # The zeros stand for the fields that were added after the sample was made.
+    path = changed(tmp_path, lambda _, by_tag: [row.extend(bytes(64) + b"\xff" * 200) for row in by_tag[tag]])
     assert_opens_with_note(path, f"fields of the section '{tag}'")
 
 

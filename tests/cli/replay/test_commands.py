@@ -114,7 +114,7 @@ def test_a_digest_predicts_as_its_trace_does(nested, tmp_path):
     for asked in (["whatif"], ["path"], ["kernels", "--critical"], ["whatif", "--remove", "module:Block_0"]):
         assert rows(*asked, digest) == rows(*asked, nested)
     assert rows("whatif", "--speedup", "op:aten::linear=2", digest)[0]["saving_ns"] == pytest.approx(490 * US, abs=US)
-    assert "not a digest" in run("whatif", "--remove", "source:data.py*", digest, status=2).stderr
+    assert "give the trace itself" in run("whatif", "--remove", "source:data.py*", digest).stderr
 
 
 def test_a_digest_without_a_graph_says_so():
