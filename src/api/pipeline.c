@@ -356,8 +356,9 @@ static bool was_shown_rightly(const pass *current)
 void pipeline_visit(provider *self, unsigned needs, const number_set *ranks, ledger_visitor visitor, void *context)
 {
     opl_run *handle = handle_of(self);
-    if (handle->cannot_answer_again && handle->inputs.count > 1)
-        pipeline_digests(self, 0);
+    /* A visit that asks for graphs is followed by a replay, so the digests must have them. */
+    if (handle->run || (handle->cannot_answer_again && handle->inputs.count > 1))
+        pipeline_digests(self, needs & NEED_GRAPH ? needs & ~(unsigned)(NEED_METRICS | NEED_MEMORY) : 0);
     pass current = start_pass(handle, needs);
     current.visitor = visitor;
     current.visitor_context = context;

@@ -73,6 +73,7 @@ const digest_section digest_sections[] = {
                           WORD_OF(node_label, source) | WORD_OF(node_label, library_source),
             .codes = {CODE(node_label, phase, PHASE_COUNT, PHASE_UNKNOWN), CODE(node_label, kind, KIND_COUNT, KIND_COMPUTE),
                       CODE(node_label, work_class, CLASS_COUNT, CLASS_OTHER)}),
+    SECTION(graph.intervals, .needs = NEED_GRAPH_TIMES),
     SECTION(graph.enclosures, .needs = NEED_GRAPH, .name_words = WORD_OF(enclosure, name)),
     SECTION(graph.collectives, .needs = NEED_GRAPH,
             .name_words = WORD_OF(graph_collective, group) | WORD_OF(graph_collective, members)),

@@ -6,6 +6,8 @@
 #include "export/chrome_layout.h"
 #include "export/exports.h"
 #include "io/rows.h"
+#include "semantics/device_task.h"
+#include "semantics/host_collective.h"
 #include "semantics/shapes.h"
 #include "semantics/torch.h"
 
@@ -30,6 +32,7 @@ typedef struct {
     int64_t moved_processes;  /* those whose times could not be kept in step with the first one's */
     int64_t measured_step_ns; /* the longest that any process states; 0 if the file holds only parts of steps */
     unsigned capture_options;
+    profiler_kind profiler;
     bool has_events, has_several_inputs;
     MAP(struct written_device {
         int32_t id;
@@ -172,6 +175,7 @@ static void add_attributes(chrome_writer *writer, uint32_t at)
     add_text_argument(writer, "Process Group Ranks", set->members);
     add_text_argument(writer, "Group size", set->group_size);
     add_text_argument(writer, "Seq", set->sequence);
+    add_text_argument(writer, "Dst Rank", set->partner);
     add_text_argument(writer, "In msg nelems", set->bytes);
     if (set->bytes)
         text_add(writer->out, ", \"dtype\": \"Byte\"");
@@ -206,13 +210,16 @@ static bool would_become_scope(const links *linked, uint32_t at)
 {
     const span *one = &linked->trace->spans.at[at];
     uint32_t outer_path = linked->parent[at] == NONE ? 0 : span_surroundings(linked, linked->parent[at])->path;
+    if (one->origin == SPAN_IS_ASYNCHRONOUS && is_host_collective(name_slice(linked->trace->names, one->name)))
+        return false;
     bool could_be = one->kind == SPAN_MODULE ||
                     (one->kind == SPAN_RANGE && linked->scopes == SCOPES_RANGES &&
                      !(linked->traits[one->name] & (TRAIT_PROFILER_STEP | TRAIT_NCCL_RANGE | TRAIT_VLLM_STEP)));
     return could_be && span_surroundings(linked, at)->path == outer_path;
 }
 
-static void write_span(chrome_writer *writer, uint32_t at, int64_t step_number, bool launches)
+/* `has_id` is for a span that something else refers to: a launch, or a call that a stated wait names. */
+static void write_span(chrome_writer *writer, uint32_t at, int64_t step_number, bool has_id)
 {
     const span *one = &writer->trace->spans.at[at];
     const char *name = name_text(writer->trace->names, one->name);
@@ -233,10 +240,10 @@ static void write_span(chrome_writer *writer, uint32_t at, int64_t step_number, 
         add_attributes(writer, one->attributes);
         text_add(writer->out, "}}");
     }
-    if (one->kind == SPAN_CALL || launches) { /* on Ascend an op is its own launch */
+    if (one->kind == SPAN_CALL || has_id) { /* on Ascend an op is its own launch */
         begin_span(writer, one, place, "cuda_runtime", "", name);
         add_key(writer->out, "correlation");
-        text_printf(writer->out, "%" PRId64 "}}", launches ? writer->first_id + at + 1 : 0);
+        text_printf(writer->out, "%" PRId64 "}}", has_id ? writer->first_id + at + 1 : 0);
     }
 }
 
@@ -265,6 +272,8 @@ static void write_device_event(chrome_writer *writer, uint32_t at)
 {
     const device_event *event = &writer->trace->events.at[at];
     uint32_t launch = writer->links->events[at].launch;
+    /* An event with no id at all could be paired with a launch by order, so an unlinked one gets an id of its own. */
+    int64_t id = launch == NONE ? (int64_t)writer->trace->spans.count + at + 1 : (int64_t)launch + 1;
     track place = track_of(writer, (thread_key){device_of(writer, event->device), event->stream},
                            writer->layout.event_lanes[at], "stream");
     begin_event(writer, "X",
@@ -274,13 +283,64 @@ static void write_device_event(chrome_writer *writer, uint32_t at)
                 "", name_text(writer->trace->names, event->name), place, event->start_ns);
     add_time(writer->out, "dur", event->end_ns - event->start_ns);
     text_printf(writer->out, ", \"args\": {\"device\": %" PRId64 ", \"stream\": %" PRId64 ", \"correlation\": %" PRId64,
-                place.pid, event->stream, launch == NONE ? 0 : writer->first_id + launch + 1);
+                place.pid, event->stream, writer->first_id + id);
     if (event->bytes != UNKNOWN)
         text_printf(writer->out, ", \"bytes\": %" PRId64, event->bytes);
+    if (event->host_memory && event->host_memory != host_memory_in(name_slice(writer->trace->names, event->name)))
+        text_printf(writer->out, ", \"%s kind\": \"%s\"", event->direction == COPY_D2H ? "dst" : "src",
+                    host_memory_names[event->host_memory]);
     add_attributes(writer, event->attributes);
     text_add(writer->out, "}}");
     if (launch != NONE)
         write_arrow(writer, "ac2g", at + 1, launch, place, event->start_ns);
+}
+
+/* Each is an instant at the start of its call, where it cannot cross another slice. */
+static void write_waits(chrome_writer *writer, bool *has_id)
+{
+    const trace *whole = writer->trace;
+    MAP(struct {
+        link_id correlation;
+        uint32_t span;
+    }) calls = {0};
+    for (uint32_t at = 0; whole->waits.count && at < whole->spans.count; at++)
+        if (writer->layout.kept[at] && whole->spans.at[at].kind == SPAN_CALL && whole->spans.at[at].correlation)
+            map_row(whole->arena, &calls, &whole->spans.at[at].correlation)->span = at;
+    EACH(wait, &whole->waits) {
+        uint32_t known = map_find(&calls, &wait->call), record = map_find(&calls, &wait->event_call);
+        if (known == NONE)
+            continue;
+        uint32_t call = calls.at[known].span;
+        int64_t start_ns = whole->spans.at[call].start_ns;
+        begin_span(writer, &(span){.start_ns = start_ns, .end_ns = start_ns}, track_of_span(writer, call), "cuda_sync",
+                   "", kineto_wait_name(wait->kind));
+        add_key(writer->out, "correlation");
+        text_printf(writer->out, "%" PRId64 ", \"device\": %d, \"stream\": %" PRId64, writer->first_id + call + 1,
+                    device_of(writer, wait->device), MAX(wait->stream, -1));
+        has_id[call] = true;
+        if (record != NONE) {
+            text_printf(writer->out,
+                        ", \"wait_on_stream\": %" PRId64 ", \"wait_on_cuda_event_record_corr_id\": %" PRId64,
+                        MAX(wait->event_stream, -1), writer->first_id + calls.at[record].span + 1);
+            has_id[calls.at[record].span] = true;
+        }
+        text_add(writer->out, "}}");
+    }
+}
+
+static void write_overheads(chrome_writer *writer)
+{
+    const trace *whole = writer->trace;
+    EACH(each, &whole->overheads) {
+        if (!layout_includes(&writer->layout, each->start_ns, each->end_ns))
+            continue;
+        /* As in Kineto's own files, they belong to no process. */
+        track place = track_of(writer, (thread_key){-writer->processes, 0},
+                               writer->layout.overhead_lanes[each - whole->overheads.at], "overhead");
+        begin_span(writer, &(span){.start_ns = each->start_ns, .end_ns = each->end_ns}, place, "overhead", "",
+                   name_text(whole->names, each->name));
+        text_add(writer->out, "}}");
+    }
 }
 
 static void write_frames_and_instants(chrome_writer *writer)
@@ -344,6 +404,7 @@ static void write_process(void *context, const ledger *ledger, int64_t rank)
     if (!writer->processes) {
         writer->rank = rank;
         writer->world_size = whole->world_size;
+        writer->profiler = whole->profiler;
     }
     writer->capture_options |= whole->capture_options;
     if (!chosen->phases && !chosen->module && !linked->has_window)
@@ -356,7 +417,7 @@ static void write_process(void *context, const ledger *ledger, int64_t rank)
     memset(&writer->lanes, 0, sizeof writer->lanes);
 
     const bool *kept = writer->layout.kept;
-    bool *launches = NEW_ARRAY(whole->arena, bool, whole->spans.count);
+    bool *has_id = NEW_ARRAY(whole->arena, bool, whole->spans.count);
     uint32_t *step_plus_one = NEW_ARRAY(whole->arena, uint32_t, whole->spans.count);
     for (uint32_t step = 0; step < linked->steps.count; step++)
         step_plus_one[linked->steps.at[step].span] = step + 1;
@@ -365,21 +426,29 @@ static void write_process(void *context, const ledger *ledger, int64_t rank)
             continue;
         write_device_event(writer, event);
         if (linked->events[event].launch != NONE)
-            launches[linked->events[event].launch] = true;
+            has_id[linked->events[event].launch] = true;
     }
+    write_waits(writer, has_id);
+    /* A launch with an id and no kernel is how a reader learns that kernels were lost. */
+    for (uint32_t at = 0; !linked->has_window && at < whole->spans.count; at++)
+        has_id[at] |= span_call_kind(linked, at) == CALL_KERNEL_LAUNCH && whole->spans.at[at].correlation &&
+                      !chosen->phases && !chosen->module;
     for (uint32_t at = 0; at < whole->spans.count; at++)
         if (kept[at])
-            write_span(writer, at, linked_step_number(linked, step_plus_one[at] - 1), launches[at]);
+            write_span(writer, at, linked_step_number(linked, step_plus_one[at] - 1), has_id[at]);
     EACH(node, &linked->nodes)
         if (kept[node->span] && node->evidence == EVIDENCE_ARROW)
             write_arrow(writer, "fwdbwd", node - linked->nodes.at + 1, node->forward, track_of_span(writer, node->span),
                         whole->spans.at[node->span].start_ns);
     write_frames_and_instants(writer);
+    write_overheads(writer);
 }
 
 /* By these, a reader of the export can still tell what the profiler added to a step. */
 static void write_capture_facts(const chrome_writer *writer)
 {
+    if (writer->profiler != PROFILER_KINETO)
+        text_printf(writer->out, ", \"opledger_profiler\": \"%s\"", profiler_keys[writer->profiler]);
     if (writer->capture_options & CAPTURED_SHAPES)
         text_add(writer->out, ", \"record_shapes\": 1");
     if (writer->capture_options & CAPTURED_STACKS)
@@ -396,8 +465,8 @@ void export_chrome(export_target *to, const question *question)
         .to = &to->out, .out = &to->out.text, .question = question, .has_several_inputs = to->has_several_inputs};
     text *out = writer.out;
     text_add(out, CHROME_OPENING);
-    question_visit(question, NEED_SHAPES | NEED_FRAMES | NEED_METRICS | NEED_MEMORY | NEED_COLLECTIVES, write_process,
-                   &writer);
+    question_visit(question, NEED_SHAPES | NEED_FRAMES | NEED_METRICS | NEED_MEMORY | NEED_COLLECTIVES | NEED_WAITS,
+                   write_process, &writer);
     to->has_spans = writer.has_events;
     require_timeline(question, "a timeline export");
     text_printf(out, "\n], \"baseTimeNanoseconds\": %" PRId64 ", \"deviceProperties\": [", writer.epoch_ns);

@@ -47,6 +47,7 @@ chrome_layout lay_out_process(const selection *chosen, const ledger *ledger)
                             .span_lanes = NEW_ARRAY(whole->arena, uint32_t, whole->spans.count),
                             .frame_lanes = NEW_ARRAY(whole->arena, uint32_t, whole->frames.count),
                             .event_lanes = NEW_ARRAY(whole->arena, uint32_t, whole->events.count),
+                            .overhead_lanes = NEW_ARRAY(whole->arena, uint32_t, whole->overheads.count),
                             .first_ns = TIME_LIMIT_NS,
                             .last_ns = -TIME_LIMIT_NS};
     kept_times(chosen, ledger, layout.kept, &layout.from_ns, &layout.to_ns);
@@ -59,6 +60,12 @@ chrome_layout lay_out_process(const selection *chosen, const ledger *ledger)
         if (layout_includes(&layout, whole->frames.at[at].start_ns, whole->frames.at[at].end_ns))
             add_slice(&list, &whole->frames.at[at], &layout.frame_lanes[at]);
     place_slices(&layout, &list, whole->threads.count);
+
+    EACH(each, &whole->overheads)
+        if (layout_includes(&layout, each->start_ns, each->end_ns))
+            add_slice(&list, &(span){.start_ns = each->start_ns, .end_ns = each->end_ns},
+                      &layout.overhead_lanes[each - whole->overheads.at]);
+    place_slices(&layout, &list, 1);
 
     MAP(thread_key) streams = {0};
     for (uint32_t at = 0; at < whole->events.count; at++) {

@@ -10,7 +10,7 @@ typedef struct {
     int64_t from_ns, to_ns; /* frames, samples and allocations are written only within these times */
 
     /* The lane of each that is written; see export/lanes.h. */
-    uint32_t *span_lanes, *frame_lanes, *event_lanes;
+    uint32_t *span_lanes, *frame_lanes, *event_lanes, *overhead_lanes;
     int64_t first_ns, last_ns; /* of all that is written; first_ns > last_ns if nothing is */
 } chrome_layout;
 

@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <inttypes.h>
 
+#include "analysis/replay/marks.h"
 #include "export/exports.h"
 #include "export/kept_spans.h"
 #include "export/protobuf.h"
@@ -66,14 +67,21 @@ typedef struct {
 } track;
 
 typedef struct {
+    uint64_t uuid; /* of its rank's track */
+    int64_t shift_ns;
+} written_process;
+
+typedef struct {
     output *to;
     const question *question;
     text packet, event, interned, inner;
     names *names, *keys, *texts;
     uint64_t last_uuid, first_flow;
     bool has_packets;
+    VEC(written_process) processes;
 
     const ledger *ledger; /* of the process in hand */
+    arena *arena;         /* lasts as long as that process */
     int64_t shift_ns;
     bool has_spans;
 } perfetto_writer;
@@ -145,7 +153,7 @@ static void end_slices(perfetto_writer *writer, lane *in, int64_t until_ns)
 static uint64_t place_slice(perfetto_writer *writer, track *on, int64_t start_ns, int64_t end_ns)
 {
     assert(start_ns <= end_ns);
-    arena *owner = writer->ledger->trace->arena;
+    arena *owner = writer->arena;
     size_t at = 0;
     for (; at < MIN(on->lanes.count, MOST_SEARCHED_LANES); at++) {
         lane *each = &on->lanes.at[at];
@@ -329,10 +337,12 @@ static void write_process(void *context, const ledger *ledger, int64_t rank)
     EACH(each, &whole->samples)
         first_ns = MIN(first_ns, each->time_ns);
     writer->ledger = ledger;
+    writer->arena = whole->arena;
     writer->shift_ns = MAX(whole->epoch_ns, -first_ns); /* Perfetto's times cannot be negative */
 
     uint64_t rank_track =
         describe_track(writer, 0, arena_printf(whole->arena, "rank %" PRId64, rank), (int)rank, false);
+    vec_push(writer->question->scratch, &writer->processes, (written_process){rank_track, writer->shift_ns});
     const bool *kept = kept_spans(&writer->question->chosen, ledger);
     device_map devices = {0};
     write_threads(writer, rank_track, kept);
@@ -340,6 +350,49 @@ static void write_process(void *context, const ledger *ledger, int64_t rank)
     kept_times(&writer->question->chosen, ledger, kept, &from_ns, &to_ns);
     write_counters(writer, rank_track, &devices, from_ns, to_ns);
     writer->first_flow += whole->events.count;
+}
+
+static void write_mark(perfetto_writer *writer, track *on, const names *pool, const path_mark *mark)
+{
+    const node_label *label = mark->label;
+    const graph_lane *ran_on = &mark->member->graph->lanes.at[label->lane];
+    bool is_event = label->role == NODE_EVENT;
+    uint64_t uuid = place_slice(writer, on, mark->recorded.start_ns, mark->recorded.end_ns);
+    annotate(writer, "critical", resource_names[is_event ? label->kind : RESOURCE_HOST]);
+    if (is_event)
+        annotate(writer, "module", name_text(pool, label->module));
+    if (!is_event || ran_on->device != HOST_DEVICE)
+        annotate(writer, is_event ? "stream" : "thread", arena_printf(writer->arena, "%" PRId64, ran_on->id));
+    begin_slice(writer, uuid, is_event ? name_text(pool, label->kernel) : "host", mark->recorded.start_ns);
+}
+
+/* A path runs through several ranks, so it is known only when all have been read and written. */
+static void write_critical_paths(perfetto_writer *writer, unsigned needs, table *notes)
+{
+    const prediction *made = predict_step(writer->question, needs);
+    if (made->refusal) {
+        if (made->model)
+            table_note(notes, "no critical path is marked, because %s", made->refusal);
+        return;
+    }
+    path_marks marks = mark_critical_paths(made);
+    const path_mark *mark = marks.at;
+    size_t written = 0;
+    writer->arena = made->arena;
+    EACH(one, &made->run->digests) {
+        const path_mark *first = mark;
+        while (mark < marks.at + marks.count && mark->member->graph == &(*one)->graph)
+            mark++;
+        if (!number_set_has(&writer->question->chosen.ranks, (*one)->header.rank))
+            continue;
+        assert(written < writer->processes.count && "processes are visited in the order of their digests");
+        written_process process = writer->processes.at[written++];
+        track on = {.parent = process.uuid, .name = "critical path", .order = -1};
+        writer->shift_ns = process.shift_ns;
+        for (; first < mark; first++)
+            write_mark(writer, &on, made->run->names, first);
+        end_track(writer, &on);
+    }
 }
 
 void export_perfetto(export_target *to, const question *question)
@@ -354,7 +407,12 @@ void export_perfetto(export_target *to, const question *question)
                               .names = names_new(scratch),
                               .keys = names_new(scratch),
                               .texts = names_new(scratch)};
-    question_visit(question, NEED_SHAPES | NEED_METRICS | NEED_MEMORY, write_process, &writer);
+    /* A path is about whole steps. */
+    unsigned path_needs =
+        question->chosen.phases || question->chosen.module ? 0 : prediction_needs(question) | NEED_GRAPH_TIMES;
+    question_visit(question, NEED_SHAPES | NEED_METRICS | NEED_MEMORY | path_needs, write_process, &writer);
     to->has_spans = writer.has_spans;
     require_timeline(question, "a timeline export");
+    if (path_needs)
+        write_critical_paths(&writer, path_needs, to->notes);
 }

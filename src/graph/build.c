@@ -45,6 +45,15 @@ void add_node(builder *state, const node_label *label, graph_node added, int64_t
     add_labelled_node(state, added, end_ns);
 }
 
+void note_interval(builder *state, size_t first_node, interval recorded)
+{
+    if (!state->keeps_intervals)
+        return;
+    vec_extend(state->arena, &state->out.intervals, state->out.nodes.count);
+    for (size_t at = first_node; at < state->out.nodes.count; at++)
+        state->out.intervals.at[at] = recorded;
+}
+
 void add_wait(builder *state, const node_label *label, uint32_t after, int64_t after_end_ns, int64_t lag_ns)
 {
     assert(after < state->out.nodes.count);
@@ -153,6 +162,7 @@ graph build_graph(const ledger *ledger, arena *owner, unsigned needs)
                      .trace = whole,
                      .arena = owner,
                      .scratch = arena_child(owner),
+                     .keeps_intervals = needs & NEED_GRAPH_TIMES,
                      .facts = {.measured_step_ns = whole->measured_step_ns,
                                .profiler = (uint8_t)whole->profiler,
                                .capture_options = (uint8_t)whole->capture_options,
@@ -182,6 +192,7 @@ graph build_graph(const ledger *ledger, arena *owner, unsigned needs)
     anchor_calls(&state);
     anchor_host_collectives(&state);
     take_anchors(&state);
+    note_interval(&state, state.out.nodes.count, (interval){0});
 
     graph *out = &state.out;
     if (out->steps.count)

@@ -113,6 +113,7 @@ typedef struct {
     arena *arena, *scratch;
     graph out;
     graph_facts facts;
+    bool keeps_intervals;
     MAP(node_label) labels;
     MAP(enclosure) enclosures;
     MAP(graph_lane) lane_keys;
@@ -165,6 +166,9 @@ uint32_t thread_lane(builder *state, uint32_t thread);
 void add_anchor(builder *state, anchor_kind kind, int64_t time_ns, uint32_t lane, uint32_t row);
 uint32_t add_labelled_node(builder *state, graph_node added, int64_t end_ns);
 void add_node(builder *state, const node_label *label, graph_node added, int64_t end_ns);
+
+/* Says when the nodes from that one on were recorded. */
+void note_interval(builder *state, size_t first_node, interval recorded);
 void add_wait(builder *state, const node_label *label, uint32_t after, int64_t after_end_ns, int64_t lag_ns);
 
 static inline call_kind kind_of_call(const builder *state, const span *one)

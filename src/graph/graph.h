@@ -121,6 +121,10 @@ typedef struct {
     uint32_t unused;
 } graph_facts;
 
+typedef struct {
+    int64_t start_ns, end_ns;
+} interval;
+
 enum { MAIN_LANE = 0 }; /* The thread that has the steps. */
 
 typedef struct {
@@ -131,6 +135,10 @@ typedef struct {
     VEC(node_label) labels;
     VEC(enclosure) enclosures;
     VEC(graph_collective) collectives; /* By node. */
+
+    /* Only with NEED_GRAPH_TIMES, and never stored: when each node's work was recorded. All the host nodes between two
+     * anchors have that whole stretch. */
+    VEC(interval) intervals;
 } graph;
 
 static inline const node_label *node_label_of(const graph *whole, uint32_t node)

@@ -299,6 +299,7 @@ void advance(builder *state, uint32_t lane, int64_t to_ns, const node_label *lau
     double most_kept_ns = MOST_DEBT_IN_OPS * MAX(state->costs.op_ns, state->costs.call_ns);
     host_stretch pending = {0};
     size_t first_node = state->out.nodes.count;
+    int64_t from_ns = walk->now_ns;
     while (walk->now_ns < to_ns) {
         int64_t edge_ns = pass_edges(state, walk), until_ns = MIN(edge_ns, to_ns);
         node_label label;
@@ -321,6 +322,7 @@ void advance(builder *state, uint32_t lane, int64_t to_ns, const node_label *lau
         walk->now_ns = until_ns;
     }
     flush_stretch(state, &pending, walk->now_ns, first_node);
+    note_interval(state, first_node, (interval){from_ns, walk->now_ns});
     for (size_t at = first_node; at < state->out.nodes.count; at++) {
         graph_node *node = &state->out.nodes.at[at];
         node->host.most_cost_ns = without_noise(fminf(node->host.most_cost_ns, node->host.duration_ns));

@@ -18,17 +18,19 @@ path_pieces critical_path(const replay_log *log, const step_sample *sample, aren
     for (uint32_t at = sample->end.vertex; at != NONE && now_ns > sample->start_ns;) {
         const vertex *one = &log->at[at];
         int input = binding_input(log, one);
+        uint32_t own = at;
         at = one->input[input];
         double began_ns = fmax(one->end_ns - one->own_ns, sample->start_ns);
         double ready_ns = at == NONE ? sample->start_ns : fmax(log->at[at].end_ns, sample->start_ns);
         if (began_ns < now_ns && one->own_ns > 0) {
-            vec_push(owner, &pieces, (path_piece){one->member, one->label, now_ns - began_ns, false, false});
+            vec_push(owner, &pieces, (path_piece){one->member, one->label, own, now_ns - began_ns, false, false});
             now_ns = began_ns;
         }
         if (ready_ns < now_ns) {
             /* Less than a nanosecond is only the rounding of the node's own time. */
             bool is_lag = now_ns - ready_ns >= 1 || one->own_ns <= 0;
-            vec_push(owner, &pieces, (path_piece){one->member, one->label, now_ns - ready_ns, is_lag, is_lag && input});
+            vec_push(owner, &pieces,
+                     (path_piece){one->member, one->label, own, now_ns - ready_ns, is_lag, is_lag && input});
             now_ns = ready_ns;
         }
     }

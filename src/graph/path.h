@@ -5,10 +5,9 @@
 #include "graph/replay.h"
 
 typedef struct {
-    uint32_t member, label;
+    uint32_t member, label, vertex;
     double ns;
-    bool is_lag; /* It is the delay before the node, such as a launch on its way to the device, and not the node itself.
-                  */
+    bool is_lag; /* It is the delay before the node, such as a launch on its way, and not the node itself. */
     bool is_from_other_lane; /* That delay follows the node's launch or what it waited for, and not its own lane. */
 } path_piece;
 

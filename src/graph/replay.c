@@ -88,7 +88,8 @@ ALWAYS_INLINE moment follow(simulation *run, const runner *who, uint32_t label, 
                           {(float)a_lag_ns, (float)b_lag_ns},
                           {a.vertex, b.vertex},
                           (uint32_t)(who - run->model->runners),
-                          label});
+                          label,
+                          who->node});
     }
     return end;
 }

@@ -40,7 +40,7 @@ typedef struct {
     double deadline_ns; /* The end of the step that it must not outlast, or infinity. */
     float own_ns, lag_ns[2];
     uint32_t input[2]; /* Earlier vertices, or NONE. */
-    uint32_t member, label;
+    uint32_t member, label, node;
 } vertex;
 
 typedef VEC(vertex) replay_log;

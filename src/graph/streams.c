@@ -250,6 +250,7 @@ void place_event(builder *state, const node_label *label, int64_t issued_ns, int
         gap_ns = issued_ns == state->origin_ns ? gap_ns : MIN(gap_ns, LONGEST_LAG_NS);
     }
     add_node(state, label, (graph_node){.event = {(float)(end_ns - start_ns), (float)lag_ns, (float)gap_ns}}, end_ns);
+    note_interval(state, state->out.nodes.count - 1, (interval){start_ns, end_ns});
     add_entry(state, label->lane, issued_ns);
     state->events_end_ns = MAX(state->events_end_ns, end_ns);
 }

@@ -71,6 +71,15 @@ task_kind mtia_task_of(slice name)
     return meaning_of(&mtia_tasks, name);
 }
 
+const char *kineto_wait_name(wait_kind kind)
+{
+    static const char *const words[] = {[WAIT_STREAM_FOR_EVENT] = "Stream Wait Event",
+                                        [WAIT_HOST_FOR_EVENT] = "Event Sync",
+                                        [WAIT_HOST_FOR_STREAM] = "Stream Sync",
+                                        [WAIT_HOST_FOR_DEVICE] = "Context Sync"};
+    return words[kind];
+}
+
 bool kineto_wait_kind(slice name, wait_kind *kind)
 {
     unsigned meaning = meaning_of(&kineto_waits, name);

@@ -19,5 +19,6 @@ task_kind mtia_task_of(slice name);
 
 /* From the name of a `cuda_sync` record. False if it is none that we know. */
 bool kineto_wait_kind(slice name, wait_kind *kind);
+const char *kineto_wait_name(wait_kind kind);
 
 #endif

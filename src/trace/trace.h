@@ -30,6 +30,8 @@ typedef enum {
     NEED_GRAPH_STEPS = 1 << 13,  /* All the steps of a long capture, and not only enough of the first. */
     NEED_GRAPH_RANKS = 1 << 14,  /* A graph for every file, however many there are. */
     NEED_SOURCES = 1 << 20,      /* The source of each event, op and piece of idle time, in the digest. */
+    NEED_GRAPH_TIMES = 1 << 24,  /* When each of a graph's nodes was recorded. */
+    NEED_WAITS = 1 << 25,        /* The stated waits, without a graph. */
 } need;
 
 typedef enum {
@@ -144,7 +146,16 @@ typedef struct {
 } stated_wait;
 
 /* The profiler that made a trace, and its options, decide how much longer the traced step is than the real one. */
-typedef enum { PROFILER_UNKNOWN, PROFILER_KINETO, PROFILER_NSIGHT, PROFILER_ASCEND, PROFILER_OPLEDGER } profiler_kind;
+typedef enum {
+    PROFILER_UNKNOWN,
+    PROFILER_KINETO,
+    PROFILER_NSIGHT,
+    PROFILER_ASCEND,
+    PROFILER_OPLEDGER,
+    PROFILER_COUNT
+} profiler_kind;
+extern const char *const profiler_keys[PROFILER_COUNT]; /* As the Chrome export states them. */
+
 typedef enum { CAPTURED_SHAPES = 1 << 0, CAPTURED_STACKS = 1 << 1, CAPTURED_MEMORY = 1 << 2 } capture_option;
 
 /* One end of a backward arrow: the op that starts on that thread at that time. */
@@ -246,7 +257,7 @@ typedef struct {
     VEC(device_event) partial_copies; /* without a start or an end, which is UNKNOWN: listed, never charged */
     VEC(arrow_end) arrows;
     VEC(stated_op) stated_ops;
-    VEC(stated_wait) waits; /* Kept only for NEED_GRAPH. */
+    VEC(stated_wait) waits; /* Kept only if trace_keeps_waits(). */
     MAP(series) series;
     VEC(sample) samples;
     VEC(span_count) counts;
@@ -268,6 +279,11 @@ trace *trace_new(arena *owner, names *shared, unsigned needs);
 static inline bool trace_keeps_frames(const trace *whole)
 {
     return whole->needs & (NEED_FRAMES | NEED_GRAPH | NEED_SOURCES);
+}
+
+static inline bool trace_keeps_waits(unsigned needs)
+{
+    return needs & (NEED_WAITS | NEED_GRAPH);
 }
 
 /* Interns text from a file, made valid and bounded. */

@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 from support.cli import EXAMPLE, select
 from support.exports import SOURCES, export, source, tangled, two_ranks
 from support.kineto import Trace
+from support.program import ALL_REDUCE, COMM_STREAM, MS, Do, hand_over, write_traces
 
 # No request leaves the browser: each is answered from files.
 SITE = "http://localhost"
@@ -92,6 +93,25 @@ def test_slices_that_cross_at_any_time(load, tmp_path, origin):
 
 def test_ranks_whose_clocks_start_apart(load, tmp_path):
     assert_nothing_is_dropped(load, tmp_path, two_ranks(tmp_path, epochs=(10**18 + 10**9, 10**18)))
+
+
+def test_the_critical_path_crosses_ranks_at_its_recorded_times(load, tmp_path):
+    def rank(delay_ms):
+        towers = [Do("kernel", "text", MS, 8), Do("kernel", "image", 4 * MS), *hand_over(7, COMM_STREAM, 1)]
+        reduce = [Do("collective", "reduce", 2 * MS, COMM_STREAM), Do("sync_device")]
+        return [Do("work", "load", delay_ms * MS), *towers, *reduce]
+
+    folder = write_traces(tmp_path / "ranks", [rank(1), rank(21)], 3)
+    assert_nothing_is_dropped(load, tmp_path, folder)
+    ask = load(export("perfetto", tmp_path, "--rank", "0", folder))
+    marks = """SELECT slice.name, round(dur / 1e6) FROM slice JOIN track ON track.id = track_id
+               WHERE track.name = 'critical path' AND dur > 1e5 ORDER BY ts"""
+    assert ask(marks) == [(ALL_REDUCE, 2)] * 3
+    ask = load(export("perfetto", tmp_path, "--rank", "1", folder))
+    assert ask(marks) == [("host", 21), ("image_kernel", 4), (ALL_REDUCE, 2)] * 3
+    assert ask("SELECT count(*) FROM slice WHERE name = 'image_kernel' GROUP BY ts, dur") == [(2,)] * 3
+    ask = load(export("perfetto", tmp_path, folder))
+    assert ask(marks.replace("ORDER BY ts", "AND slice.name = 'host'")) == [("host", 21)] * 3
 
 
 def test_the_test_sees_a_dropped_slice(load, trace):

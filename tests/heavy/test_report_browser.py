@@ -167,7 +167,6 @@ def test_bytes_read_as_on_the_command_line(show, tmp_path):
 
 def test_a_diff_shows_deltas_with_intervals(show, trace, tmp_path):
     page = show("diff", trace, training(tmp_path / "new.json", head_ms=5))
-    expect(page.locator("#real")).to_contain_text("Without the profiler, by estimate")
     head = page.get_by_role("row").filter(has_text="Head_0")
     expect(head).to_contain_text("slower")
     expect(head).to_contain_text("+3.00 ms")
@@ -199,6 +198,11 @@ def test_the_real_step_its_path_and_the_changes_worth_most(show, tmp_path):
     assert sum(map(ns, chapters.locator("b").all())) == pytest.approx(unchanged["before_ns"], abs=3)
     expect(column(page, "change", "#whatif").first).to_have_text(best["change"])
     assert int(column(page, "saves", "#whatif").first.get_attribute("title")) == best["saving_ns"]
+
+
+def test_a_diff_shows_the_change_of_the_real_step(show, tmp_path):
+    old, new = (write_traces(tmp_path / str(ms), [[Do("kernel", "model", ms * MS)]], 3) for ms in (40, 30))
+    expect(show("diff", old, new).locator("#real")).to_contain_text("by estimate: 40.0 ms to 30.0 ms")
 
 
 def test_a_step_that_cannot_be_replayed_says_why(show, tmp_path):

@@ -206,7 +206,7 @@ taking kineto_take_interval(event_batch *batch, const json_record *record, slice
         add_host_span(batch, record, SPAN_CALL, correlation_of(batch->set.trace, record));
         break;
     case ROLE_WAIT:
-        if (batch->set.trace->needs & NEED_GRAPH)
+        if (trace_keeps_waits(batch->set.trace->needs))
             add_wait(batch, record);
         break;
     case ROLE_OVERHEAD:

@@ -40,6 +40,9 @@ static taking take_member(trace *whole, slice key, json_token member)
         whole->epoch_ns = time_in_range(number) ? number : 0;
     } else if (slice_is(key, "opledger_step_ns")) {
         whole->measured_step_ns = number > 0 && number <= LONGEST_EVENT_NS ? number : 0;
+    } else if (slice_is(key, "opledger_profiler")) {
+        for (profiler_kind each = 0; each < PROFILER_COUNT; each++)
+            whole->profiler = slice_is(json_slice(member), profiler_keys[each]) ? each : whole->profiler;
     } else if (option_named(key)) {
         whole->capture_options |= number || slice_is(json_slice(member), "true") ? option_named(key) : 0;
     } else {
@@ -57,7 +60,8 @@ static bool recognise(const event_set *file, bool has_pytorch_events)
 static void finish(const reading *job, event_set *rank)
 {
     (void)job;
-    rank->trace->profiler = PROFILER_KINETO;
+    if (!rank->trace->profiler)
+        rank->trace->profiler = PROFILER_KINETO;
     rank->trace->module_hint = "record with `with_stack=True`";
     rank->trace->op_hint = "add `ProfilerActivity.CPU` to the profiler's activities";
     note_unused_intervals(rank, 0);

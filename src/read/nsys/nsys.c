@@ -80,7 +80,7 @@ void nsys_read_tables(reading *job, database *tables)
     nsys_read_calls(&file);
     nsys_read_device_work(&file);
     nsys_read_ranges(&file);
-    if (job->needs & NEED_GRAPH)
+    if (trace_keeps_waits(job->needs))
         nsys_read_waits(&file);
     nsys_process_of(&file, UNKNOWN); /* an export with none of those tables is one empty process */
     database_scan(tables, "TARGET_INFO_SESSION_START_TIME", "utcEpochNs", take_session_start, &file);

@@ -73,6 +73,7 @@ static trace *add_rank(reading *job, const trace *whole, int64_t stated_rank)
     added->world_size = whole->world_size;
     added->epoch_ns = whole->epoch_ns;
     added->capture_options = whole->capture_options;
+    added->profiler = whole->profiler;
     added->measured_step_ns = whole->measured_step_ns;
     return added;
 }
