@@ -62,15 +62,16 @@ const comparison *compare_runs(const question *old_run, const question *new_run)
     /* Shapes say nothing without the op that took them. */
     found->by |= found->by & BY_SHAPES ? BY_OP : 0;
     for (int side = 0; side < SIDES; side++) {
-        question_run(sides[side],
-                     DIAGNOSIS_NEEDS | rollup_needs(found->by | BY_SHAPES, 0) | prediction_needs(sides[side]));
+        /* Shapes are read whatever the grouping, to tell when they differ. */
+        unsigned needs = rollup_needs(found->by | BY_SHAPES, 0) | prediction_needs(sides[side]);
+        question_run(sides[side], needs | DIAGNOSIS_NEEDS);
         found->bases[side] = find_step_basis(sides[side]);
         found->by_host |= found->bases[side].by_host;
         found->has_steps |= found->bases[side].has_steps;
         found->diagnoses[side] = diagnose_side(sides[side]);
     }
     gather_rows(found);
-    if (found->by & BY_MODULE && !new_run->unfolded)
+    if (found->by & BY_MODULE)
         fold_rows(found);
     pair_findings(found);
     find_doubts(found);

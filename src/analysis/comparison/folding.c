@@ -100,6 +100,8 @@ static void fold_repeated_layers(comparison *found)
 void fold_rows(comparison *found)
 {
     find_run_without_modules(found);
+    if (found->bases[NEW].in_steps.unfolded)
+        return;
     if (found->lacks_modules[OLD] || found->lacks_modules[NEW])
         fold_all_modules(found);
     else
