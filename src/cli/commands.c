@@ -154,9 +154,9 @@ const command commands[] = {
      .takes = TAKES_USUAL | TAKES(BY) | TAKES(FAIL_ABOVE) | TAKES(FAIL_UNSURE) | TAKES(OUTPUT),
      .operands = "OLD NEW",
      .brief = "did my change help? Wall time a step, with intervals",
-     .details =
-         "Steps are the samples, so record several. --by: module, phase, op, shapes, kernel, class. -o also writes an "
-         "HTML report.",
+     .details = "Steps are the samples, so record several. --by: module, phase, source, op, shapes, kernel, class. -o "
+                "also writes an "
+                "HTML report.",
      .examples = "opledger diff before.json.gz after.json.gz\nopledger diff --by op --fail-above 2% before/ after/"},
     {.name = "collectives",
      .group = COMPARE,

@@ -52,6 +52,8 @@ static table *in_short(arena *owner, const table *rows, size_t key_columns)
                             ? arena_printf(owner, "%s to %s", as_duration(table_real(rows, row, "old_device_ns")).text,
                                            as_duration(table_real(rows, row, "new_device_ns")).text)
                             : NULL);
+        if (table_has(rows, row, "library_source"))
+            table_set_text(shown, table_rows(shown) - 1, "source", table_text(rows, row, "library_source"));
     }
     return shown;
 }
@@ -88,13 +90,13 @@ static void draw_findings(screen *to, const table *rows)
 static void warn_of_noise(screen *to, const table *shown, const table *runs)
 {
     if (table_rows(shown) && table_integer(shown, 0, "delta_ns") && !strcmp(table_text(shown, 0, "verdict"), "same"))
-        screen_paragraph(to, STYLE_WARNING, 2,
-                         "The largest delta, in %s, could be noise: the old steps swing between %s and %s, the new "
-                         "between %s and %s.",
-                         table_at(shown, 0, 0)->text, as_duration(table_real(runs, 0, "shortest_ns")).text,
-                         as_duration(table_real(runs, 0, "longest_ns")).text,
-                         as_duration(table_real(runs, 1, "shortest_ns")).text,
-                         as_duration(table_real(runs, 1, "longest_ns")).text);
+        screen_paragraph(
+            to, STYLE_WARNING, 2,
+            "The largest delta, in %s, could be noise: the old steps swing between %s and %s, the new "
+            "between %s and %s.",
+            table_at(shown, 0, 0)->type == VALUE_TEXT ? table_at(shown, 0, 0)->text : "the first row",
+            as_duration(table_real(runs, 0, "shortest_ns")).text, as_duration(table_real(runs, 0, "longest_ns")).text,
+            as_duration(table_real(runs, 1, "shortest_ns")).text, as_duration(table_real(runs, 1, "longest_ns")).text);
 }
 
 void screen_diff(screen *to, const table *rows)
@@ -109,7 +111,8 @@ void screen_diff(screen *to, const table *rows)
     draw_findings(to, rows);
     screen_blank(to);
     to->most_rows = screen_rows(to, DIFF_ROWS);
-    draw_table(to, in_short(to->text.arena, shown, table_column(shown, "old_ns")), &(table_look){0});
+    draw_table(to, in_short(to->text.arena, shown, table_column(shown, "old_ns")),
+               &(table_look){.hidden = "library_source"});
     for (size_t row = 0; row < MIN(table_rows(outliers), MOST_OUTLIERS); row++)
         screen_paragraph(to, STYLE_WARNING, 2, "%s", table_text(outliers, row, "explanation"));
     if (table_rows(outliers) > MOST_OUTLIERS)

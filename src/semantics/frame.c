@@ -1,6 +1,7 @@
 /* The names of libraries, launchers and wrappers. Callers keep the answer for each name. */
 #include "semantics/frame.h"
 
+#include "base/number.h"
 #include "semantics/rule.h"
 
 /* These are matched against a whole frame, with a slash put before it so that `/torch/` also finds a relative name. */
@@ -119,6 +120,19 @@ static slice file_of(slice frame)
             return (slice){frame.at, digits - 1};
     }
     return (slice){frame.at, 0};
+}
+
+frame_parts split_frame(slice frame)
+{
+    frame_parts parts = {.file = file_of(frame)};
+    if (!parts.file.length)
+        return parts;
+    slice rest = slice_from(frame, parts.file.length + strlen("("));
+    slice digits = slice_between(rest.at, slice_find(rest, "): "));
+    parts.function = slice_from(rest, digits.length + strlen("): "));
+    if (!parse_integer(digits, &parts.line))
+        parts.line = 0;
+    return parts;
 }
 
 /* The frame after a slash, with Windows' separators turned into slashes. */

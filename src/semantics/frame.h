@@ -16,6 +16,13 @@ typedef enum {
     FRAME_BUILT_IN,       /* A function written in C, which has no file. */
 } frame_kind;
 
+typedef struct {
+    slice file, function; /* Both are empty for a frame that names no file. */
+    int64_t line;
+} frame_parts;
+
+frame_parts split_frame(slice frame);
+
 /* These may use `scratch`. */
 frame_kind frame_kind_of(slice frame, text *scratch);
 

@@ -3,6 +3,9 @@
 
 #include <math.h>
 
+/* Only some work has these. */
+#define MAY_BE_NULL (BY_SOURCE | BY_LIBRARY_SOURCE | BY_SHAPES)
+
 static void add_columns(table *out, const comparison *found)
 {
     add_grouping_columns(out, found->by);
@@ -16,8 +19,8 @@ static void put_row(table *out, const comparison *found, const compared_row *row
     const row_side *old = &row->sides[OLD], *new = &row->sides[NEW];
     for (size_t at = 0; at < LABEL_COUNT; at++)
         if (found->by & label_groupings[at])
-            put_text(out, at == LABEL_SHAPES ? name_or_null(found->names, row->key.labels[at])
-                                             : name_text(found->names, row->key.labels[at]));
+            put_text(out, label_groupings[at] & MAY_BE_NULL ? name_or_null(found->names, row->key.labels[at])
+                                                            : name_text(found->names, row->key.labels[at]));
     double low_ns = row_delta_ns(row) - row->margin_ns, high_ns = row_delta_ns(row) + row->margin_ns;
     int64_t delta_ns = new->mean_ns - old->mean_ns;
     put_integer(out, old->mean_ns);

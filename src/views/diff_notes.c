@@ -66,6 +66,8 @@ void add_comparison_notes(table *out, const comparison *found)
         if (found->lacks_modules[side])
             table_note(out, "the %s run has no modules, so the rows of modules do not line up; `--by op` does",
                        side_name(side));
+    for (int side = 0; side < SIDES && found->by & BY_SOURCE; side++)
+        note_about_sources(out, &sides[side].in_steps);
     note_shapes(out, sides);
     for (int side = 0; side < SIDES && found->by & BY_SHAPES; side++)
         if (!has_label(found, side, LABEL_SHAPES))

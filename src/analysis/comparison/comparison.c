@@ -70,6 +70,8 @@ const comparison *compare_runs(const question *old_run, const question *new_run)
         found->has_steps |= found->bases[side].has_steps;
         found->diagnoses[side] = diagnose_side(sides[side]);
     }
+    if (found->by & BY_SOURCE)
+        match_sources(found);
     gather_rows(found);
     if (found->by & BY_MODULE)
         fold_rows(found);

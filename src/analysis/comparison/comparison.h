@@ -6,7 +6,7 @@
 #include "analysis/findings/diagnosis.h"
 #include "base/statistics.h"
 
-#define DIFF_GROUPINGS (BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES | BY_KERNEL | BY_CLASS)
+#define DIFF_GROUPINGS (BY_MODULE | BY_PHASE | BY_SOURCE | BY_OP | BY_SHAPES | BY_KERNEL | BY_CLASS)
 
 /* The chance that an interval misses. A list divides it among its rows, so that all their intervals hold together. */
 #define COMPARISON_RISK 0.05
@@ -19,7 +19,17 @@ static inline const char *side_name(int side)
 }
 
 /* What rows are told apart by, in the order of their columns. */
-enum { LABEL_MODULE, LABEL_PHASE, LABEL_OP, LABEL_SHAPES, LABEL_KERNEL, LABEL_CLASS, LABEL_COUNT };
+enum {
+    LABEL_MODULE,
+    LABEL_PHASE,
+    LABEL_SOURCE,
+    LABEL_LIBRARY_SOURCE,
+    LABEL_OP,
+    LABEL_SHAPES,
+    LABEL_KERNEL,
+    LABEL_CLASS,
+    LABEL_COUNT
+};
 extern const unsigned label_groupings[LABEL_COUNT];
 
 /* Names in the comparison's own pool, which both runs share. A label that is not grouped by is 0. */
@@ -77,6 +87,9 @@ typedef struct {
     /* Whether that run alone recorded no modules, so that its rows cannot line up with the other's. */
     bool lacks_modules[SIDES];
 
+    /* What a run's Python frames are called in the rows, where the other run has them under another name. */
+    MAP(struct { name_id key, name; }) renamed_sources[SIDES];
+
     sample_summary steps[SIDES]; /* Of all the chosen work in a step. */
     double margin_ns;            /* Of the change of that. */
 
@@ -106,6 +119,7 @@ static inline double step_delta_ns(const comparison *found)
 const char *describe_doubts(arena *owner, const comparison *found);
 
 /* The parts of compare_runs(), each in a file of its own. */
+void match_sources(comparison *found);
 void gather_rows(comparison *found);
 void fold_rows(comparison *found);
 void find_doubts(comparison *found);

@@ -6,8 +6,10 @@
 #include "base/sort.h"
 
 const unsigned label_groupings[LABEL_COUNT] = {
-    [LABEL_MODULE] = BY_MODULE, [LABEL_PHASE] = BY_PHASE,   [LABEL_OP] = BY_OP,
-    [LABEL_SHAPES] = BY_SHAPES, [LABEL_KERNEL] = BY_KERNEL, [LABEL_CLASS] = BY_CLASS,
+    [LABEL_MODULE] = BY_MODULE, [LABEL_PHASE] = BY_PHASE,
+    [LABEL_OP] = BY_OP,         [LABEL_SHAPES] = BY_SHAPES,
+    [LABEL_KERNEL] = BY_KERNEL, [LABEL_CLASS] = BY_CLASS,
+    [LABEL_SOURCE] = BY_SOURCE, [LABEL_LIBRARY_SOURCE] = BY_LIBRARY_SOURCE,
 };
 
 typedef MAP(compared_row) row_map;
@@ -28,11 +30,14 @@ typedef struct {
     int64_t time_ns;
 } row_time;
 
-static row_key key_of(const comparison *found, const rollup *rolled, const group_key *of, bool is_idle)
+static row_key key_of(const comparison *found, int side, const rollup *rolled, const group_key *of, bool is_idle)
 {
     const char *const labels[LABEL_COUNT] = {
         [LABEL_MODULE] = rollup_text(rolled, of->site.module),
         [LABEL_PHASE] = phase_names[of->site.phase],
+        [LABEL_SOURCE] = rollup_text(rolled, of->labels.source),
+        /* A function of the user's is one row, whatever it calls. */
+        [LABEL_LIBRARY_SOURCE] = of->labels.source ? "" : rollup_text(rolled, of->labels.library_source),
         [LABEL_OP] = is_idle ? IDLE_ROW : rollup_text(rolled, of->site.op),
         [LABEL_SHAPES] = is_idle ? "" : rollup_text(rolled, of->labels.shapes),
         [LABEL_KERNEL] = is_idle ? IDLE_ROW : rollup_text(rolled, of->site.kernel),
@@ -42,6 +47,10 @@ static row_key key_of(const comparison *found, const rollup *rolled, const group
     for (size_t at = 0; at < LABEL_COUNT; at++)
         if (found->by & label_groupings[at])
             key.labels[at] = names_add(found->names, slice_of(labels[at]));
+    for (size_t at = LABEL_SOURCE; at <= LABEL_LIBRARY_SOURCE; at++) {
+        uint32_t renamed = map_find(&found->renamed_sources[side], &key.labels[at]);
+        key.labels[at] = renamed == NONE ? key.labels[at] : found->renamed_sources[side].at[renamed].name;
+    }
     return key;
 }
 
@@ -65,7 +74,7 @@ static void add_side(comparison *found, row_map *rows, int side)
         rollup *rolled = question_rollup(&basis->in_steps, 0, found->by | BY_CAPTURE | BY_STEP, parts[part]);
         rollup_sort(rolled, ORDER_BY_KEY);
         EACH(each, &rolled->groups) {
-            row_key key = key_of(found, rolled, &each->key, parts[part] == OF_IDLE);
+            row_key key = key_of(found, side, rolled, &each->key, parts[part] == OF_IDLE);
             struct row_in_step place = {map_intern(found->arena, rows, &key),
                                         map_find(&steps, &((step_key){each->key.capture, each->key.step}))};
             rows->at[place.row].sides[side].members = 1;
