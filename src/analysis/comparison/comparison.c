@@ -62,9 +62,10 @@ const comparison *compare_runs(const question *old_run, const question *new_run)
     /* Shapes say nothing without the op that took them. */
     found->by |= found->by & BY_SHAPES ? BY_OP : 0;
     for (int side = 0; side < SIDES; side++) {
+        unsigned needs = DIAGNOSIS_NEEDS;
         /* Shapes are read whatever the grouping, to tell when they differ. */
-        unsigned needs = rollup_needs(found->by | BY_SHAPES, 0) | prediction_needs(sides[side]);
-        question_run(sides[side], needs | DIAGNOSIS_NEEDS);
+        needs |= rollup_needs(found->by | BY_SHAPES, 0) | prediction_needs(sides[side]);
+        question_run(sides[side], needs);
         found->bases[side] = find_step_basis(sides[side]);
         found->by_host |= found->bases[side].by_host;
         found->has_steps |= found->bases[side].has_steps;
