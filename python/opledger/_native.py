@@ -53,6 +53,7 @@ class Query(ctypes.Structure):
         ("removals", ctypes.POINTER(c_char_p)),
         ("graphs", c_int),
         ("critical", c_int),
+        ("peak_gbps", c_double),
     )
 
 

@@ -35,6 +35,7 @@ class Question(TypedDict, total=False):
     by: str | Iterable[str] | None
     raw: bool
     peak_tflops: float | None
+    peak_gbps: float | None
     limit: int | Literal["all"] | None
     step_time: str | None
     critical: bool
@@ -55,6 +56,12 @@ def _listed(name: str, value: object) -> bytes | None:
     if not text:
         raise UsageError(f"{name} is empty; leave it out to select everything")
     return encode(text)
+
+
+def _peak(name: str, peak: float | None) -> float:
+    if peak is not None and not 0 < peak < float("inf"):
+        raise UsageError(f"{name} takes a positive number; not {peak!r}")
+    return peak or 0
 
 
 def _repeated(given: str | Iterable[str] | Mapping[str, float] | None) -> "ctypes.Array[ctypes.c_char_p] | None":
@@ -88,9 +95,7 @@ def open_options(reading: Reading) -> _native.OpenOptions:
 
 def query(question: Question, screen_arguments: str | None) -> _native.Query:
     _refuse_unknown(question, Question.__annotations__)
-    limit, peak = question.get("limit"), question.get("peak_tflops")
-    if peak is not None and not 0 < peak < float("inf"):
-        raise UsageError(f"peak_tflops takes a positive number; not {peak!r}")
+    limit = question.get("limit")
     if not isinstance(step_time := question.get("step_time"), str | None):
         raise UsageError(f"step_time takes a time with its unit, as in '51ms'; not {step_time!r}")
     return _native.Query(
@@ -101,7 +106,8 @@ def query(question: Question, screen_arguments: str | None) -> _native.Query:
         module=encode(question.get("module")),
         by=_listed("by", question.get("by")),
         raw=bool(question.get("raw")),
-        peak_tflops=peak or 0,
+        peak_tflops=_peak("peak_tflops", question.get("peak_tflops")),
+        peak_gbps=_peak("peak_gbps", question.get("peak_gbps")),
         limit=_native.SIZE_MAX if limit == "all" else _count("limit", limit, _native.SIZE_MAX),
         screen_width=shutil.get_terminal_size(USUAL_SCREEN).columns,
         screen_arguments=encode(screen_arguments),

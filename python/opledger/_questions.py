@@ -83,6 +83,10 @@ class Questions(abc.ABC):
         """Why the step is slow, and what each fix could save."""
         return self.ask("findings", **question)
 
+    def roofline(self, **question: Unpack[Question]) -> Table:
+        """Each op and set of shapes, by the time that it loses against the device's arithmetic or memory."""
+        return self.ask("roofline", **question)
+
     def whatif(self, **question: Unpack[Question]) -> Table:
         """The real step, and what `speedup`, `remove` and `graphs` would make of it; with none, the best changes."""
         return self.ask("whatif", **question)

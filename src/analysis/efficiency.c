@@ -1,5 +1,4 @@
-/* Divides the estimated FLOPs by the time that they took, and compares that rate with the device's peak. The peak is
- * known only if the user gives it, or if all the chosen devices are of one known model. */
+/* Divides the FLOPs of matrix ops by the time that they took, and compares that rate with the device's peak. */
 #include "analysis/efficiency.h"
 
 #include <math.h>
@@ -7,25 +6,9 @@
 #include "base/text.h"
 #include "base/units.h"
 
-peak_rates find_peak_rates(const question *question)
-{
-    const run *whole = question_run(question, 0);
-    name_id name = NONE;
-    EACH(one, &whole->digests)
-        EACH(device, &(*one)->devices)
-            if (selects_digest(&question->chosen, *one))
-                name = name == NONE || name == device->name ? device->name : 0;
-    peak_rates peak;
-    for (precision of = 0; of < PRECISION_COUNT; of++)
-        peak.flops_per_ns[of] = question->peak_tflops > 0 ? question->peak_tflops * 1000
-                                : name == NONE            ? 0
-                                                          : peak_flops_per_ns(name_slice(whole->names, name), of);
-    return peak;
-}
-
 efficiency group_efficiency(const rollup *rolled, const group *one, const peak_rates *peak)
 {
-    efficiency found = {group_measure(rolled, one, MEASURE_FLOPS), UNKNOWN, UNKNOWN, NAN, NAN};
+    efficiency found = {group_measure(rolled, one, MEASURE_FLOPS), UNKNOWN, UNKNOWN, NAN, NAN, 0};
     int64_t stated = group_measure(rolled, one, MEASURE_STATED_FLOPS);
     if (stated != UNKNOWN) /* the program's own count; no time is kept with it */
         found.flops = stated;
@@ -33,17 +16,17 @@ efficiency group_efficiency(const rollup *rolled, const group *one, const peak_r
         return found;
     found.bytes = group_measure(rolled, one, MEASURE_TENSOR_BYTES);
     found.estimated_ns = group_measure(rolled, one, MEASURE_ESTIMATED);
-    double timed = 0, at_peak_ns = 0;
+    double at_peak_ns = 0;
     for (precision of = 0; of < PRECISION_COUNT; of++) {
         int64_t flops = group_measure(rolled, one, measure_timed_flops[of]);
         if (flops == UNKNOWN)
             continue;
-        timed += (double)flops;
+        found.timed_flops += (double)flops;
         at_peak_ns += peak->flops_per_ns[of] > 0 ? (double)flops / peak->flops_per_ns[of] : NAN;
     }
-    if (found.estimated_ns > 0) {
-        found.tflops = timed / (double)found.estimated_ns / 1000;
-        found.peak_share = at_peak_ns / (double)found.estimated_ns;
+    if (covers_most((double)found.estimated_ns, (double)device_or_self_ns(&one->sum))) {
+        found.tflops = found.timed_flops / (double)found.estimated_ns / 1000;
+        found.peak_share = credible_peak_share(at_peak_ns / (double)found.estimated_ns);
     }
     return found;
 }
@@ -67,17 +50,19 @@ const char *describe_efficiency(const question *question)
 {
     const rollup *rolled = question_rollup(question, 0, 0, OF_ALL);
     peak_rates peak = find_peak_rates(question);
-    efficiency found =
-        rolled->groups.count ? group_efficiency(rolled, rolled->groups.at, &peak) : (efficiency){.tflops = NAN};
-    if (isnan(found.tflops))
+    efficiency found = rolled->groups.count ? group_efficiency(rolled, rolled->groups.at, &peak) : (efficiency){0};
+    if (found.estimated_ns <= 0)
         return NULL;
     text line = {.arena = question->scratch};
     text_printf(&line, "Matrix products, convolutions and attention with shapes (%s of %s time) run at %s TFLOP/s",
-                as_percent(ratio((double)found.estimated_ns,
-                                 (double)(rolled->sum.events ? rolled->sum.device_ns : rolled->sum.self_ns)))
-                    .text,
-                rolled->sum.events ? "device" : "op", as_real(found.tflops).text);
-    if (!isnan(found.peak_share))
+                as_percent(ratio((double)found.estimated_ns, (double)device_or_self_ns(&rolled->sum))).text,
+                rolled->sum.events ? "device" : "op",
+                as_real(found.timed_flops / (double)found.estimated_ns / 1000).text);
+    roof_totals roof = find_roofline(question, 0, false).of_matrix_ops;
+    if (covers_most(judged_ns(&roof), roof.time_ns))
+        text_printf(&line, ", %s of their roof, which is mostly %s",
+                    as_percent(1 - lost_ns(&roof) / judged_ns(&roof)).text, bound_name(&roof));
+    else if (!isnan(found.peak_share))
         text_printf(&line, ", %s of peak", as_percent(found.peak_share).text);
     text_add_char(&line, '.');
     return text_string(&line);

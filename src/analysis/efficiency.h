@@ -2,20 +2,19 @@
 #ifndef OPL_ANALYSIS_EFFICIENCY_H
 #define OPL_ANALYSIS_EFFICIENCY_H
 
-#include "query/question.h"
-#include "semantics/cost.h"
-
-typedef struct {
-    double flops_per_ns[PRECISION_COUNT]; /* 0 where unknown */
-} peak_rates;
-
-/* From --peak-tflops, else from the devices' name if they all have the same. */
-peak_rates find_peak_rates(const question *question);
+#include "analysis/roofline.h"
 
 typedef struct {
     int64_t flops, bytes, estimated_ns; /* UNKNOWN without an estimate */
-    double tflops, peak_share;          /* NaN where unknown */
+    double tflops, peak_share;          /* NaN where unknown, or where the estimate covers too little of the time */
+    double timed_flops;                 /* Those that were done in `estimated_ns`. */
 } efficiency;
+
+/* The time that a row's rates are about. */
+static inline int64_t device_or_self_ns(const totals *sum)
+{
+    return sum->events ? sum->device_ns : sum->self_ns;
+}
 
 efficiency group_efficiency(const rollup *rolled, const group *one, const peak_rates *peak);
 

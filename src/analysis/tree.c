@@ -56,7 +56,7 @@ static module_tree *plant(const step_basis *basis)
             totals_add(&node->sum, &row->sum);
             node->phase_ns[row->key.site.phase] += basis_time(basis, &row->sum);
             if (rate.estimated_ns > 0) {
-                node->timed_flops += rate.tflops * 1000 * (double)rate.estimated_ns;
+                node->timed_flops += rate.timed_flops;
                 node->estimated_ns = add_capped(node->estimated_ns, rate.estimated_ns);
             }
             node->members = 1;

@@ -6,23 +6,12 @@ static const struct shown_view {
     const view *view;
     screen_painter paint;
 } views[] = {
-    {&summary_view, screen_summary},
-    {&findings_view, screen_findings},
-    {&memory_view, screen_memory},
-    {&layers_view, screen_layers},
-    {&ops_view, screen_ops},
-    {&kernels_view, screen_kernels},
-    {&steps_view, screen_steps},
-    {&idle_view, screen_idle},
-    {&copies_view, screen_copies},
-    {&metrics_view, screen_metrics},
-    {&collectives_view, screen_collectives},
-    {&ranks_view, screen_ranks},
-    {&replays_view, screen_replays},
-    {&calls_view, screen_calls},
-    {&requests_view, screen_requests},
-    {&whatif_view, screen_whatif},
-    {&path_view, screen_path},
+    {&summary_view, screen_summary},   {&findings_view, screen_findings}, {&memory_view, screen_memory},
+    {&layers_view, screen_layers},     {&ops_view, screen_ops},           {&kernels_view, screen_kernels},
+    {&roofline_view, screen_roofline}, {&steps_view, screen_steps},       {&idle_view, screen_idle},
+    {&copies_view, screen_copies},     {&metrics_view, screen_metrics},   {&collectives_view, screen_collectives},
+    {&ranks_view, screen_ranks},       {&replays_view, screen_replays},   {&calls_view, screen_calls},
+    {&requests_view, screen_requests}, {&whatif_view, screen_whatif},     {&path_view, screen_path},
     {&check_view, screen_check},
 };
 

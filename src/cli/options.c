@@ -16,6 +16,7 @@ const option_info option_infos[OPTION_COUNT] = {
     [OPTION_LIMIT] = {"limit", 'n', "N", "at most N rows"},
     [OPTION_ALL] = {"all", 'a', NULL, "every row on the screen, unfolded"},
     [OPTION_PEAK_TFLOPS] = {"peak-tflops", 0, "N", "the device's peak, for the share of it that ops reach"},
+    [OPTION_PEAK_GBPS] = {"peak-gbps", 0, "N", "the device's memory bandwidth, in GB/s"},
     [OPTION_CRITICAL] = {"critical", 0, NULL, "add each row's time on the critical path, and its slack"},
     [OPTION_SPEEDUP] = {"speedup", 0, "SELECTOR=FACTOR", "make the selected device events this many times as fast"},
     [OPTION_REMOVE] = {"remove", 0, "SELECTOR", "take the selected work away, on host and device"},

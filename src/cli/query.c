@@ -103,5 +103,6 @@ int build_query(opl_query *out, const invocation *call)
                        .removals = call->removals.count ? call->removals.at : NULL,
                        .graphs = options[OPTION_GRAPHS] != NULL,
                        .critical = options[OPTION_CRITICAL] != NULL};
-    return option_real(call, OPTION_PEAK_TFLOPS, false, &out->peak_tflops);
+    int status = option_real(call, OPTION_PEAK_TFLOPS, false, &out->peak_tflops);
+    return status ? status : option_real(call, OPTION_PEAK_GBPS, false, &out->peak_gbps);
 }

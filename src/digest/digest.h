@@ -81,6 +81,24 @@ typedef struct {
     int64_t sum;
 } measure;
 
+/* An op with its arguments, and the work of one such call; see semantics/cost.h. */
+typedef struct {
+    name_id op, shapes, type;
+    uint8_t precision, is_matrix, is_rough, unused;
+    int64_t flops, bytes;
+    int64_t batch, m, n, k;
+} call_form;
+
+typedef struct {
+    uint32_t cell; /* That of the calls' longest event or, without a device, the op's own. */
+    uint32_t form; /* A row of the digest's forms. */
+} timed_calls_key;
+
+typedef struct {
+    timed_calls_key key;
+    int64_t calls, time_ns;
+} timed_calls;
+
 typedef struct {
     int64_t number, start_ns, host_ns;
     name_id name;
@@ -186,6 +204,8 @@ typedef struct {
     VEC(memory_curve) memory_curves;
     VEC(memory_holder) memory_holders; /* By device, then by the time of the peak. */
     graph graph;
+    VEC(call_form) forms;
+    VEC(timed_calls) timed_calls;
 
     /* The rest is not stored. The run sets it; see captures.h. */
     int64_t work_count, work_ns; /* Of its device events or, without any, of its ops. */

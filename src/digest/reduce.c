@@ -109,7 +109,8 @@ static void reduce_events(reducer *state)
         const event_links *found = &state->links->events[at];
         if (!out->devices.count || vec_last(&out->devices).id != event->device) {
             device_info used = {event->device,
-                                names_add(whole->names, slice_of(trace_device_name(whole, event->device)))};
+                                names_add(whole->names, slice_of(trace_device_name(whole, event->device))),
+                                trace_device_properties(whole, event->device)};
             vec_push(state->arena, &out->devices, used);
         }
         site where = {.module = found->owner.module,

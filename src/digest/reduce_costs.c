@@ -1,72 +1,176 @@
-/* FLOPs of the ops that have a formula, with the time of all that they launched. Only the outermost such op counts:
- * a convolution may be carried out by matrix products. */
+/* The work of the ops that have a formula, with the time of what they launched.
+ *
+ * Where matrix ops nest, the outermost counts: a convolution may be carried out by products. A streaming op, such as
+ * the copy that makes an operand contiguous, is work of its own wherever it is. A call's work goes to the cell of its
+ * longest event, so that a rate stands on the row that has the device time. */
 #include "base/number.h"
 #include "digest/reducer.h"
-#include "semantics/cost.h"
 
-const char *const measure_timed_flops[PRECISION_COUNT] = {"flops8", "flops16", "flops32", "flops64"};
-
-typedef struct {
-    name_id name;
-    uint32_t attributes;
-} call_key;
+const char *const measure_timed_flops[PRECISION_COUNT] = {"flops8", "flops16", "flops32", "flops64", "flops4"};
 
 typedef struct {
-    uint32_t span, cost;
-    int64_t device_ns;
+    uint32_t span, form; /* The form is NONE for a streaming op whose arguments are not known. */
+    uint32_t cell;       /* That of its longest event, or the op's own if it has none. */
+    int64_t time_ns, longest_ns;
 } costed_call;
+
+typedef struct {
+    reducer *state;
+    uint8_t *family_plus_one; /* For each name. */
+    MAP(struct known_form {
+        struct form_key {
+            name_id op;
+            uint32_t attributes;
+        } key;
+        uint32_t form;
+    }) known;
+    MAP(call_form) forms;
+    VEC(costed_call) calls;
+    uint32_t *call_plus_one; /* For each op, the call that its events count for. */
+} cost_reducer;
+
+static op_family family_of(cost_reducer *costs, name_id op)
+{
+    if (!costs->family_plus_one[op])
+        costs->family_plus_one[op] = 1 + family_of_op(name_slice(costs->state->trace->names, op));
+    return costs->family_plus_one[op] - 1;
+}
+
+static uint32_t new_form(cost_reducer *costs, const span *op)
+{
+    trace *whole = costs->state->trace;
+    const attributes *set = &whole->attributes.at[op->attributes];
+    op_cost cost = cost_of_op(name_slice(whole->names, op->name), name_slice(whole->names, set->shapes),
+                              name_slice(whole->names, set->strides), name_slice(whole->names, set->values));
+    bool is_matrix = family_of(costs, op->name) == FAMILY_MATRIX;
+    if ((is_matrix ? cost.flops : cost.bytes) <= 0)
+        return NONE;
+    call_form form = {.op = op->name,
+                      .shapes = set->shapes,
+                      .type = cost.type ? names_add(whole->names, slice_of(cost.type)) : 0,
+                      .precision = cost.precision,
+                      .is_matrix = is_matrix,
+                      .is_rough = cost.is_rough,
+                      .flops = MAX(cost.flops, 0),
+                      .bytes = MAX(cost.bytes, 0),
+                      .batch = cost.batch,
+                      .m = cost.m,
+                      .n = cost.n,
+                      .k = cost.k};
+    return map_intern(costs->state->arena, &costs->forms, &form);
+}
+
+static uint32_t form_of(cost_reducer *costs, const span *op)
+{
+    if (!op->attributes)
+        return NONE;
+    size_t count = costs->known.count;
+    uint32_t at = map_intern(costs->state->arena, &costs->known, &((struct form_key){op->name, op->attributes}));
+    if (at == count)
+        costs->known.at[at].form = new_form(costs, op);
+    return costs->known.at[at].form;
+}
+
+static void take_op(cost_reducer *costs, uint32_t at)
+{
+    reducer *state = costs->state;
+    const span *spans = state->trace->spans.at, *op = &spans[at];
+    uint32_t outer = state->links->op[at];
+    uint32_t around = costs->call_plus_one[at] = outer == NONE ? 0 : costs->call_plus_one[outer];
+    op_family family = family_of(costs, op->name);
+    if (family == FAMILY_NONE)
+        return;
+    uint32_t form = family == FAMILY_MATRIX || state->needs & NEED_OPS ? form_of(costs, op) : NONE;
+    costed_call *outer_call = around ? &costs->calls.at[around - 1] : NULL;
+    if (outer_call && family_of(costs, spans[outer_call->span].name) == FAMILY_MATRIX) {
+        /* Autocast records an op twice, and only the inner one has the types in which it ran. */
+        if (spans[outer_call->span].name == op->name && form != NONE)
+            outer_call->form = form;
+        /* Without a device, the outer op's time includes this one's. */
+        if (family == FAMILY_MATRIX || !state->trace->events.count)
+            return;
+    } else if (outer_call && !state->trace->events.count) {
+        /* For the same reason, an op that is carried out by other ops leaves the counting to them. */
+        outer_call->form = NONE;
+    }
+    if (family == FAMILY_MATRIX && form == NONE)
+        return;
+    vec_push(
+        state->arena, &costs->calls,
+        (costed_call){at, form, state->op_cells[at], state->trace->events.count ? 0 : op->end_ns - op->start_ns, 0});
+    costs->call_plus_one[at] = (uint32_t)costs->calls.count;
+}
+
+/* A copy to or from another device or the host is bound by the link between them, not by this device's memory. */
+static bool stays_on_device(const device_event *event)
+{
+    return event->kind == KIND_COMPUTE ||
+           (event->kind == KIND_COPY && (event->direction == COPY_D2D || event->direction == COPY_FILL));
+}
+
+static void take_event(cost_reducer *costs, uint32_t at)
+{
+    const device_event *event = &costs->state->trace->events.at[at];
+    uint32_t op = event_op(costs->state->links, at);
+    if (op == NONE || !costs->call_plus_one[op] || !stays_on_device(event))
+        return;
+    costed_call *call = &costs->calls.at[costs->call_plus_one[op] - 1];
+    int64_t time_ns = event->end_ns - event->start_ns;
+    call->time_ns = add_capped(call->time_ns, time_ns);
+    if (time_ns > call->longest_ns) {
+        call->longest_ns = time_ns;
+        call->cell = costs->state->event_cells[at];
+    }
+}
+
+static void measure_matrix_calls(cost_reducer *costs)
+{
+    reducer *state = costs->state;
+    names *pool = state->trace->names;
+    name_id flops = names_add(pool, slice_of(MEASURE_FLOPS)), bytes = names_add(pool, slice_of(MEASURE_TENSOR_BYTES));
+    name_id estimated = names_add(pool, slice_of(MEASURE_ESTIMATED));
+    EACH(call, &costs->calls) {
+        const call_form *form = call->form == NONE ? NULL : &costs->forms.at[call->form];
+        if (!form || !form->is_matrix)
+            continue;
+        reducer_measure(state, call->cell, flops, form->flops);
+        reducer_measure(state, call->cell, bytes, form->bytes ? form->bytes : UNKNOWN);
+        if (call->time_ns) { /* An op whose kernels fell after the capture has no rate. */
+            reducer_measure(state, call->cell, estimated, call->time_ns);
+            reducer_measure(state, call->cell, names_add(pool, slice_of(measure_timed_flops[form->precision])),
+                            form->flops);
+        }
+    }
+}
+
+static void keep_timed_calls(cost_reducer *costs)
+{
+    arena *owner = costs->state->arena;
+    MAP(timed_calls) rows = {0};
+    EACH(call, &costs->calls) {
+        if (call->form == NONE || !call->time_ns)
+            continue;
+        timed_calls *row = map_row(owner, &rows, &((timed_calls_key){call->cell, call->form}));
+        row->calls++;
+        row->time_ns = add_capped(row->time_ns, call->time_ns);
+    }
+    digest *out = &costs->state->out->digest;
+    out->forms = (__typeof__(out->forms)){costs->forms.at, costs->forms.count, costs->forms.capacity};
+    out->timed_calls = (__typeof__(out->timed_calls)){rows.at, rows.count, rows.capacity};
+}
 
 void reduce_costs(reducer *state)
 {
-    trace *whole = state->trace;
-    const links *linked = state->links;
-    MAP(struct {
-        call_key key;
-        op_cost cost;
-    }) costs = {0};
-    VEC(costed_call) calls = {0};
-    uint32_t *call_plus_one = NEW_ARRAY(state->arena, uint32_t, whole->spans.count);
-    for (size_t position = 0; position < linked->sorted.count; position++) {
-        uint32_t at = linked->sorted.order[position];
-        const span *op = &whole->spans.at[at];
-        if (op->kind != SPAN_OP)
-            continue;
-        call_plus_one[at] = linked->op[at] == NONE ? 0 : call_plus_one[linked->op[at]];
-        if (call_plus_one[at] || !op->attributes)
-            continue;
-        size_t known = costs.count;
-        uint32_t cost = map_intern(state->arena, &costs, &((call_key){op->name, op->attributes}));
-        const attributes *set = &whole->attributes.at[op->attributes];
-        if (cost == known)
-            costs.at[cost].cost = cost_of_op(name_slice(whole->names, op->name), name_slice(whole->names, set->shapes),
-                                             name_slice(whole->names, set->values));
-        if (costs.at[cost].cost.flops > 0) {
-            vec_push(state->arena, &calls, (costed_call){at, cost, 0});
-            call_plus_one[at] = (uint32_t)calls.count;
-        }
-    }
-    for (uint32_t event = 0; event < whole->events.count; event++) {
-        uint32_t op = event_op(linked, event);
-        costed_call *call = op == NONE || !call_plus_one[op] ? NULL : &calls.at[call_plus_one[op] - 1];
-        if (call)
-            call->device_ns =
-                add_capped(call->device_ns, whole->events.at[event].end_ns - whole->events.at[event].start_ns);
-    }
-
-    name_id flops = names_add(whole->names, slice_of(MEASURE_FLOPS)),
-            bytes = names_add(whole->names, slice_of(MEASURE_TENSOR_BYTES));
-    name_id estimated = names_add(whole->names, slice_of(MEASURE_ESTIMATED));
-    EACH(call, &calls) {
-        const op_cost *cost = &costs.at[call->cost].cost;
-        const span *op = &whole->spans.at[call->span];
-        uint32_t cell_at = state->op_cells[call->span];
-        int64_t time_ns = whole->events.count ? call->device_ns : op->end_ns - op->start_ns;
-        reducer_measure(state, cell_at, flops, cost->flops);
-        reducer_measure(state, cell_at, bytes, cost->bytes ? cost->bytes : UNKNOWN);
-        if (time_ns) { /* an op whose kernels fell after the capture has no rate */
-            reducer_measure(state, cell_at, estimated, time_ns);
-            reducer_measure(state, cell_at, names_add(whole->names, slice_of(measure_timed_flops[cost->precision])),
-                            cost->flops);
-        }
-    }
+    const trace *whole = state->trace;
+    cost_reducer costs = {.state = state,
+                          .family_plus_one = NEW_ARRAY(state->arena, uint8_t, names_count(whole->names)),
+                          .call_plus_one = NEW_ARRAY(state->arena, uint32_t, whole->spans.count)};
+    const span_order *sorted = &state->links->sorted;
+    for (size_t position = 0; position < sorted->count; position++)
+        if (whole->spans.at[sorted->order[position]].kind == SPAN_OP)
+            take_op(&costs, sorted->order[position]);
+    for (size_t position = 0; position < whole->events.count; position++)
+        take_event(&costs, state->ledger->order[position]);
+    measure_matrix_calls(&costs);
+    keep_timed_calls(&costs);
 }

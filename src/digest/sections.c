@@ -34,6 +34,8 @@ SOUND(collective, collective, is_time(row->device_ns) && is_time(row->exposed_ns
       is_amount_or_unknown(row->group_size) && is_amount_or_unknown(row->sequence) &&
       is_amount_or_unknown(row->peer_wait_ns))
 SOUND(anomaly, anomaly, row->count >= 0)
+SOUND(form, call_form, row->flops >= 0 && row->bytes >= 0)
+SOUND(timed_calls, timed_calls, row->key.form < whole->forms.count && row->calls > 0 && row->time_ns > 0)
 SOUND(stated_total, stated_total, is_time(row->total_ns))
 
 #define SECTION(field, ...) \
@@ -77,6 +79,10 @@ const digest_section digest_sections[] = {
     SECTION(graph.enclosures, .needs = NEED_GRAPH, .name_words = WORD_OF(enclosure, name)),
     SECTION(graph.collectives, .needs = NEED_GRAPH,
             .name_words = WORD_OF(graph_collective, group) | WORD_OF(graph_collective, members)),
+    SECTION(forms, .needs = NEED_COSTS, .is_sound = sound_form,
+            .name_words = WORD_OF(call_form, op) | WORD_OF(call_form, shapes) | WORD_OF(call_form, type),
+            .codes = {CODE(call_form, precision, PRECISION_COUNT, PRECISION_16)}),
+    SECTION(timed_calls, .needs = NEED_COSTS, .cell_words = WORD_OF(timed_calls, key.cell), .is_sound = sound_timed_calls),
 };
 // clang-format on
 

@@ -137,17 +137,12 @@ static void add_text_argument(chrome_writer *writer, const char *key, name_id co
     add_json_string(writer->out, name_text(writer->trace->names, content));
 }
 
-static void add_shapes(chrome_writer *writer, const attributes *set)
+/* Writes tensors that are spelled as in semantics/shapes.h as an array of arrays. */
+static void add_sizes(text *out, slice tensors)
 {
-    text *out = writer->out;
-    arena *owner = writer->trace->arena;
-    text types = {.arena = owner};
-    add_key(out, "Input Dims");
     text_add_char(out, '[');
-    for (slice rest = name_slice(writer->trace->names, set->shapes), sizes, type; shapes_next(&rest, &type, &sizes);) {
-        text_add(out, types.count ? ", [" : "[");
-        text_add(&types, types.count ? ", " : "");
-        add_json_string(&types, arena_copy(owner, type.at, type.length));
+    for (slice sizes, type; shapes_next(&tensors, &type, &sizes);) {
+        text_add(out, vec_last(out) == '[' ? "[" : ", [");
         for (slice size; slice_split(&sizes, ',', &size);) {
             int64_t number;
             if (parse_integer(slice_trim(size), &number))
@@ -155,14 +150,31 @@ static void add_shapes(chrome_writer *writer, const attributes *set)
         }
         text_add_char(out, ']');
     }
-    text_printf(out, "], \"Input type\": [%s], \"Concrete Inputs\": [", text_string(&types));
+    text_add_char(out, ']');
+}
+
+static void add_shapes(chrome_writer *writer, const attributes *set)
+{
+    text *out = writer->out;
+    arena *owner = writer->trace->arena;
+    if (set->strides) {
+        add_key(out, "Input Strides");
+        add_sizes(out, name_slice(writer->trace->names, set->strides));
+    }
+    add_key(out, "Input Dims");
+    add_sizes(out, name_slice(writer->trace->names, set->shapes));
+    text_add(out, ", \"Input type\": [");
+    for (slice rest = name_slice(writer->trace->names, set->shapes), sizes, type; shapes_next(&rest, &type, &sizes);) {
+        text_add(out, vec_last(out) == '[' ? "" : ", ");
+        add_json_string(out, arena_copy(owner, type.at, type.length));
+    }
+    text_add(out, "], \"Concrete Inputs\": [");
     for (slice rest = name_slice(writer->trace->names, set->values), one;
          rest.length && slice_split(&rest, ';', &one);) {
         text_add(out, vec_last(out) == '[' ? "" : ", ");
         add_json_string(out, arena_copy(owner, one.at, one.length));
     }
     text_add_char(out, ']');
-    vec_free(owner, &types);
 }
 
 static void add_attributes(chrome_writer *writer, uint32_t at)

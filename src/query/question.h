@@ -32,6 +32,7 @@ typedef struct question {
     bool unfolded;       /* Repeated layers are to be listed one by one. */
     bool infers;         /* --infer or --labels-from was given. */
     double peak_tflops;  /* 0 if not given */
+    double peak_gbps;    /* Likewise. */
     bool has_step_range; /* The user said which ranges are steps. */
     bool shows_critical;
     bool is_overview;     /* It is one of many that are asked together, so replay keeps to the usual graphs. */

@@ -178,7 +178,7 @@ int64_t group_measure(const rollup *rolled, const group *one, const char *name)
     return at == NONE ? UNKNOWN : rolled->measures.at[at].sum;
 }
 
-static int compare_by_key(const void *a, const void *b, const void *context)
+int compare_group_keys(const void *a, const void *b, const void *context)
 {
     const group_key *x = a, *y = b;
     if (x->rank != y->rank)
@@ -206,7 +206,7 @@ static int compare_by_device(const void *a, const void *b, const void *context)
     const totals *x = &((const group *)a)->sum, *y = &((const group *)b)->sum;
     if (x->device_ns != y->device_ns)
         return COMPARE(y->device_ns, x->device_ns);
-    return x->host_ns != y->host_ns ? COMPARE(y->host_ns, x->host_ns) : compare_by_key(a, b, context);
+    return x->host_ns != y->host_ns ? COMPARE(y->host_ns, x->host_ns) : compare_group_keys(a, b, context);
 }
 
 static int compare_by_wall(const void *a, const void *b, const void *context)
@@ -216,7 +216,7 @@ static int compare_by_wall(const void *a, const void *b, const void *context)
         return COMPARE(wall_ns(y), wall_ns(x));
     if (x->device_ns != y->device_ns)
         return COMPARE(y->device_ns, x->device_ns);
-    return x->self_ns != y->self_ns ? COMPARE(y->self_ns, x->self_ns) : compare_by_key(a, b, context);
+    return x->self_ns != y->self_ns ? COMPARE(y->self_ns, x->self_ns) : compare_group_keys(a, b, context);
 }
 
 void rollup_sort(rollup *rolled, group_order order)
@@ -224,6 +224,6 @@ void rollup_sort(rollup *rolled, group_order order)
     vec_sort(rolled->arena, &rolled->groups,
              order == ORDER_BY_WALL     ? compare_by_wall
              : order == ORDER_BY_DEVICE ? compare_by_device
-                                        : compare_by_key,
+                                        : compare_group_keys,
              rolled->run->names);
 }

@@ -107,6 +107,9 @@ typedef enum {
     ORDER_BY_KEY,    /* rank, device and step, rising */
 } group_order;
 
+/* The order of ORDER_BY_KEY, for two group_keys. The context is the run's names. */
+int compare_group_keys(const void *a, const void *b, const void *context);
+
 void rollup_sort(rollup *rolled, group_order order);
 
 #endif

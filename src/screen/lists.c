@@ -25,7 +25,7 @@ static void draw_per_step(screen *to, const table *all, const char *subject, tab
     draw_outside_steps(to, all);
 }
 
-#define UNSHOWN "flops|tensor_bytes|estimated_ns|"
+#define UNSHOWN "flops|tensor_bytes|estimated_ns|intensity|lost_ns|"
 
 void screen_ops(screen *to, const table *rows)
 {
@@ -35,6 +35,13 @@ void screen_ops(screen *to, const table *rows)
                        .hidden = by_host          ? UNSHOWN "events|device_ns|mean_device_ns"
                                  : to->is_grouped ? UNSHOWN "host_ns|host_self_ns|events"
                                                   : UNSHOWN "mean_device_ns"};
+    /* A share of the arithmetic peak misleads where memory is the bound, so it is shown only for want of a roof. */
+    for (size_t row = 0; row < table_rows(rows); row++) {
+        if (table_has(rows, row, "roof_share")) {
+            look.hidden = arena_printf(to->text.arena, "peak_share|events|%s", look.hidden);
+            break;
+        }
+    }
     draw_per_step(to, rows, by_host ? "Ops by host time" : "Ops by device time", look);
     draw_efficiency(to, rows);
     screen_next(to, to->is_grouped ? "layers" : "ops --by module,phase,shapes",

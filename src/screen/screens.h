@@ -14,6 +14,7 @@ void screen_findings(screen *to, const table *rows);
 void screen_memory(screen *to, const table *rows);
 void screen_layers(screen *to, const table *rows);
 void screen_ops(screen *to, const table *rows);
+void screen_roofline(screen *to, const table *rows);
 void screen_kernels(screen *to, const table *rows);
 void screen_steps(screen *to, const table *rows);
 void screen_idle(screen *to, const table *rows);

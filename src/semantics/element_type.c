@@ -90,3 +90,8 @@ unsigned element_type_bytes(slice spelling)
 {
     return element_types[element_type_of(spelling)].bytes;
 }
+
+bool element_type_is_pair(slice spelling)
+{
+    return element_type_of(spelling) == TYPE_FLOAT4_PAIR;
+}

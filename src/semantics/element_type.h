@@ -10,4 +10,7 @@ const char *element_type_name(slice spelling);
 /* Bytes of one element, or 0 if the type is unknown. */
 unsigned element_type_bytes(slice spelling);
 
+/* Whether each element is a byte that packs two values, as FP4's are. */
+bool element_type_is_pair(slice spelling);
+
 #endif

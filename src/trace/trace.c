@@ -95,16 +95,40 @@ void trace_name_device(trace *to, int32_t id, slice name)
     map_row(to->arena, &to->devices, &id)->name = interned;
 }
 
-const char *trace_device_name(const trace *from, int32_t id)
+device_properties device_properties_of(int64_t memory_bytes, int64_t processors, int64_t major, int64_t minor)
+{
+    return (device_properties){
+        MAX(memory_bytes, 0), processors > 0 && processors <= INT32_MAX ? (int32_t)processors : 0,
+        major > 0 && major < 100 && minor >= 0 && minor < 10 ? (int32_t)(10 * major + minor) : 0};
+}
+
+void trace_describe_device(trace *to, int32_t id, device_properties properties)
+{
+    map_row(to->arena, &to->devices, &id)->properties = properties;
+}
+
+static const device_info *find_device(const trace *from, int32_t id)
 {
     uint32_t row = map_find(&from->devices, &id);
     if (row != NONE)
-        return name_text(from->names, from->devices.at[row].name);
+        return &from->devices.at[row];
     /* ROCm can number a kernel's device otherwise than its list of devices does. */
     EACH(each, &from->devices)
         if (each->name != from->devices.at[0].name)
-            return "";
-    return from->devices.count ? name_text(from->names, from->devices.at[0].name) : "";
+            return NULL;
+    return from->devices.count ? from->devices.at : NULL;
+}
+
+device_properties trace_device_properties(const trace *from, int32_t id)
+{
+    const device_info *found = find_device(from, id);
+    return found ? found->properties : (device_properties){0};
+}
+
+const char *trace_device_name(const trace *from, int32_t id)
+{
+    const device_info *found = find_device(from, id);
+    return found ? name_text(from->names, found->name) : "";
 }
 
 void trace_note_at(trace *to, anomaly_code code, name_id subject, int64_t count, int64_t first_byte)

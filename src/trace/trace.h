@@ -19,7 +19,7 @@ typedef enum {
     NEED_SHAPES = 1 << 2,
     NEED_FRAMES = 1 << 3, /* Python frames that are not modules */
     NEED_KERNEL_LISTS = 1 << 4,
-    NEED_COSTS = 1 << 5,      /* shapes of the ops whose FLOPs can be counted */
+    NEED_COSTS = 1 << 5,      /* shapes of the ops whose work can be counted */
     NEED_ACTIVITIES = 1 << 6, /* what the host was doing in each gap and step */
     NEED_METRICS = 1 << 7,
     NEED_MEMORY = 1 << 8,
@@ -30,6 +30,7 @@ typedef enum {
     NEED_GRAPH_STEPS = 1 << 13,  /* All the steps of a long capture, and not only enough of the first. */
     NEED_GRAPH_RANKS = 1 << 14,  /* A graph for every file, however many there are. */
     NEED_SOURCES = 1 << 20,      /* The source of each event, op and piece of idle time, in the digest. */
+    NEED_GEOMETRY = 1 << 21,     /* How each kernel was launched: its grid, its block and what a block takes up. */
     NEED_GRAPH_TIMES = 1 << 24,  /* When each of a graph's nodes was recorded. */
     NEED_WAITS = 1 << 25,        /* The stated waits, without a graph. */
 } need;
@@ -106,6 +107,7 @@ typedef struct {
 typedef struct {
     name_id shapes;      /* as users read them: float32[1, 64], float32[64] */
     name_id values;      /* arguments that are not tensors, by position, joined by ';' */
+    name_id strides;     /* Spelled like `shapes`, and kept only if one is 0, which marks an expanded tensor. */
     name_id hash, place; /* a runtime's own: of the op's code, and the name of its device */
     name_id notes;       /* any others, as key=text, key=text */
 
@@ -223,9 +225,17 @@ typedef struct {
     uint32_t series;
 } sample;
 
+/* Each is 0 where the file does not say. */
+typedef struct {
+    int64_t memory_bytes;
+    int32_t processors; /* Multiprocessors, or AMD's compute units. */
+    int32_t capability; /* Ten times the major version of the architecture, plus the minor: 90 for Hopper. */
+} device_properties;
+
 typedef struct {
     int32_t id;
     name_id name;
+    device_properties properties;
 } device_info;
 
 typedef struct {
@@ -303,6 +313,11 @@ int64_t trace_link_number(const trace *from, link_id link);
 uint32_t trace_thread(trace *to, int64_t pid, int64_t tid);
 uint32_t trace_attributes(trace *to, const attributes *set);
 void trace_name_device(trace *to, int32_t id, slice name);
+
+/* From a file's own figures, any of which may be nonsense. */
+device_properties device_properties_of(int64_t memory_bytes, int64_t processors, int64_t major, int64_t minor);
+void trace_describe_device(trace *to, int32_t id, device_properties properties);
+device_properties trace_device_properties(const trace *from, int32_t id);
 
 /* "" if the file does not say. */
 const char *trace_device_name(const trace *from, int32_t id);

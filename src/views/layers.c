@@ -65,7 +65,8 @@ static void put_node(table *out, const step_basis *basis, const module_tree *tre
         put_integer_if(out, node->phase_ns[in_phase] != 0, per_step_ns(basis, node->phase_ns[in_phase]));
     put_integer(out, per_step_ns(basis, basis_time(basis, &node->sum)));
     put_integer_if(out, !basis->by_host, per_step_ns(basis, node->sum.idle_ns));
-    put_real_if(out, node->estimated_ns > 0, ratio(node->timed_flops, (double)node->estimated_ns) / 1000);
+    put_real_if(out, covers_most((double)node->estimated_ns, (double)device_or_self_ns(&node->sum)),
+                ratio(node->timed_flops, (double)node->estimated_ns) / 1000);
     put_real(out, share_of_step(basis, basis_time(basis, &node->sum)));
 }
 

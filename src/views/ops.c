@@ -13,6 +13,8 @@ static table *tabulate(const question *question)
     TABLE_COLUMNS(out, {"calls", COLUMN_COUNT}, {"host_ns", COLUMN_NS}, {"host_self_ns", COLUMN_NS},
                   {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"mean_device_ns", COLUMN_NS});
     add_efficiency_columns(out);
+    add_roof_columns(out);
+    roofline roofs = find_roofline(question, by, false);
     peak_rates peak = find_peak_rates(question);
     count_columns counts = add_count_columns(out, rolled);
     bool any_shapes = false;
@@ -24,7 +26,12 @@ static table *tabulate(const question *question)
         put_integer(out, each->sum.events);
         put_integer(out, each->sum.device_ns);
         put_known(out, each->sum.calls ? each->sum.device_ns / each->sum.calls : UNKNOWN);
-        put_efficiency(out, group_efficiency(rolled, each, &peak));
+        efficiency rate = group_efficiency(rolled, each, &peak);
+        roof_totals roof = roof_of_group(&roofs, &each->key);
+        if (roof.streaming_bytes > 0)
+            rate.bytes = add_capped(MAX(rate.bytes, 0), round_capped(roof.streaming_bytes));
+        put_efficiency(out, rate);
+        put_roof(out, &roof, (double)device_or_self_ns(&each->sum));
         put_counts(out, &counts, rolled, each);
         any_shapes |= each->key.labels.shapes != 0;
     }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/findings/diagnosis.h"
+#include "analysis/roofline.h"
 #include "base/text.h"
 #include "semantics/kernel_name.h"
 
@@ -59,11 +60,33 @@ static void judge_idle(diagnosis *found)
         decide(found, "host", arena_printf(found->arena, "Host-bound: %s", idles));
 }
 
+/* The share of device time, communication aside, in ops that wait for the device's memory. A kernel with hardly any
+ * work is bound by the time that it takes to start, and does not count. */
+static double memory_bound_share(const diagnosis *found, const roof_totals *roof)
+{
+    return ratio(roof->bound_ns[BOUND_MEMORY] - roof->tiny_ns,
+                 (double)(found->basis.sum.device_ns - found->basis.sum.comm_device_ns));
+}
+
+static const char *compute_title(const diagnosis *found, const roof_totals *roof)
+{
+    return memory_bound_share(found, roof) >= NEARLY_ALL ? "Memory" : "Compute";
+}
+
+static void add_memory_bound_part(text *sentence, const diagnosis *found, const roof_totals *roof)
+{
+    if (memory_bound_share(found, roof) >= MOSTLY)
+        text_printf(sentence, "; memory-bound ops take %s, at %s of the bandwidth",
+                    as_duration(roof->bound_ns[BOUND_MEMORY] / found->basis.samples).text,
+                    as_percent(roof->roof_ns[BOUND_MEMORY] / roof->bound_ns[BOUND_MEMORY]).text);
+}
+
 static void judge_compute(diagnosis *found)
 {
+    roof_totals roof = find_roofline(&found->basis.in_steps, 0, false).sum;
     text sentence = {.arena = found->arena};
-    text_printf(&sentence, "Compute-bound: the device is busy for %s %s", time_and_share(found, found->busy_ns),
-                of_whole(found));
+    text_printf(&sentence, "%s-bound: the device is busy for %s %s", compute_title(found, &roof),
+                time_and_share(found, found->busy_ns), of_whole(found));
     rollup *kernels = question_rollup(&found->basis.in_steps, 0, BY_KERNEL, OF_COMPUTE);
     rollup_sort(kernels, ORDER_BY_WALL);
     /* Variants of one kernel differ at the end of its name, as with a fused activation. */
@@ -79,6 +102,7 @@ static void judge_compute(diagnosis *found)
     else if (heavy_ns < MOSTLY * found->busy_ns && found->class_ns[CLASS_OTHER] < MOSTLY * found->busy_ns)
         text_printf(&sentence, ", %s of it outside matrix products, convolutions and attention",
                     as_percent(1 - ratio(heavy_ns, found->busy_ns)).text);
+    add_memory_bound_part(&sentence, found, &roof);
     decide(found, "compute", text_string(&sentence));
 }
 
@@ -95,12 +119,14 @@ static void judge_real_step(diagnosis *found)
     static const char *const codes[KIND_COUNT] = {"compute", "communication", "copies"};
     static const char *const titles[KIND_COUNT] = {"Compute", "Communication", "Copy"};
     resource kind = found->path.bound_by;
+    roof_totals roof = find_roofline(&found->basis.in_steps, 0, false).sum;
     decide(found, codes[kind],
            arena_printf(found->arena,
                         "%s-bound: the device sets the pace for %s of the real step, which takes about %s; it idles %s "
                         "in this trace mostly because the profiler slows the host",
-                        titles[kind], as_percent(1 - host_share_of_path(found)).text,
-                        as_duration(real_step_ns(found->real)).text, time_and_share(found, found->idle_ns)));
+                        kind == RESOURCE_COMPUTE ? compute_title(found, &roof) : titles[kind],
+                        as_percent(1 - host_share_of_path(found)).text, as_duration(real_step_ns(found->real)).text,
+                        time_and_share(found, found->idle_ns)));
 }
 
 static void judge_device(diagnosis *found)

@@ -38,8 +38,8 @@ static struct op_meaning meaning_of(ascend_tables *file, name_id name)
     if (!file->meanings.at[name].is_known) {
         slice label = name_slice(file->trace->names, name);
         /* record_function ranges have the type of ops here, so only their names tell. */
-        file->meanings.at[name] =
-            (struct op_meaning){true, torch_traits(label) & (TRAITS_OF_RANGES | TRAIT_MODULE_PATH), op_has_cost(label)};
+        file->meanings.at[name] = (struct op_meaning){
+            true, torch_traits(label) & (TRAITS_OF_RANGES | TRAIT_MODULE_PATH), op_has_cost(label, file->trace->needs)};
         file->has_step_ranges |= torch_traits(label) & TRAIT_PROFILER_STEP;
     }
     return file->meanings.at[name];

@@ -6,8 +6,14 @@ static void read_device_properties(trace *whole, json_token devices)
     json_cursor each = json_enter(devices);
     for (json_token device; json_next_element(&each, &device);) {
         int64_t id = json_integer_or(json_get(device, "id"), -1);
-        if (id >= 0 && id <= INT32_MAX)
-            trace_name_device(whole, (int32_t)id, json_text(json_get(device, "name"), &whole->scratch));
+        if (id < 0 || id > INT32_MAX)
+            continue;
+        trace_name_device(whole, (int32_t)id, json_text(json_get(device, "name"), &whole->scratch));
+        trace_describe_device(whole, (int32_t)id,
+                              device_properties_of(json_integer_or(json_get(device, "totalGlobalMem"), 0),
+                                                   json_integer_or(json_get(device, "numSms"), 0),
+                                                   json_integer_or(json_get(device, "computeMajor"), 0),
+                                                   json_integer_or(json_get(device, "computeMinor"), 0)));
     }
 }
 

@@ -52,7 +52,7 @@ static const label_meaning *meaning_of(nsys_export *file, const trace *process, 
     slice label = name_slice(process->names, name);
     if (!meaning->is_known)
         *meaning = (label_meaning){true, nvtx_is_named_like_op(label), torch_traits(label) & TRAITS_OF_RANGES,
-                                   op_has_cost(label)};
+                                   op_has_cost(label, process->needs)};
     return meaning;
 }
 

@@ -29,10 +29,19 @@ static name_id joined_shapes(event_batch *batch, json_token dimensions, json_tok
     return names_add(batch->set.trace->names, text_slice(out));
 }
 
+static bool has_zero_stride(slice strides)
+{
+    for (size_t at = 1; at < strides.length; at++)
+        if (strides.at[at] == '0' && !is_digit(strides.at[at - 1]))
+            return true;
+    return false;
+}
+
 uint32_t argument_attributes(event_batch *batch, const json_record *record)
 {
     json_token dimensions = record_get(record, ARG_DIMS), types = record_get(record, ARG_TYPES);
-    json_token values = record_get(record, ARG_VALUES);
+    json_token values = record_get(record, ARG_VALUES), strides = record_get(record, ARG_STRIDES);
+    bool is_expanded = has_zero_stride(json_slice(strides));
     text *key = &batch->formatted;
     key->count = 0;
     text_add_slice(key, json_slice(dimensions));
@@ -40,10 +49,13 @@ uint32_t argument_attributes(event_batch *batch, const json_record *record)
     text_add_slice(key, json_slice(types));
     text_add_char(key, '\0');
     text_add_slice(key, json_slice(values));
+    if (is_expanded)
+        text_add_slice(key, json_slice(strides));
     name_id seen = names_add(batch->argument_texts, text_slice(key));
     if (seen > batch->argument_sets.count) {
         attributes set = {.shapes = joined_shapes(batch, dimensions, types)};
         set.values = joined_values(batch, values);
+        set.strides = is_expanded ? joined_shapes(batch, strides, types) : 0;
         uint32_t id = trace_attributes(batch->set.trace, &set);
         vec_push(key->arena, &batch->argument_sets, id);
     }

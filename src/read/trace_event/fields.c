@@ -25,6 +25,7 @@ static const json_key keys[] = {
     {"Input dims", true, ARG_DIMS},
     {"Input type", true, ARG_TYPES},
     {"Concrete Inputs", true, ARG_VALUES},
+    {"Input Strides", true, ARG_STRIDES},
     {"Bytes", true, ARG_BYTES},
     {"Addr", true, ARG_ADDRESS},
     {"Total Allocated", true, ARG_TOTAL},

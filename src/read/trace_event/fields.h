@@ -33,6 +33,7 @@ typedef enum {
     ARG_DIMS,
     ARG_TYPES,
     ARG_VALUES,
+    ARG_STRIDES,
     ARG_ADDRESS,
     ARG_TOTAL,
     ARG_DEVICE_TYPE,

@@ -27,7 +27,7 @@ static void describe_op(event_batch *batch, const json_record *record, span *op)
     if (!meaning->is_op_known) {
         meaning->is_op_known = true;
         meaning->is_collective = collective_type_of(name_slice(rows->names, op->name));
-        meaning->has_cost = op_has_cost(name_slice(rows->names, op->name));
+        meaning->has_cost = op_has_cost(name_slice(rows->names, op->name), rows->needs);
         meaning->is_range = torch_traits(name_slice(rows->names, op->name)) & (TRAITS_OF_RANGES | TRAIT_MODULE_PATH);
     }
     op->kind = meaning->is_range ? SPAN_RANGE : SPAN_OP;

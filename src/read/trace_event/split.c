@@ -80,9 +80,12 @@ static trace *add_rank(reading *job, const trace *whole, int64_t stated_rank)
 
 static void name_used_devices(trace *rank, const trace *whole)
 {
-    EACH(event, &rank->events)
-        if (map_find(&rank->devices, &event->device) == NONE)
-            trace_name_device(rank, event->device, slice_of(trace_device_name(whole, event->device)));
+    EACH(event, &rank->events) {
+        if (map_find(&rank->devices, &event->device) != NONE)
+            continue;
+        trace_name_device(rank, event->device, slice_of(trace_device_name(whole, event->device)));
+        trace_describe_device(rank, event->device, trace_device_properties(whole, event->device));
+    }
 }
 
 event_set_list split_ranks(reading *job, event_set *file, const division *ranks)

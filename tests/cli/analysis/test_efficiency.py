@@ -89,14 +89,15 @@ def test_bytes_and_rate(trace):
 def test_an_op_inside_a_counted_one_is_not_counted_again(trace):
     trace.op("aten::addmm", 0, 500, shapes=[[300], [100, 200], [200, 300]])
     add_mm(trace, at=100)
-    assert dict(select("op flops", "ops", trace)) == {"aten::addmm": MM, "aten::mm": None}
+    assert dict(select("op flops", "ops", trace)) == {"aten::addmm": None, "aten::mm": MM}
 
 
-def test_the_rate_is_of_the_time_that_the_estimate_covers(trace):
+@pytest.mark.parametrize(("other_ns", "rate", "covered"), [(250, 12, "80%"), (3000, None, "25%")])
+def test_a_total_has_a_rate_only_if_the_estimate_covers_most_of_it(trace, other_ns, rate, covered):
     add_mm(trace)
-    add_op(trace, "aten::relu", [[100, 300]], at=1000, length=3000)
-    assert select("device_ns estimated_ns tflops", "layers", trace) == [(4000, 1000, 12)]
-    assert "25%" in run("ops", trace).stdout
+    add_op(trace, "aten::relu", [[100, 300]], at=1000, length=other_ns)
+    assert select("device_ns estimated_ns tflops", "layers", trace) == [(1000 + other_ns, 1000, rate)]
+    assert f"({covered} of device time)" in run("ops", trace).stdout
 
 
 def test_flops_go_to_module_and_phase(trace):

@@ -17,6 +17,18 @@ IDLE_CORRECTED = {
     "recording-v1.opl": ("summary", "layers --by rank,step", "steps"),
 }
 
+# The release put an op's FLOPs and rate on the row of its calls, where `--by kernel` shows no device time. They now
+# stand on the row of its kernel, and other ops have bytes too.
+RATE_COLUMNS = ("flops", "tensor_bytes", "estimated_ns", "tflops", "peak_share")
+RATES_CORRECTED = ("67ccc2a-chrome.json.gz", "ops --by module,phase,shapes,kernel")
+
+
+def rates_by_op(table):
+    """The rows without their rates, and the rates without their rows' kernels."""
+    rest = [{column: value for column, value in row.items() if column not in RATE_COLUMNS} for row in table]
+    keys = ("module", "phase", "op", "shapes", *RATE_COLUMNS)
+    return rest, Counter(tuple(row[column] for column in keys) for row in table if row["flops"])
+
 
 def without_idle_time(table):
     """Idle time also orders the rows, and some rows have nothing else."""
@@ -34,6 +46,8 @@ def test_a_stored_file_gives_the_released_answers(name):
         found = [{column: row[column] for column in expected[0]} for row in today]
         if question in IDLE_CORRECTED.get(name, ()):
             found, expected = without_idle_time(found), without_idle_time(expected)
+        if (name, question) == RATES_CORRECTED:
+            found, expected = rates_by_op(found), rates_by_op(expected)
         assert found == expected, question
 
 
