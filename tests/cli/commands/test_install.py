@@ -67,7 +67,11 @@ def test_the_command_and_its_man_page_are_installed(prefix):
 
 @pytest.mark.parametrize(
     ("line", "expected"),
-    [("opledger lay", "layers"), ("opledger diff --fail", "--fail-above --fail-unsure"), ("opledger ops --format c", "csv")],
+    [
+        ("opledger lay", "layers"),
+        ("opledger diff --fail", "--fail-above --fail-unsure"),
+        ("opledger ops --format c", "csv"),
+    ],
 )
 def test_bash_completes(prefix, tmp_path, line, expected):
     words = line.split()
