@@ -40,7 +40,8 @@ void measure_host(builder *state)
     bool is_rounded = unwind_ns % 1000 == 0;
     double slowness = host_slowness(unwind_ns == UNKNOWN || is_rounded ? 0 : (double)unwind_ns,
                                     launch_ns == UNKNOWN ? 0 : (double)launch_ns);
-    state->costs = costs_of_profiler(state->trace->profiler, state->trace->capture_options, slowness);
+    state->costs =
+        costs_of_profiler(state->trace->profiler, state->trace->capture_options, state->facts.has_events, slowness);
     state->facts.host_slowness = (float)slowness;
 }
 

@@ -7,14 +7,18 @@
 /* These were fitted to steps that were timed with and without PyTorch's profiler on the reference host. Nsight Systems
  * and Ascend's profiler hook ops and runtime calls in the same places, so they are taken to cost the same. */
 enum {
-    OP_NS = 3100,       /* Two clock reads, a record with its name, and the slow path of the dispatcher. */
-    LOADER_OP_NS = 600, /* The same for a small op on the host, whose code and data stay in the cache. */
-    FRAME_NS = 1800,    /* The interpreter calls a hook on entry and on return, and leaves its fast path. */
-    CALL_NS = 3000,     /* A callback on each side of the call, and a record of the device's work. */
+    OP_NS = 3100,           /* Two clock reads, a record with its name, and the slow path of the dispatcher. */
+    LOADER_OP_NS = 600,     /* The same for a small op on the host, whose code and data stay in the cache. */
+    HOST_ONLY_OP_NS = 2000, /* Without a device, the profiler need not tell the device's tracer which op is running. */
+    FRAME_NS = 1500,        /* The interpreter calls a hook on entry and on return, and leaves its fast path. */
+    CALL_NS = 3000,         /* A callback on each side of the call, and a record of the device's work. */
     GRAPH_KERNEL_NS = 1000,
-    SHAPES_NS = 450,  /* For each op: copying the sizes and types of its inputs. */
-    MEMORY_NS = 1000, /* For each op: about one record of an allocation or a free. */
+    SHAPES_NS = 1200, /* For each op: copying the sizes and types of its inputs. */
+    MEMORY_NS = 400,  /* For each op: about one record of an allocation or a free. */
 };
+
+/* A loader's ops have few inputs, which are in the cache, so the options cost them only this share. */
+#define LOADER_OPTIONS_SHARE 0.4
 
 /* The program's own code runs between any two edges too, and takes about as long as the profiler's. Stacks and
  * allocations add edges and records of their own between the same pieces of that code. */
@@ -45,15 +49,15 @@ double host_slowness(double unwind_ns, double launch_ns)
     return fmin(fmax(slowness, 1 / MOST_SLOWNESS), MOST_SLOWNESS);
 }
 
-profiler_costs costs_of_profiler(profiler_kind profiler, unsigned capture_options, double slowness)
+profiler_costs costs_of_profiler(profiler_kind profiler, unsigned capture_options, bool has_device, double slowness)
 {
     /* Our own recorder takes some tens of nanoseconds for a span, which is below what replay can tell. */
     if (profiler == PROFILER_OPLEDGER)
         return (profiler_costs){0};
     double options_ns =
         (capture_options & CAPTURED_SHAPES ? SHAPES_NS : 0) + (capture_options & CAPTURED_MEMORY ? MEMORY_NS : 0);
-    return (profiler_costs){.op_ns = slowness * (OP_NS + options_ns),
-                            .loader_op_ns = slowness * (LOADER_OP_NS + options_ns),
+    return (profiler_costs){.op_ns = slowness * ((has_device ? OP_NS : HOST_ONLY_OP_NS) + options_ns),
+                            .loader_op_ns = slowness * (LOADER_OP_NS + LOADER_OPTIONS_SHARE * options_ns),
                             .frame_ns = slowness * FRAME_NS,
                             .call_ns = slowness * CALL_NS,
                             .graph_kernel_ns = slowness * GRAPH_KERNEL_NS,

@@ -14,7 +14,7 @@ typedef struct {
 } profiler_costs;
 
 /* `slowness` is host_slowness()'s. */
-profiler_costs costs_of_profiler(profiler_kind profiler, unsigned capture_options, double slowness);
+profiler_costs costs_of_profiler(profiler_kind profiler, unsigned capture_options, bool has_device, double slowness);
 
 /* The profiler's part of one call that launches a graph. */
 double cost_in_graph_launch(const profiler_costs *costs, slice call, unsigned kernels, double duration_ns);
