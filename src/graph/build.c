@@ -21,6 +21,7 @@ uint32_t thread_lane(builder *state, uint32_t thread)
         graph_lane key = {state->trace->threads.at[thread].tid, -1 - (int32_t)thread, false};
         uint32_t lane = state->thread_lanes[thread] = lane_of(state, key);
         state->lanes.at[lane].walk.thread = thread;
+        vec_push(state->scratch, &state->thread_order, lane);
         start_walk(state, lane);
     }
     return state->thread_lanes[thread];
@@ -102,6 +103,7 @@ static void take_anchors(builder *state)
         case ANCHOR_FIRST_STEP:
             done_ns = reach_step_edge(state, at->time_ns);
             first_node = (uint32_t)state->out.nodes.count;
+            state->device_stall_ns = state->host_stall_ns = 0;
             break;
         case ANCHOR_STEP_END: {
             int64_t began_ns = done_ns;
@@ -112,7 +114,10 @@ static void take_anchors(builder *state)
                                .number = planned->row == NONE ? UNKNOWN : state->links->steps.at[planned->row].number,
                                .traced_ns = done_ns - began_ns,
                                .work = planned->work,
-                               .is_outside = is_outside_window(state->links, planned->start_ns)};
+                               .is_outside = is_outside_window(state->links, planned->start_ns),
+                               .device_stall_ns = state->device_stall_ns,
+                               .host_stall_ns = state->host_stall_ns};
+            state->device_stall_ns = state->host_stall_ns = 0;
             vec_push(state->arena, &state->out.steps, step);
             first_node = step.end_node;
             break;
@@ -145,6 +150,9 @@ static void take_anchors(builder *state)
             break;
         case ANCHOR_LAUNCH_END:
             end_blocked_launch(state, at);
+            break;
+        case ANCHOR_POLLING_END:
+            end_polling(state, at);
             break;
         case ANCHOR_SLEEP_END:
             end_collective_sleep(state, at);
@@ -181,6 +189,7 @@ graph build_graph(const ledger *ledger, arena *owner, unsigned needs)
     if (state.facts.has_detail)
         state.frame_chains = NEW_ARRAY(state.scratch, uint32_t, whole->frames.count);
     state.activities = span_cursor_new(state.scratch, &ledger->activities->special);
+    state.blocked = span_cursor_new(state.scratch, &ledger->activities->blocked);
     thread_lane(&state, main_thread);
     assert(state.thread_lanes[main_thread] == MAIN_LANE);
 

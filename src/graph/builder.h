@@ -22,6 +22,7 @@ typedef enum {
     ANCHOR_EARLIER_EVENT, /* It was queued before the capture began. */
     ANCHOR_CALL_END,
     ANCHOR_LAUNCH_END,
+    ANCHOR_POLLING_END,
     ANCHOR_SLEEP_END,
     ANCHOR_RESUME,
     ANCHOR_STEP_END,
@@ -31,7 +32,7 @@ typedef enum {
     ANCHOR_HOST_COLLECTIVE,
     ANCHOR_RECORD,
     ANCHOR_STREAM_WAIT,
-    ANCHOR_SLEEP, /* A thread begins to wait. One of the three ends above follows. */
+    ANCHOR_SLEEP, /* A thread begins to wait. One of the four ends above follows. */
 } anchor_kind;
 
 typedef struct {
@@ -89,6 +90,7 @@ typedef struct {
     /* Of a stream: */
     VEC(stream_entry) entries;
     uint32_t launches;
+    bool is_unsynchronised; /* It is in the builder's list of that name. */
     struct awaited {
         uint32_t lane, node;
     } awaited[RECENT_STREAMS]; /* What it already waits for, by lane modulo the size, so that no edge is repeated. */
@@ -105,6 +107,15 @@ typedef struct {
     int64_t start_ns, end_ns;
     int64_t first_launch_ns, last_launch_ns;
 } planned_step;
+
+/* Queries of an event or a stream, one after another, with no other work between them. */
+typedef struct {
+    span whole;            /* From the start of the first to the end of the last. */
+    int64_t still_busy_ns; /* When the last but one began, whose answer was no. */
+    size_t queries;
+} polling_loop;
+
+typedef VEC(const stream_entry *) wait_targets;
 
 typedef struct {
     const ledger *ledger;
@@ -129,7 +140,7 @@ typedef struct {
     int64_t horizon_ns;     /* When the last of them ends. */
     span_order frames;
     uint32_t *frame_chains; /* For each frame: its chain, or 0 until it is asked for. NULL without detail. */
-    span_cursor activities;
+    span_cursor activities, blocked;
     MAP(struct known_class {
         struct class_key {
             name_id kernel, op;
@@ -156,6 +167,11 @@ typedef struct {
     event_record records[RECENT_RECORDS]; /* A ring. */
     size_t record_count;
     u32_vec host_collective_lanes;
+    u32_vec unsynchronised; /* The streams with work that no wait for the whole device has covered yet. */
+    u32_vec thread_order;   /* The lanes of the threads. */
+    VEC(polling_loop) polling_loops;
+    wait_targets targets;                   /* Of the wait in hand. */
+    int64_t device_stall_ns, host_stall_ns; /* Of the step in hand; see graph_step. */
 } builder;
 
 enum { BLOCKS_FOR_OWN_COPY = 1, BLOCKS_FOR_QUEUE };
@@ -237,13 +253,10 @@ const stated_wait *stated_wait_of(const builder *state, const span *call);
 void anchor_calls(builder *state);
 void end_wait(builder *state, const anchor *at);
 void end_blocked_launch(builder *state, const anchor *at);
+void end_polling(builder *state, const anchor *at);
 
-/* Makes a thread wait for each entry, where it slept until `to_ns`. */
-typedef struct {
-    const stream_entry *at[RECENT_STREAMS + 1];
-    size_t count;
-} wait_targets;
-void wait_for(builder *state, uint32_t lane, const wait_targets *targets, int64_t to_ns, unsigned marks);
+/* Makes a thread wait for each of the builder's targets, where it slept until `to_ns`, and then forgets them. */
+void wait_for_targets(builder *state, uint32_t lane, int64_t to_ns, unsigned marks);
 
 /* handovers.c */
 void anchor_handovers(builder *state);

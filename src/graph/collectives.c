@@ -2,7 +2,11 @@
  *
  * Gloo runs a collective on a thread of its own and records a range for it, but no launch and no wait. The range
  * becomes an event on a lane of its own, launched by the thread that is at work when it starts. A thread was waiting
- * for it if the thread recorded nothing while the range ended, was in no op that computes, and went on soon after. */
+ * for it if the thread recorded nothing while the range ended, was in no op that computes, and went on soon after.
+ *
+ * A send or a receive is different: its range ends only when the thread asks for the result, however long ago the data
+ * went. So a receive is taken to begin when the thread stops to wait for it, and a send that the thread did not stop
+ * for takes no time. */
 #include "base/number.h"
 #include "graph/builder.h"
 #include "semantics/collective.h"
@@ -14,6 +18,9 @@ enum { MOST_LEVELS = 8 };
 /* A sleeping thread is woken within a millisecond, or on a machine with too few cores within a small share of its
  * sleep. */
 enum { LONGEST_WAKING_NS = 1000000, WAKING_SHARE_DIVISOR = 10 };
+
+/* The main thread and autograd's ask for collectives, and there is one of the latter for each device. */
+enum { MOST_ASKING_THREADS = 32 };
 
 void note_collective(builder *state, name_id name, uint32_t attribute_set, uint32_t around)
 {
@@ -42,6 +49,11 @@ void note_collective(builder *state, name_id name, uint32_t attribute_set, uint3
     if (found.type == COLLECTIVE_SEND_RECV)
         found.direction = (uint16_t)transfer_direction_of(words);
     vec_push(state->arena, &state->out.collectives, found);
+}
+
+bool is_posted_send(const graph *whole, const graph_collective *each)
+{
+    return each->direction == TRANSFER_SEND && whole->nodes.at[each->node].event.duration_ns == 0;
 }
 
 /* The latest edge of the thread's spans and frames that is not after the time. */
@@ -86,6 +98,25 @@ static void find_sleep(builder *state, uint32_t lane, const span *range, thread_
         *sleep = (struct thread_sleep){sleep->key, from_ns, range->end_ns};
 }
 
+/* When the range's own thread stopped for a send or a receive, or UNKNOWN for any other collective. */
+static int64_t transfer_awaited_ns(builder *state, const span *range)
+{
+    if (!transfer_direction_of(name_slice(state->trace->names, range->name)))
+        return UNKNOWN;
+    uint32_t position = order_seek(&state->links->sorted, range->thread, range->end_ns, 0);
+    return MIN(MAX(last_edge(state, range->thread, position, range->end_ns), range->start_ns), range->end_ns);
+}
+
+static interval time_of_work(builder *state, const span *range)
+{
+    int64_t awaited_ns = transfer_awaited_ns(state, range);
+    if (awaited_ns == UNKNOWN || range->end_ns - awaited_ns > (range->end_ns - range->start_ns) / 2)
+        return (interval){range->start_ns, range->end_ns};
+    return transfer_direction_of(name_slice(state->trace->names, range->name)) == TRANSFER_SEND
+               ? (interval){range->start_ns, range->start_ns}
+               : (interval){awaited_ns, range->end_ns};
+}
+
 void anchor_host_collectives(builder *state)
 {
     const trace *whole = state->trace;
@@ -95,10 +126,10 @@ void anchor_host_collectives(builder *state)
         if (!span_is_host_collective(state, range) || range->end_ns == range->start_ns ||
             range->start_ns > state->horizon_ns)
             continue;
-        add_anchor(state, ANCHOR_HOST_COLLECTIVE, range->start_ns, MAIN_LANE, at);
-        for (uint32_t lane = 0; lane < state->lanes.count; lane++)
-            if (!state->lane_keys.at[lane].is_stream)
-                find_sleep(state, lane, range, &sleeps);
+        interval work = time_of_work(state, range);
+        add_anchor(state, ANCHOR_HOST_COLLECTIVE, work.start_ns, MAIN_LANE, at);
+        for (size_t i = 0; work.end_ns > work.start_ns && i < MIN(state->thread_order.count, MOST_ASKING_THREADS); i++)
+            find_sleep(state, state->thread_order.at[i], range, &sleeps);
     }
     EACH(sleep, &sleeps) {
         add_anchor(state, ANCHOR_SLEEP, sleep->from_ns, sleep->key.lane, NONE);
@@ -110,10 +141,12 @@ void anchor_host_collectives(builder *state)
 static uint32_t asking_lane(const builder *state)
 {
     uint32_t best = MAIN_LANE;
-    for (uint32_t lane = 1; state->lanes.at[MAIN_LANE].sleeps && lane < state->lanes.count; lane++)
-        if (!state->lane_keys.at[lane].is_stream && state->lanes.at[lane].last_node != NONE &&
-            state->lanes.at[lane].end_ns >= state->lanes.at[best].end_ns)
+    for (size_t i = 1; state->lanes.at[MAIN_LANE].sleeps && i < MIN(state->thread_order.count, MOST_ASKING_THREADS);
+         i++) {
+        uint32_t lane = state->thread_order.at[i];
+        if (state->lanes.at[lane].last_node != NONE && state->lanes.at[lane].end_ns >= state->lanes.at[best].end_ns)
             best = lane;
+    }
     return best;
 }
 
@@ -143,18 +176,17 @@ void issue_host_collective(builder *state, const anchor *at)
     label.kind = KIND_COMM;
     label.work_class = CLASS_COMMUNICATION;
     label.marks = MARK_UNLINKED;
-    place_event(state, &label, at->time_ns, range->start_ns, range->end_ns);
+    place_event(state, &label, at->time_ns, at->time_ns, time_of_work(state, range).end_ns);
     note_collective(state, range->name, range->attributes, NONE);
 }
 
 void end_collective_sleep(builder *state, const anchor *at)
 {
-    wait_targets targets = {0};
     EACH(lane, &state->host_collective_lanes) {
         const stream_entry *entry = last_entry(state, *lane, at->time_ns, at->time_ns);
         if (entry)
-            targets.at[targets.count++] = entry;
+            vec_push(state->scratch, &state->targets, entry);
     }
     state->facts.inferred_waits++;
-    wait_for(state, at->lane, &targets, at->time_ns, 0);
+    wait_for_targets(state, at->lane, at->time_ns, 0);
 }

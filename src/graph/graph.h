@@ -90,6 +90,9 @@ typedef struct {
     int64_t traced_ns;   /* From the end of the step before it to its own, each once host and device are both done. */
     uint32_t work;       /* Its device events or, without any, its ops. */
     uint32_t is_outside; /* It starts outside --window. */
+    /* The long waits in it that nothing recorded explains: the device's with work queued, and the host's for the
+     * device. */
+    int64_t device_stall_ns, host_stall_ns;
 } graph_step;
 
 /* A typical step shows in the first few, so a long capture's graph ends once it has this many steps and this much
@@ -145,6 +148,9 @@ static inline const node_label *node_label_of(const graph *whole, uint32_t node)
 {
     return &whole->labels.at[whole->nodes.at[node].label];
 }
+
+/* A send that takes no time is only posted: its receive waits for it, but it waits for nothing. */
+bool is_posted_send(const graph *whole, const graph_collective *each);
 
 /* Needs the ledger's activities. Without NEED_GRAPH_DETAIL, stretches of host time that belong to the same module and
  * launch become one node, which replays alike in a third of the memory. It takes one pass over spans and events. */

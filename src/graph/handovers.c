@@ -10,8 +10,13 @@ enum { LONGEST_WAKING_NS = 1000000 };
 
 typedef struct {
     int64_t start_ns, end_ns;
+    uint32_t lane;
     bool has_backward;
+    bool is_main_idle;    /* Throughout it. */
+    int64_t main_edge_ns; /* When the main thread next starts or ends something. */
 } burst;
+
+typedef VEC(burst) burst_list;
 
 enum { MAIN_GOES_ON, MAIN_SLEEPS };
 
@@ -37,20 +42,20 @@ int64_t next_span_edge(const builder *state, uint32_t thread, uint32_t position,
     return *open == NONE ? next_ns : MIN(next_ns, sorted->spans[*open].end_ns);
 }
 
-static void anchor_burst(builder *state, uint32_t lane, burst done, uint32_t position)
+static void add_burst(builder *state, burst_list *to, burst done, uint32_t position)
 {
     uint32_t open;
-    int64_t edge_ns = next_main_edge(state, position, done.start_ns, &open);
-    bool has_own_work = open != NONE && (state->trace->spans.at[open].kind == SPAN_CALL ||
-                                         span_surroundings(state->links, open)->owner.phase == PHASE_DATA);
-    bool sleeps = done.end_ns > done.start_ns && edge_ns >= done.end_ns && !has_own_work &&
-                  (done.has_backward || edge_ns - LONGEST_WAKING_NS <= done.end_ns);
-    add_anchor(state, ANCHOR_WAKE, done.start_ns, lane, sleeps ? MAIN_SLEEPS : MAIN_GOES_ON);
-    if (sleeps)
-        add_anchor(state, ANCHOR_RESUME, done.end_ns, lane, NONE);
+    done.main_edge_ns = next_main_edge(state, position, done.start_ns, &open);
+    const span *around = open == NONE ? NULL : &state->trace->spans.at[open];
+    bool has_own_work =
+        around && (around->kind == SPAN_CALL || span_surroundings(state->links, open)->owner.phase == PHASE_DATA ||
+                   (!done.has_backward && around->kind == SPAN_OP &&
+                    is_computing_op(name_slice(state->trace->names, around->name))));
+    done.is_main_idle = done.end_ns > done.start_ns && done.main_edge_ns >= done.end_ns && !has_own_work;
+    vec_push(state->scratch, to, done);
 }
 
-static void anchor_bursts(builder *state, uint32_t thread)
+static void find_bursts(builder *state, uint32_t thread, burst_list *found)
 {
     const links *linked = state->links;
     burst current = {.end_ns = INT64_MIN};
@@ -66,25 +71,37 @@ static void anchor_bursts(builder *state, uint32_t thread)
             continue;
         if (each->start_ns >= main_edge_ns && each->start_ns >= current.end_ns) {
             if (current.end_ns != INT64_MIN)
-                anchor_burst(state, state->thread_lanes[thread], current, main_position);
+                add_burst(state, found, current, main_position);
             main_position = seek_main(state, each->start_ns, main_position);
             main_edge_ns = next_main_edge(state, main_position, each->start_ns, &open);
-            current = (burst){each->start_ns, each->end_ns, false};
+            current = (burst){.start_ns = each->start_ns, .end_ns = each->end_ns, .lane = state->thread_lanes[thread]};
         }
         current.end_ns = MAX(current.end_ns, each->end_ns);
         current.has_backward |= span_surroundings(linked, at)->node != NONE;
     }
     if (current.end_ns != INT64_MIN)
-        anchor_burst(state, state->thread_lanes[thread], current, main_position);
+        add_burst(state, found, current, main_position);
 }
 
 void anchor_handovers(builder *state)
 {
     EACH(node, &state->links->nodes)
         thread_lane(state, state->trace->spans.at[node->span].thread);
+    burst_list bursts = {0};
     for (uint32_t thread = 0; thread < state->trace->threads.count; thread++)
         if (state->thread_lanes[thread] != NONE && state->thread_lanes[thread] != MAIN_LANE)
-            anchor_bursts(state, thread);
+            find_bursts(state, thread, &bursts);
+    MAP(int64_t) wakings = {0};
+    EACH(each, &bursts)
+        if (each->is_main_idle && (each->has_backward || each->main_edge_ns - LONGEST_WAKING_NS <= each->end_ns))
+            map_intern(state->scratch, &wakings, &each->main_edge_ns);
+    /* A thread that sleeps until the last of several helpers is done has waited for the others too. */
+    EACH(each, &bursts) {
+        bool sleeps = each->is_main_idle && map_find(&wakings, &each->main_edge_ns) != NONE;
+        add_anchor(state, ANCHOR_WAKE, each->start_ns, each->lane, sleeps ? MAIN_SLEEPS : MAIN_GOES_ON);
+        if (sleeps)
+            add_anchor(state, ANCHOR_RESUME, each->end_ns, each->lane, NONE);
+    }
 }
 
 void wake_helper(builder *state, const anchor *at)

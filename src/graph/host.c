@@ -156,6 +156,12 @@ static int64_t pass_edges(builder *state, thread_walk *walk)
     if (walk->now_ns >= walk->activity_until_ns) {
         uint32_t open = span_open_at(&state->activities, walk->thread, walk->now_ns, &walk->activity_until_ns);
         walk->activity = open == NONE ? ACTIVITY_NONE : state->activities.sorted->spans[open].activity;
+        if (open == NONE) {
+            int64_t until_ns;
+            if (span_open_at(&state->blocked, walk->thread, walk->now_ns, &until_ns) != NONE)
+                walk->activity = ACTIVITY_BLOCKED;
+            walk->activity_until_ns = MIN(walk->activity_until_ns, until_ns);
+        }
     }
     return MIN(MIN(span_edge_ns, frame_edge_ns), walk->activity_until_ns);
 }

@@ -102,6 +102,22 @@ static void list_attendances(matcher *state, uint32_t member)
     }
 }
 
+/* A posted send shows no transfer, and a receive's time may be mostly a wait. So the shortest receive between the two
+ * ranks stands for the transfer, and the longest is the one that surely ended with its send. */
+static void settle_one_way(meeting *meetings, size_t count)
+{
+    float shortest_ns = INFINITY, longest_ns = 0;
+    for (meeting *each = meetings; each < meetings + count; each++) {
+        each->transfer_ns = isinf(each->transfer_ns) ? 0 : each->transfer_ns;
+        shortest_ns = fminf(shortest_ns, each->transfer_ns);
+        longest_ns = fmaxf(longest_ns, each->transfer_ns);
+    }
+    for (meeting *each = meetings; each < meetings + count; each++) {
+        each->ends_as_one = !each->is_one_way || each->transfer_ns == longest_ns;
+        each->transfer_ns = each->is_one_way ? shortest_ns : each->transfer_ns;
+    }
+}
+
 void match_meetings(replay *model)
 {
     matcher state = {.model = model, .scratch = arena_child(model->arena)};
@@ -114,7 +130,7 @@ void match_meetings(replay *model)
         series->disagrees |= series->attendants < 2;
         series->first_meeting = (uint32_t)model->meetings.count;
         for (uint32_t place = 0; !series->disagrees && place < series->length; place++)
-            vec_push(model->arena, &model->meetings, (meeting){INFINITY, series->attendants});
+            vec_push(model->arena, &model->meetings, (meeting){INFINITY, series->attendants, false, true});
     }
     EACH(each, &state.attendances) {
         const series_state *series = &state.series.at[each->series];
@@ -122,9 +138,15 @@ void match_meetings(replay *model)
             continue;
         const graph *whole = model->members.at[each->member].graph;
         meeting *met = &model->meetings.at[series->first_meeting + each->place];
-        met->transfer_ns =
-            fminf(met->transfer_ns, whole->nodes.at[whole->collectives.at[each->collective].node].event.duration_ns);
+        const graph_collective *own = &whole->collectives.at[each->collective];
+        if (is_posted_send(whole, own))
+            met->is_one_way = true;
+        else
+            met->transfer_ns = fminf(met->transfer_ns, whole->nodes.at[own->node].event.duration_ns);
         model->meeting_of[each->member][each->collective] = series->first_meeting + each->place;
     }
+    EACH(series, &state.series)
+        if (!series->disagrees)
+            settle_one_way(model->meetings.at + series->first_meeting, series->length);
     arena_clear(state.scratch);
 }

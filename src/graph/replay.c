@@ -160,10 +160,17 @@ static bool run_event(simulation *run, runner *who, const graph_node *node, cons
         moment start = who->has_arrived
                            ? NEVER
                            : follow(run, who, node->label, *stream, gap_ns, launch, node->event.launch_lag_ns, 0);
-        if (!meet(run, who, node->label, met, &start))
+        moment own_start = start;
+        bool has_met = meet(run, who, node->label, met, &start);
+        if (is_posted_send(whole, &whole->collectives.at[who->collective])) {
+            who->has_arrived = false;
+            *stream = own_start;
+        } else if (has_met) {
+            *stream = follow(run, who, node->label, start, 0, NEVER, 0,
+                             run->model->meetings.at[met].transfer_ns * change.time_scale);
+        } else {
             return false;
-        *stream = follow(run, who, node->label, start, 0, NEVER, 0,
-                         run->model->meetings.at[met].transfer_ns * change.time_scale);
+        }
     } else if (!change.is_gone) {
         *stream = follow(run, who, node->label, *stream, gap_ns, launch, node->event.launch_lag_ns,
                          node->event.duration_ns * change.time_scale);
@@ -206,8 +213,11 @@ static void end_part(simulation *run, runner *who)
     const replay_member *member = who->member;
     moment end = who->events_end.ns > who->lanes[MAIN_LANE].ns ? who->events_end : who->lanes[MAIN_LANE];
     replay_log *log = run->options.log;
-    for (size_t lane = 0; log && lane < member->graph->lanes.count; lane++) {
-        moment last = who->lanes[lane];
+    graph_step part = part_at(run, who, who->part);
+    /* A lane that did nothing in this part has its deadline already, so it is enough to go through the shorter list. */
+    size_t lanes = member->graph->lanes.count, nodes = part.end_node - part.first_node;
+    for (uint32_t at = 0; log && at < MIN(lanes, nodes); at++) {
+        moment last = who->lanes[lanes <= nodes ? at : node_label_of(member->graph, part.first_node + at)->lane];
         if (last.vertex != NONE)
             log->at[last.vertex].deadline_ns = fmin(log->at[last.vertex].deadline_ns, fmax(end.ns, last.ns));
     }
@@ -330,7 +340,8 @@ static void align_clocks(replay *model, arena *scratch)
         const graph *whole = who->member->graph;
         ties[at].leader = at;
         for (size_t row = 0; row < whole->collectives.count && whole->collectives.at[row].node < who->end_node; row++) {
-            struct first_seen *first = model->meeting_of[at][row] == NONE ? NULL : &seen[model->meeting_of[at][row]];
+            uint32_t met = model->meeting_of[at][row];
+            struct first_seen *first = met != NONE && model->meetings.at[met].ends_as_one ? &seen[met] : NULL;
             double end_ns = who->ends[whole->collectives.at[row].node].ns - who->offset_ns;
             if (first && !first->member_plus_one) {
                 *first = (struct first_seen){at + 1, end_ns};

@@ -63,6 +63,8 @@ static inline double sample_ns(const step_sample *sample)
 typedef struct {
     float transfer_ns; /* Its shortest duration, which is that of the member that came last and did not wait. */
     uint32_t attendants;
+    bool is_one_way;  /* Its send is only posted. */
+    bool ends_as_one; /* All its members were recorded to leave it at the same moment. */
 } meeting;
 
 typedef struct {

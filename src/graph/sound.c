@@ -45,7 +45,8 @@ bool graph_is_sound(const graph *whole)
         is_sound &= node_is_sound(whole, at);
     EACH(step, &whole->steps)
         is_sound &= step->first_node <= step->end_node && step->end_node <= whole->nodes.count &&
-                    step->traced_ns >= 0 && (step == whole->steps.at || step->first_node == step[-1].end_node);
+                    step->traced_ns >= 0 && step->device_stall_ns >= 0 && step->host_stall_ns >= 0 &&
+                    (step == whole->steps.at || step->first_node == step[-1].end_node);
     EACH(each, &whole->collectives)
         is_sound = is_sound && each->node < whole->nodes.count &&
                    node_label_of(whole, each->node)->role == NODE_EVENT &&

@@ -34,8 +34,8 @@ static void add_work(planned_step *step, int64_t launch_ns)
     step->work++;
 }
 
-/* One entry for each of the links' steps, and a last for the whole capture. That runs from the first launch to the
- * last, or over all spans if nothing is launched. */
+/* One entry for each of the links' steps, and a last for the whole capture or its window. That runs from the first
+ * launch to the last, or over all spans if nothing is launched. */
 static planned_step *survey_steps(builder *state)
 {
     const links *linked = state->links;
@@ -45,7 +45,8 @@ static planned_step *survey_steps(builder *state)
     EACH(each, &state->anchors) {
         if (each->kind != ANCHOR_EVENT)
             continue;
-        add_work(all, each->time_ns);
+        if (!is_outside_window(linked, each->time_ns))
+            add_work(all, each->time_ns);
         if (linked->events[each->row].step != NONE)
             add_work(&steps[linked->events[each->row].step], each->time_ns);
     }
@@ -55,6 +56,8 @@ static planned_step *survey_steps(builder *state)
         uint32_t step = each->kind == SPAN_OP ? step_of(linked, each, &hint) : NONE;
         if (step != NONE)
             add_work(&steps[step], each->start_ns);
+        if (is_outside_window(linked, each->start_ns))
+            continue;
         add_work(all, each->start_ns);
         all->last_launch_ns = MAX(all->last_launch_ns, each->end_ns - 1);
     }

@@ -70,23 +70,36 @@ static int64_t anchor_launch(builder *state, uint32_t at, uint32_t lane)
                                                              : MIN(MAX(event->start_ns, call->start_ns), call->end_ns);
 }
 
-/* Whether work from before the capture was still running when the first recorded launch was made. If not, events
- * without a launch are the program's own, and come at their places in it. */
+/* Whether the device began the capture with work from before it. That shows as unlinked events which still run when
+ * the first recorded launch is made, or which fill most of the time so far, as when the host first waits for them.
+ * Otherwise events without a launch are the program's own, and come at their places in it. */
 static bool has_backlog(const builder *state)
 {
-    int64_t unlinked_until_ns = INT64_MIN;
+    const links *linked = state->links;
+    int64_t began_ns =
+        linked->steps.count ? state->trace->spans.at[linked->steps.at[0].span].start_ns : state->origin_ns;
+    int64_t unlinked_until_ns = INT64_MIN, busy_ns = 0;
     int32_t device = -1, settled_device = -1;
     for (size_t position = 0; position < state->trace->events.count; position++) {
-        uint32_t at = state->ledger->order[position], launch = state->links->events[at].launch;
+        uint32_t at = state->ledger->order[position], launch = linked->events[at].launch;
         const device_event *event = &state->trace->events.at[at];
-        unlinked_until_ns = event->device == device ? unlinked_until_ns : INT64_MIN;
+        if (event->device != device) {
+            unlinked_until_ns = INT64_MIN;
+            busy_ns = 0;
+        }
         device = event->device;
-        if (launch == NONE)
+        if (device == settled_device)
+            continue;
+        if (launch == NONE) {
+            int64_t from_ns = MAX(event->start_ns, MAX(unlinked_until_ns, began_ns));
+            busy_ns += MAX(event->end_ns - from_ns, 0);
             unlinked_until_ns = MAX(unlinked_until_ns, event->end_ns);
-        else if (device != settled_device && unlinked_until_ns > state->trace->spans.at[launch].end_ns)
+            continue;
+        }
+        if (unlinked_until_ns > state->trace->spans.at[launch].end_ns ||
+            (busy_ns > 0 && busy_ns > (unlinked_until_ns - began_ns) / 2))
             return true;
-        else
-            settled_device = device;
+        settled_device = device;
     }
     return false;
 }
@@ -210,6 +223,9 @@ static void touch_stream(builder *state, uint32_t lane)
         at = at < RECENT_STREAMS ? state->recent_stream_count++ : at - 1;
     memmove(state->recent_streams + 1, state->recent_streams, at * sizeof lane);
     state->recent_streams[0] = lane;
+    if (!state->lanes.at[lane].is_unsynchronised)
+        vec_push(state->scratch, &state->unsynchronised, lane);
+    state->lanes.at[lane].is_unsynchronised = true;
 }
 
 static void bound_queue(builder *state, const node_label *label)
@@ -249,6 +265,8 @@ void place_event(builder *state, const node_label *label, int64_t issued_ns, int
         lag_ns = MIN(lag_ns, usual_lag_ns);
         gap_ns = issued_ns == state->origin_ns ? gap_ns : MIN(gap_ns, LONGEST_LAG_NS);
     }
+    int64_t ready_ns = MAX(state->lanes.at[label->host_lane].end_ns + lag_ns, stream->end_ns + gap_ns);
+    state->device_stall_ns += MAX(start_ns - MAX(ready_ns, state->events_end_ns), 0);
     add_node(state, label, (graph_node){.event = {(float)(end_ns - start_ns), (float)lag_ns, (float)gap_ns}}, end_ns);
     note_interval(state, state->out.nodes.count - 1, (interval){start_ns, end_ns});
     add_entry(state, label->lane, issued_ns);

@@ -1,7 +1,40 @@
 /* Calls in which a thread waits for the device: synchronisations, blocking copies and frees, and launches that find the
  * driver's queue full. Where the file does not name what a call waited for, it is the work that the call's kind points
- * to, among that which had ended by the time that the call returned. */
+ * to, among that which had ended by the time that the call returned. A loop of queries is such a wait too. */
 #include "graph/builder.h"
+
+/* An allocator asks about a few events in a row, within microseconds. A loop that waits goes on for longer. */
+enum { FEWEST_POLLS = 3, SHORTEST_POLLING_NS = 100000 };
+
+/* A wait for the device looks at this many of the streams with new work, which keeps the cost of each bounded. */
+enum { MOST_SYNCHRONISED_STREAMS = 256 };
+
+static void close_loop(builder *state, uint32_t lane, polling_loop *loop)
+{
+    if (loop->queries >= FEWEST_POLLS && loop->whole.end_ns - loop->whole.start_ns >= SHORTEST_POLLING_NS) {
+        add_anchor(state, ANCHOR_SLEEP, loop->whole.start_ns, lane, NONE);
+        add_anchor(state, ANCHOR_POLLING_END, loop->whole.end_ns, lane, (uint32_t)state->polling_loops.count);
+        vec_push(state->scratch, &state->polling_loops, *loop);
+    }
+    loop->queries = 0;
+}
+
+/* Calls that only look something up, and Python's frames, come between the queries of a loop. All else ends it. */
+static void follow_polling(builder *state, uint32_t lane, const span *next, polling_loop *loop, int64_t *latest_ns)
+{
+    call_kind kind = next->kind == SPAN_CALL ? kind_of_call(state, next) : CALL_OTHER;
+    if (kind == CALL_EVENT_QUERY || kind == CALL_STREAM_QUERY) {
+        if (loop->queries && next->start_ns < loop->whole.end_ns)
+            return;
+        if (!loop->queries++)
+            loop->whole = *next;
+        loop->whole.end_ns = next->end_ns;
+        loop->still_busy_ns = *latest_ns;
+        *latest_ns = next->start_ns;
+    } else if (loop->queries && next->kind != SPAN_FRAME && (next->kind != SPAN_CALL || kind != CALL_OTHER)) {
+        close_loop(state, lane, loop);
+    }
+}
 
 void anchor_calls(builder *state)
 {
@@ -11,13 +44,16 @@ void anchor_calls(builder *state)
     const span_order *sorted = &state->links->sorted;
     for (uint32_t thread = 0; whole->events.count && thread < whole->threads.count; thread++) {
         uint32_t lane = state->thread_lanes[thread];
-        int64_t awake_ns = INT64_MIN;
+        int64_t awake_ns = INT64_MIN, queried_ns = INT64_MIN;
+        polling_loop loop = {0};
         for (uint32_t position = sorted->thread_start[thread];
              lane != NONE && position < sorted->thread_start[thread + 1]; position++) {
             uint32_t at = sorted->order[position];
             const span *call = &whole->spans.at[at];
             if (call->start_ns > state->horizon_ns)
                 break;
+            if (call->start_ns >= awake_ns)
+                follow_polling(state, lane, call, &loop, &queried_ns);
             /* A runtime's call can hold the driver's call that does its work. */
             if (call->kind != SPAN_CALL || call->start_ns < awake_ns)
                 continue;
@@ -34,16 +70,14 @@ void anchor_calls(builder *state)
             }
             awake_ns = call->end_ns;
         }
+        close_loop(state, lane, &loop);
     }
 }
 
-static void add_target(wait_targets *targets, const stream_entry *entry)
+static void add_target(builder *state, const stream_entry *entry)
 {
-    for (size_t i = 0; i < targets->count; i++)
-        if (targets->at[i] == entry)
-            return;
-    if (entry && targets->count < COUNT_OF(targets->at))
-        targets->at[targets->count++] = entry;
+    if (entry && (!state->targets.count || vec_last(&state->targets) != entry))
+        vec_push(state->scratch, &state->targets, entry);
 }
 
 /* All that a stream had been given by `issued_ns`, if that had ended when the call returned; else NULL. */
@@ -89,50 +123,77 @@ static const stream_entry *stated_target(const builder *state, const span *call)
     return entry && entry->end_ns <= call->end_ns + state->clock_margin_ns ? entry : NULL;
 }
 
-static wait_targets find_targets(builder *state, uint32_t lane, const span *call)
+/* A stream that had not drained is another device's, or was given more by another thread, and stays on the list. */
+static void target_whole_device(builder *state, const span *call)
 {
-    wait_targets targets = {0};
-    call_kind kind = kind_of_call(state, call);
-    add_target(&targets, stated_target(state, call));
-    state->facts.stated_waits += (uint32_t)targets.count;
-    if (targets.count)
-        return targets;
-    if (kind == CALL_HOST_WAITS_FOR_STREAM) {
-        add_target(&targets, last_to_end_in(state, call, true));
-        add_target(&targets, drained(state, state->lanes.at[lane].last_stream, call->start_ns, call));
-    } else if (kind == CALL_HOST_WAITS_FOR_EVENT) {
-        const stream_entry *recorded = last_record_done(state, call);
-        add_target(&targets, recorded);
-        if (!recorded || recorded->end_ns < call->end_ns - 2 * state->clock_margin_ns)
-            add_target(&targets, last_to_end_in(state, call, false));
-    } else {
-        for (size_t i = 0; i < state->recent_stream_count; i++)
-            add_target(&targets, drained(state, state->recent_streams[i], call->start_ns, call));
-        return targets;
+    const stated_wait *stated = stated_wait_of(state, call);
+    for (size_t i = 0; i < state->recent_stream_count; i++) {
+        uint32_t lane = state->recent_streams[i];
+        if (!state->lanes.at[lane].is_unsynchronised && (!stated || state->lane_keys.at[lane].device == stated->device))
+            add_target(state, drained(state, lane, call->start_ns, call));
     }
-    state->facts.inferred_waits += targets.count > 0;
-    return targets;
+    u32_vec *lanes = &state->unsynchronised;
+    size_t kept = lanes->count - MIN(lanes->count, MOST_SYNCHRONISED_STREAMS);
+    for (size_t at = kept; at < lanes->count; at++) {
+        lane_state *stream = &state->lanes.at[lanes->at[at]];
+        bool is_covered = !stated || state->lane_keys.at[lanes->at[at]].device == stated->device;
+        const stream_entry *entry = is_covered ? drained(state, lanes->at[at], call->start_ns, call) : NULL;
+        add_target(state, entry);
+        if ((stream->is_unsynchronised = entry != &vec_last(&stream->entries)))
+            lanes->at[kept++] = lanes->at[at];
+    }
+    lanes->count = kept;
 }
 
-void wait_for(builder *state, uint32_t lane, const wait_targets *targets, int64_t to_ns, unsigned marks)
+static void find_targets(builder *state, uint32_t lane, const span *call)
+{
+    call_kind kind = kind_of_call(state, call);
+    add_target(state, stated_target(state, call));
+    state->facts.stated_waits += (uint32_t)state->targets.count;
+    if (state->targets.count)
+        return;
+    if (kind == CALL_HOST_WAITS_FOR_STREAM) {
+        add_target(state, last_to_end_in(state, call, true));
+        add_target(state, drained(state, state->lanes.at[lane].last_stream, call->start_ns, call));
+    } else if (kind == CALL_HOST_WAITS_FOR_EVENT) {
+        const stream_entry *recorded = last_record_done(state, call);
+        add_target(state, recorded);
+        if (!recorded || recorded->end_ns < call->end_ns - 2 * state->clock_margin_ns)
+            add_target(state, last_to_end_in(state, call, false));
+    } else {
+        target_whole_device(state, call);
+        return;
+    }
+    state->facts.inferred_waits += state->targets.count > 0;
+}
+
+void wait_for_targets(builder *state, uint32_t lane, int64_t to_ns, unsigned marks)
 {
     lane_state *host = &state->lanes.at[lane];
     host->sleeps--;
     node_label label = label_here(state, lane, NODE_HOST_WAIT);
     label.marks |= marks;
-    /* The thread goes on when the last target ends. What is left of the call after that is its own work. */
-    for (size_t i = 0; i < targets->count; i++) {
-        const stream_entry *entry = targets->at[i];
-        add_wait(state, &label, entry->node, entry->end_ns, MIN(to_ns - entry->end_ns, 0));
-    }
+    /* The thread goes on when the last target ends. What is left of the call after that is its own time. */
+    EACH(entry, &state->targets)
+        add_wait(state, &label, (*entry)->node, (*entry)->end_ns, MIN(to_ns - (*entry)->end_ns, 0));
+    state->targets.count = 0;
     skip(state, lane, host->end_ns);
+}
+
+/* Follows wait_for_targets(), for a call that does nothing but wait. */
+static void count_stall(builder *state, uint32_t lane, const span *call)
+{
+    int64_t left_ns = call->end_ns - MAX(state->lanes.at[lane].end_ns, call->start_ns);
+    state->host_stall_ns += left_ns > LONGEST_LAG_NS ? left_ns : 0;
 }
 
 void end_wait(builder *state, const anchor *at)
 {
     const span *call = &state->trace->spans.at[at->row];
-    wait_targets targets = find_targets(state, at->lane, call);
-    wait_for(state, at->lane, &targets, call->end_ns, 0);
+    find_targets(state, at->lane, call);
+    wait_for_targets(state, at->lane, call->end_ns, 0);
+    if (call_is_host_wait(kind_of_call(state, call)))
+        count_stall(state, at->lane, call);
 }
 
 void end_blocked_launch(builder *state, const anchor *at)
@@ -140,8 +201,23 @@ void end_blocked_launch(builder *state, const anchor *at)
     uint32_t launch = state->links->events[at->row].launch;
     const span *call = &state->trace->spans.at[launch];
     bool is_queue = state->call_blocks[launch] == BLOCKS_FOR_QUEUE;
-    wait_targets targets = {0};
-    add_target(&targets, is_queue ? last_to_end_in(state, call, false)
-                                  : last_entry(state, state->event_lanes[at->row], call->start_ns, INT64_MAX));
-    wait_for(state, at->lane, &targets, call->end_ns, is_queue ? MARK_QUEUE : 0);
+    add_target(state, is_queue ? last_to_end_in(state, call, false)
+                               : last_entry(state, state->event_lanes[at->row], call->start_ns, INT64_MAX));
+    wait_for_targets(state, at->lane, call->end_ns, is_queue ? MARK_QUEUE : 0);
+    if (is_queue)
+        count_stall(state, at->lane, call);
+}
+
+/* The loop waited for what ended between its last two queries: a stream's last work, or that before a recorded event.
+ */
+void end_polling(builder *state, const anchor *at)
+{
+    const polling_loop *loop = &state->polling_loops.at[at->row];
+    const stream_entry *candidates[] = {last_record_done(state, &loop->whole),
+                                        last_to_end_in(state, &loop->whole, true)};
+    for (size_t i = 0; i < COUNT_OF(candidates) && !state->targets.count; i++)
+        if (candidates[i] && candidates[i]->end_ns >= loop->still_busy_ns - state->clock_margin_ns)
+            add_target(state, candidates[i]);
+    state->facts.inferred_waits += state->targets.count > 0;
+    wait_for_targets(state, at->lane, at->time_ns, 0);
 }

@@ -100,6 +100,32 @@ static int compare_times(const void *a, const void *b, const void *context)
     return COMPARE(((const tally *)b)->time_ns, ((const tally *)a)->time_ns);
 }
 
+typedef struct {
+    const prediction *made;
+    const char *words;
+    change found;
+} proposal;
+
+static void make_proposal(void *context)
+{
+    proposal *asked = context;
+    asked->found = speedup_change(asked->made, asked->words, NULL);
+}
+
+/* A name may hold what a selector reads as its own syntax. That is no mistake of the user's, and it is left out. */
+static bool propose(change_list *to, const prediction *made, const char *chosen)
+{
+    proposal asked = {.made = made, .words = arena_printf(made->arena, "%s=2", chosen)};
+    failure caught;
+    if (!attempt(make_proposal, &asked, &caught)) {
+        if (caught.kind != FAIL_USAGE)
+            fail_again(&caught);
+        return false;
+    }
+    vec_push(made->arena, to, asked.found);
+    return true;
+}
+
 static void add_top(change_list *to, const prediction *made, const survey *state, tallies *rows, size_t most,
                     double below_ns)
 {
@@ -112,9 +138,7 @@ static void add_top(change_list *to, const prediction *made, const survey *state
         if (repeats || row->time_ns <= LEAST_SHARE * state->work_ns || row->time_ns > below_ns)
             continue;
         const char *chosen = name_text(state->words, row->first && !row->has_siblings ? row->first : row->key);
-        change added = speedup_change(made, arena_printf(made->arena, "%s=2", chosen), NULL);
-        vec_push(made->arena, to, added);
-        most--;
+        most -= propose(to, made, chosen);
     }
 }
 

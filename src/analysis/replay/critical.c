@@ -16,7 +16,8 @@ static critical_piece describe_piece(const replay *model, const path_piece *piec
     const node_label *label = &member->graph->labels.at[piece->label];
     bool is_event = label->role == NODE_EVENT,
          is_loading = label->phase == PHASE_DATA || label->activity == ACTIVITY_DATA;
-    resource used = piece->is_lag ? RESOURCE_WAIT : is_event ? (resource)label->kind : RESOURCE_HOST;
+    bool is_blocked = label->role == NODE_HOST && label->activity == ACTIVITY_BLOCKED;
+    resource used = piece->is_lag || is_blocked ? RESOURCE_WAIT : is_event ? (resource)label->kind : RESOURCE_HOST;
     resource binds = is_event && !piece->is_from_other_lane ? (resource)label->kind
                      : is_loading                           ? RESOURCE_DATA
                                                             : RESOURCE_HOST;

@@ -9,6 +9,10 @@ enum { MOST_WORK = 600000, FEWEST_STEPS = 3 };
 /* Without its launch an event has no place in the program, so a step that is mostly such events cannot be changed. */
 #define MOST_UNLINKED_SHARE 0.5
 
+/* A wait that nothing explains stays as it is under every change, or is left out. Beyond this share of the step, that
+ * would make any saving a guess. */
+#define MOST_STALLED_SHARE 0.15
+
 unsigned prediction_needs(const question *question)
 {
     return PREDICTION_NEEDS | (question->chosen.steps.count || question->has_window ? NEED_GRAPH_STEPS : 0) |
@@ -122,6 +126,29 @@ static double unlinked_share(const replay *model)
     return ratio(unlinked_ns, all_ns);
 }
 
+/* Stalls in a few steps do not move the typical one, so this gives a reason only if half of the steps have them. */
+static const char *find_stalls(const prediction *made)
+{
+    size_t steps = 0, stalled = 0;
+    double device_ns = 0, host_ns = 0;
+    EACH(member, &made->model->members) {
+        for (size_t at = 0; member->is_sampled && at < member->steps.count; at++, steps++) {
+            const graph_step *step = &member->graph->steps.at[member->steps.at[at]];
+            if ((double)MAX(step->device_stall_ns, step->host_stall_ns) <= MOST_STALLED_SHARE * (double)step->traced_ns)
+                continue;
+            stalled++;
+            device_ns += (double)step->device_stall_ns;
+            host_ns += (double)step->host_stall_ns;
+        }
+    }
+    if (2 * stalled < steps)
+        return NULL;
+    return arena_printf(made->arena, "%s for %s%s, so the step waits for something that was not recorded",
+                        device_ns >= host_ns ? "the device stands idle with work queued"
+                                             : "the host waits for an idle device",
+                        as_duration(MAX(device_ns, host_ns) / (double)stalled).text, made->has_steps ? " a step" : "");
+}
+
 /* NULL for an anomaly that leaves the work and its times whole. */
 const char *damage_in_words(anomaly_code code)
 {
@@ -160,7 +187,7 @@ const char *find_damage(const prediction *made, const question *question)
     }
     double share = unlinked_share(made->model);
     return share <= MOST_UNLINKED_SHARE
-               ? NULL
+               ? find_stalls(made)
                : arena_printf(made->arena, "%s of the device's time has no launch, so nothing says what it waits for",
                               as_percent(share).text);
 }

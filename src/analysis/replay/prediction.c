@@ -57,6 +57,7 @@ static void build_model(prediction *made, const member_list *members)
         return;
     /* Ranks whose clocks drift, or that were captured at different times, still replay one by one. */
     prediction apart = *made;
+    apart.is_apart = true;
     check_against_trace(&apart, replay_new(made->arena, members->at, members->count, false));
     *made = miss_of(&apart) < miss_of(made) ? apart : *made;
 }
@@ -196,8 +197,11 @@ static void note_assumptions(prediction *made)
         add_note(made,
                  arena_printf(made->arena,
                               "%s collective%s could not be matched with another rank's, so the recorded duration "
-                              "stands, with any wait for other ranks in it; give every rank's file",
-                              as_count((double)made->model->unmatched).text, plural((double)made->model->unmatched)));
+                              "stands, with any wait for other ranks in it; %s",
+                              as_count((double)made->model->unmatched).text, plural((double)made->model->unmatched),
+                              made->is_apart ? "the ranks' traces do not line up, so each was replayed alone, and what "
+                                               "one rank's change saves the others is not counted"
+                                             : "give every rank's file"));
 }
 
 prediction *predict_step(const question *question, unsigned needs)

@@ -40,7 +40,8 @@ typedef struct {
     replay *model;       /* NULL if there is nothing to replay. */
     const char *refusal; /* Why there is no prediction, as a clause; NULL if there is one. */
     bool has_steps, has_events;
-    size_t steps;                  /* Those that are replayed on each rank. */
+    bool is_apart; /* Matching the ranks' collectives gave another step than the traced one, so none is matched. */
+    size_t steps;  /* Those that are replayed on each rank. */
     double traced_ns, replayed_ns; /* These hold whenever there is a model. */
 
     /* The rest holds only without a refusal. */

@@ -150,7 +150,7 @@ static bool chain_matches(const selector *chosen, const term *one, const graph *
 static bool term_matches(const selector *chosen, const term *one, const replay_member *member, const node_label *label)
 {
     /* Without a device, the ops themselves are the work that has a class and a kind. */
-    bool is_work = label->kernel || (label->op && !member->graph->facts.at->has_events);
+    bool is_work = label->role == NODE_EVENT || label->kernel || (label->op && !member->graph->facts.at->has_events);
     switch (one->kind) {
     case TERM_MODULE:
         return name_matches(chosen, one, label->module);

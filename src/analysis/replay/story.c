@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     size_t first, end; /* Pieces. */
     double time_ns;
-    bool is_mixed;
+    bool is_short;
 } stretch;
 
 typedef VEC(stretch) stretches;
@@ -33,21 +33,41 @@ static bool is_same_theme(theme a, theme b)
     return !memcmp(&a, &b, sizeof a);
 }
 
-/* Long runs of one theme stand alone. Short ones in a row are gathered, and join a neighbour if they stay short. */
+static bool is_same_stage(theme a, theme b)
+{
+    return a.rank == b.rank && a.phase == b.phase;
+}
+
+/* Joins each stretch to the one before if both are short and, unless `is_alike` is NULL, alike. */
+static stretches gather(arena *scratch, const critical *path, const stretches *parts, bool (*is_alike)(theme, theme),
+                        double shortest_ns)
+{
+    stretches joined = {0};
+    EACH(each, parts) {
+        stretch *last = joined.count ? &vec_last(&joined) : NULL;
+        if (!last || !last->is_short || !each->is_short ||
+            (is_alike && !is_alike(theme_of(&path->pieces.at[last->first]), theme_of(&path->pieces.at[each->first])))) {
+            vec_push(scratch, &joined, *each);
+            continue;
+        }
+        last->end = each->end;
+        last->time_ns += each->time_ns;
+    }
+    EACH(each, &joined)
+        each->is_short = each->time_ns < shortest_ns;
+    return joined;
+}
+
+/* Long runs of one theme stand alone, and then long runs of one rank and phase. What is left in a row is gathered, and
+ * joins a neighbour if it stays short. */
 static stretches cut_path(arena *scratch, const critical *path, double shortest_ns)
 {
     stretches gathered = {0}, kept = {0};
-    for (size_t first = 0, end; first < path->first_path_pieces; first = end) {
-        double time_ns = 0;
-        for (end = first; end < path->first_path_pieces &&
-                          is_same_theme(theme_of(&path->pieces.at[end]), theme_of(&path->pieces.at[first]));
-             end++)
-            time_ns += path->pieces.at[end].ns;
-        if (time_ns >= shortest_ns || !gathered.count || !vec_last(&gathered).is_mixed)
-            vec_push(scratch, &gathered, (stretch){first, end, 0, time_ns < shortest_ns});
-        vec_last(&gathered).end = end;
-        vec_last(&gathered).time_ns += time_ns;
-    }
+    for (size_t at = 0; at < path->first_path_pieces; at++)
+        vec_push(scratch, &gathered, (stretch){at, at + 1, path->pieces.at[at].ns, true});
+    gathered = gather(scratch, path, &gathered, is_same_theme, shortest_ns);
+    gathered = gather(scratch, path, &gathered, is_same_stage, shortest_ns);
+    gathered = gather(scratch, path, &gathered, NULL, shortest_ns);
     EACH(each, &gathered) {
         if (!kept.count || (each->time_ns >= shortest_ns && vec_last(&kept).time_ns >= shortest_ns)) {
             vec_push(scratch, &kept, *each);

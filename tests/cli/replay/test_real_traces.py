@@ -35,4 +35,6 @@ def test_an_unchanged_replay_gives_the_traced_step_or_says_why_not(folder):
         found = answer("whatif", "--limit", "1", path)
         (row,) = found["rows"]
         if row["replayed_ns"] != pytest.approx(row["traced_ns"], rel=0.03):
-            assert any("unchanged replay" in note or "damaged" in note for note in found["notes"]), path
+            assert found["headline"]["no_prediction"] or any("unchanged replay" in note for note in found["notes"]), (
+                path
+            )
