@@ -91,6 +91,10 @@ class Questions(abc.ABC):
         """The real step, and what `speedup`, `remove` and `graphs` would make of it; with none, the best changes."""
         return self.ask("whatif", **question)
 
+    def syncs(self, **question: Unpack[Question]) -> Table:
+        """Each place that waits for the device, and what removing its waits would save."""
+        return self.ask("syncs", **question)
+
     def layers(self, **question: Unpack[Question]) -> Table:
         """Time by module and phase."""
         return self.ask("layers", **question)

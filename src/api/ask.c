@@ -12,7 +12,7 @@ static const struct shown_view {
     {&copies_view, screen_copies},     {&metrics_view, screen_metrics},   {&collectives_view, screen_collectives},
     {&ranks_view, screen_ranks},       {&replays_view, screen_replays},   {&calls_view, screen_calls},
     {&requests_view, screen_requests}, {&whatif_view, screen_whatif},     {&path_view, screen_path},
-    {&check_view, screen_check},
+    {&syncs_view, screen_syncs},       {&check_view, screen_check},
 };
 
 static void show_view(question_call *call)

@@ -46,8 +46,9 @@ const command commands[] = {
      .takes = TAKES_USUAL | TAKES(BY) | TAKES_PEAKS,
      .operands = "PATH...",
      .brief = "host and device time by framework op",
-     .details = "--by: module, phase, shapes, kernel, kernels (all that one call launched), device, hash, attributes, "
-                "rank, step.",
+     .details =
+         "--by: module, phase, source, shapes, kernel, kernels (all that one call launched), device, hash, attributes, "
+         "rank, step.",
      .examples = "opledger ops trace.json.gz\nopledger ops --by module,shapes --format csv trace.json.gz"},
     {.name = "kernels",
      .group = WHERE,
@@ -55,7 +56,7 @@ const command commands[] = {
      .takes = TAKES_USUAL | TAKES(BY) | TAKES(RAW) | TAKES(CRITICAL) | TAKES(STEP_TIME),
      .operands = "PATH...",
      .brief = "device time by kernel, or each kernel with its op",
-     .details = "--by: class (in place of names), module, phase, op, shapes, rank, step.",
+     .details = "--by: class (in place of names), module, phase, source, op, shapes, rank, step.",
      .examples = "opledger kernels trace.json.gz\nopledger kernels --raw --steps 3 --format csv trace.json.gz"},
     {.name = "steps",
      .group = WHERE,
@@ -71,8 +72,9 @@ const command commands[] = {
      .takes = TAKES_USUAL | TAKES(BY) | TAKES(RAW),
      .operands = "PATH...",
      .brief = "why the device stood idle",
-     .details = "--by: module, phase, rank, device, step. --raw: each gap, longest first, with the op and source line "
-                "behind it.",
+     .details =
+         "--by: module, phase, source, rank, device, step. --raw: each gap, longest first, with the op and source "
+         "behind it.",
      .examples = "opledger idle trace.json.gz\nopledger idle --by module trace.json.gz"},
     {.name = "copies",
      .group = WHERE,
@@ -80,7 +82,7 @@ const command commands[] = {
      .takes = TAKES_USUAL | TAKES(BY) | TAKES(RAW),
      .operands = "PATH...",
      .brief = "memory copies: bytes, bandwidth and waiting",
-     .details = "--by: module, phase, op, memory (pageable or pinned), rank, device, step.",
+     .details = "--by: module, phase, source, op, memory (pageable or pinned), rank, device, step.",
      .examples = "opledger copies trace.json.gz\nopledger copies --raw --limit 20 trace.json.gz"},
     {.name = "metrics",
      .group = WHERE,
@@ -157,6 +159,16 @@ const command commands[] = {
      .brief = "the critical path of a typical step, as a short story",
      .details = "As CSV or JSON: one row for each rank, resource, module and phase. The rows add up to the real step.",
      .examples = "opledger path trace.json.gz\nopledger layers --critical trace.json.gz"},
+    {.name = "syncs",
+     .group = GAIN,
+     .run = run_view,
+     .takes = TAKES_USUAL | TAKES(STEP_TIME),
+     .yields = YIELDS_WHEN_ALONE,
+     .operands = "PATH...",
+     .brief = "each place that waits for the device, and what that costs",
+     .details = "Synchronisations, blocking copies and frees, by source or, without with_stack=True, by module. A "
+                "source's line is the one on which its function begins.",
+     .examples = "opledger syncs trace.json.gz"},
     {.name = "diff",
      .group = COMPARE,
      .run = run_diff,

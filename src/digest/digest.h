@@ -132,6 +132,20 @@ typedef struct {
     int64_t bytes, group_size, sequence, peer, peer_wait_ns;
 } collective;
 
+typedef struct {
+    name_id source, library_source, module;
+    name_id op, outer_op; /* The innermost op around the call and the outermost, or 0. */
+    name_id call;
+    uint32_t step; /* A row of the digest's steps, or NONE. */
+    uint32_t phase;
+} sync_key;
+
+/* The waits for the device that have a key in common; see ledger/syncs.h. Those outside --window are left out. */
+typedef struct {
+    sync_key key;
+    int64_t count, wait_ns;
+} sync_total;
+
 /* One kernel of the block that repeats in a graph. */
 typedef struct {
     uint32_t graph, position;
@@ -206,6 +220,7 @@ typedef struct {
     graph graph;
     VEC(call_form) forms;
     VEC(timed_calls) timed_calls;
+    VEC(sync_total) syncs;
 
     /* The rest is not stored. The run sets it; see captures.h. */
     int64_t work_count, work_ns; /* Of its device events or, without any, of its ops. */

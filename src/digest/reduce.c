@@ -222,6 +222,8 @@ static void reduce_work(reducer *state)
         keep_durations(state);
     if (state->needs & NEED_COLLECTIVES)
         reduce_collectives(state);
+    if (state->needs & NEED_SYNCS)
+        reduce_syncs(state);
     if (state->needs & NEED_REPLAYS)
         reduce_replays(state);
     bool has_costs = state->needs & NEED_COSTS && whole->attributes.count > 1;

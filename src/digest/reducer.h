@@ -43,6 +43,7 @@ void reduce_gaps(reducer *reducing);
 void adopt_gaps(reducer *state, const reducer *idle);
 
 void reduce_collectives(reducer *state);
+void reduce_syncs(reducer *state);
 void reduce_replays(reducer *state);
 void reduce_metrics(reducer *state);
 void reduce_memory(reducer *state);

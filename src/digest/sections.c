@@ -37,6 +37,7 @@ SOUND(anomaly, anomaly, row->count >= 0)
 SOUND(form, call_form, row->flops >= 0 && row->bytes >= 0)
 SOUND(timed_calls, timed_calls, row->key.form < whole->forms.count && row->calls > 0 && row->time_ns > 0)
 SOUND(stated_total, stated_total, is_time(row->total_ns))
+SOUND(sync, sync_total, row->count > 0 && row->count <= UINT32_MAX && row->wait_ns >= 0)
 
 #define SECTION(field, ...) \
     {.tag = #field, .offset = offsetof(digest, field), .row_size = sizeof *((digest *)0)->field.at, __VA_ARGS__}
@@ -83,6 +84,11 @@ const digest_section digest_sections[] = {
             .name_words = WORD_OF(call_form, op) | WORD_OF(call_form, shapes) | WORD_OF(call_form, type),
             .codes = {CODE(call_form, precision, PRECISION_COUNT, PRECISION_16)}),
     SECTION(timed_calls, .needs = NEED_COSTS, .cell_words = WORD_OF(timed_calls, key.cell), .is_sound = sound_timed_calls),
+    SECTION(syncs, .needs = NEED_SYNCS,
+            .name_words = WORD_OF(sync_key, source) | WORD_OF(sync_key, library_source) | WORD_OF(sync_key, module) |
+                          WORD_OF(sync_key, op) | WORD_OF(sync_key, outer_op) | WORD_OF(sync_key, call),
+            .step_words = WORD_OF(sync_key, step), .codes = {CODE(sync_key, phase, PHASE_COUNT, PHASE_UNKNOWN)},
+            .is_sound = sound_sync),
 };
 // clang-format on
 

@@ -12,12 +12,12 @@ static const char *const table_columns[TABLE_COUNT] = {
     "rank INTEGER, device INTEGER, stream INTEGER, step INTEGER, name TEXT, kind TEXT, start_ns INTEGER, end_ns "
     "INTEGER, device_ns INTEGER, "
     "exposed_ns INTEGER, module TEXT, phase TEXT, op TEXT, evidence TEXT, direction TEXT, bytes INTEGER, launch_id "
-    "INTEGER, op_id INTEGER, forward_op_id INTEGER",
+    "INTEGER, op_id INTEGER, forward_op_id INTEGER, source TEXT, library_source TEXT",
     "rank INTEGER, device INTEGER, step INTEGER, start_ns INTEGER, end_ns INTEGER, idle_ns INTEGER, cause TEXT, detail "
     "TEXT, module TEXT, phase TEXT",
     "id INTEGER PRIMARY KEY, parent_id INTEGER, rank INTEGER, thread INTEGER, step INTEGER, kind TEXT, name TEXT, "
     "start_ns INTEGER, end_ns INTEGER, "
-    "host_ns INTEGER, module TEXT, phase TEXT, shapes TEXT",
+    "host_ns INTEGER, module TEXT, phase TEXT, shapes TEXT, source TEXT, library_source TEXT",
     "rank INTEGER, step INTEGER, name TEXT, start_ns INTEGER, end_ns INTEGER, host_ns INTEGER",
     "rank INTEGER, step INTEGER, module TEXT, phase TEXT, events INTEGER, device_ns INTEGER, exposed_ns INTEGER, "
     "idle_ns INTEGER, wall_ns INTEGER, host_ns INTEGER",
@@ -85,6 +85,11 @@ static value name_of(const filler *state, name_id name)
     return words(name_text(state->ledger->trace->names, name));
 }
 
+static value frame_of(const filler *state, name_id frame)
+{
+    return words(name_or_null(state->ledger->trace->names, frame));
+}
+
 static value span_id(const filler *state, uint32_t at)
 {
     return number(at == NONE ? UNKNOWN : state->first_span_id + at);
@@ -109,16 +114,29 @@ static void insert_event(const filler *state, uint32_t at)
     const links *linked = state->ledger->links;
     const device_event *event = &linked->trace->events.at[at];
     const event_links *found = &linked->events[at];
+    code_source source = event_source(state->ledger->sources, at);
     insert(state, TABLE_EVENTS,
-           (value[]){number(state->rank), number(event->device), number(event->stream),
-                     number(linked_step_number(linked, found->step)), name_of(state, event->name),
-                     words(kind_names[event->kind]), number(event->start_ns), number(event->end_ns),
-                     number(event->end_ns - event->start_ns), number(state->ledger->exposed_ns[at]),
-                     name_of(state, found->owner.module), words(phase_names[found->owner.phase]),
-                     name_of(state, found->op), words(evidence_names[found->owner.evidence]),
-                     words(event->kind == KIND_COPY ? direction_names[event->direction] : NULL), number(event->bytes),
-                     span_id(state, found->launch), span_id(state, event_op(linked, at)),
-                     span_id(state, event_forward_op(linked, at))});
+           (value[]){number(state->rank),
+                     number(event->device),
+                     number(event->stream),
+                     number(linked_step_number(linked, found->step)),
+                     name_of(state, event->name),
+                     words(kind_names[event->kind]),
+                     number(event->start_ns),
+                     number(event->end_ns),
+                     number(event->end_ns - event->start_ns),
+                     number(state->ledger->exposed_ns[at]),
+                     name_of(state, found->owner.module),
+                     words(phase_names[found->owner.phase]),
+                     name_of(state, found->op),
+                     words(evidence_names[found->owner.evidence]),
+                     words(event->kind == KIND_COPY ? direction_names[event->direction] : NULL),
+                     number(event->bytes),
+                     span_id(state, found->launch),
+                     span_id(state, event_op(linked, at)),
+                     span_id(state, event_forward_op(linked, at)),
+                     frame_of(state, source.user),
+                     frame_of(state, source.library)});
 }
 
 static void insert_gap(void *context, const gap *found)
@@ -147,6 +165,7 @@ static void insert_spans(const filler *state)
         const span *one = &whole->spans.at[at];
         ownership owner = span_surroundings(linked, at)->owner;
         name_id shapes = whole->attributes.at[one->attributes].shapes;
+        code_source source = span_source(state->ledger->sources, at);
         if (selects_span(&state->question->chosen, linked, at, &hint))
             insert(state, TABLE_SPANS,
                    (value[]){span_id(state, at), span_id(state, linked->parent[at]), number(state->rank),
@@ -154,7 +173,8 @@ static void insert_spans(const filler *state)
                              number(linked_step_number(linked, step_of(linked, one, &hint))), words(kinds[one->kind]),
                              name_of(state, one->name), number(one->start_ns), number(one->end_ns),
                              number(one->end_ns - one->start_ns), name_of(state, owner.module),
-                             words(phase_names[owner.phase]), shapes ? name_of(state, shapes) : words(NULL)});
+                             words(phase_names[owner.phase]), shapes ? name_of(state, shapes) : words(NULL),
+                             frame_of(state, source.user), frame_of(state, source.library)});
     }
 }
 
@@ -202,7 +222,8 @@ void ledger_database_fill(ledger_database *to, const question *question, unsigne
     if (tables & (1 << TABLE_EVENTS | 1 << TABLE_GAPS | 1 << TABLE_SPANS))
         question_visit(question,
                        (tables >> TABLE_GAPS & 1 ? NEED_ACTIVITIES | NEED_FRAMES : 0) |
-                           (tables >> TABLE_SPANS & 1 ? NEED_SHAPES : 0),
+                           (tables >> TABLE_SPANS & 1 ? NEED_SHAPES : 0) |
+                           (tables & (1 << TABLE_EVENTS | 1 << TABLE_SPANS) ? NEED_SOURCES : 0),
                        insert_process, &state);
     require_timeline(question, "SQL");
     insert_totals(&state);

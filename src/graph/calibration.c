@@ -1,15 +1,13 @@
 /* What a trace shows of its own machine: how slow its host is, and how long its device takes to start work. */
 #include "base/sort.h"
 #include "graph/builder.h"
+#include "ledger/syncs.h"
 
 /* This many samples place a quantile well, and fewer than the least do not place it at all. */
 enum { MOST_SAMPLES = 4096, FEWEST_SAMPLES = 20 };
 
 /* A device starts a queued kernel about 1 us after the one before it, and never needs more than a few. */
 enum { USUAL_QUEUE_GAP_NS = 1000, LONGEST_QUEUE_GAP_NS = 5000 };
-
-/* Profilers tie the device's clock to the host's to within some microseconds. */
-enum { CLOCK_MARGIN_NS = 20000 };
 
 static int64_t quantile(i64_vec *samples, double share, size_t fewest)
 {

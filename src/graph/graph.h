@@ -29,6 +29,7 @@ typedef enum {
     MARK_QUEUE =
         1 << 5, /* The wait is for room in the driver's queue of launches, not one that the program asked for. */
     MARK_BETWEEN = 1 << 6, /* This host time lies between its step's first launch and its last. */
+    MARK_SYNC = 1 << 10,   /* The wait is one of ledger/syncs.h. Its label has the call's `ops` even without detail. */
 } node_mark;
 
 /* What nodes have in common, and all that a change can select them by. */

@@ -200,12 +200,6 @@ static uint16_t marks_by_place(const builder *state, uint32_t lane, int64_t now_
     return state->links->traits[name] & TRAIT_PROFILER_STEP ? MARK_PROFILER : 0;
 }
 
-static code_source source_now(const builder *state, const thread_walk *walk)
-{
-    return source_in(state->ledger->sources, walk->frames.count ? vec_last(&walk->frames).span : NONE,
-                     walk->spans.count ? vec_last(&walk->spans).span : NONE);
-}
-
 static void describe_now(builder *state, uint32_t lane, node_label *label)
 {
     thread_walk *walk = &state->lanes.at[lane].walk;
@@ -215,7 +209,8 @@ static void describe_now(builder *state, uint32_t lane, node_label *label)
     if (lane != MAIN_LANE)
         walk->last_owner = owner;
     if (state->ledger->sources && (lane == MAIN_LANE || open || walk->frames.count)) {
-        walk->last_source = source_now(state, walk).user;
+        uint32_t frame = walk->frames.count ? vec_last(&walk->frames).span : NONE;
+        walk->last_source = source_in(state->ledger->sources, frame, open ? open->span : NONE).user;
         walk->last_forward_frames = chain_of_forward_frames(state, open ? open->span : NONE);
     }
     *label = (node_label){.module = owner.module,
@@ -248,7 +243,13 @@ node_label label_here(builder *state, uint32_t lane, node_role role)
     if (role == NODE_HOST_WAIT && walk->now_ns < walk->last_launch_until_ns)
         take_launch(state, &label, &walk->last_launch);
     label.role = role;
-    label.library_source = role == NODE_HOST_WAIT ? source_now(state, walk).library : 0;
+    if (role == NODE_HOST_WAIT && walk->spans.count) {
+        uint32_t call = vec_last(&walk->spans).span;
+        code_source source = span_source(state->ledger->sources, call);
+        label.source = source.user;
+        label.library_source = source.library;
+        label.ops = chain_of_ops(state, call);
+    }
     return label;
 }
 

@@ -7,6 +7,7 @@
 #include <assert.h>
 
 #include "graph/builder.h"
+#include "ledger/syncs.h"
 
 /* A stream that waits for another's event starts within microseconds of its end; this allows for a busy device. */
 enum { LONGEST_HANDOFF_NS = 30000 };
@@ -15,26 +16,9 @@ enum { LONGEST_HANDOFF_NS = 30000 };
  * replay every few launches. */
 enum { QUEUE_DEPTH = 1024, QUEUE_CHECK_INTERVAL = 32 };
 
-/* A launch returns in tens of microseconds. A copy's call that lasts this long was waiting for the device. */
-enum { BLOCKING_CALL_NS = 50000 };
-
 uint32_t find_stream(const builder *state, int32_t device, int64_t stream)
 {
     return map_find(&state->lane_keys, &((graph_lane){stream, device, true}));
-}
-
-static bool blocks_for_own_copy(builder *state, const span *call, const device_event *event)
-{
-    if (event->kind != KIND_COPY || event->direction == COPY_FILL || !call_is_copy(kind_of_call(state, call)) ||
-        event->start_ns > call->end_ns + state->clock_margin_ns)
-        return false;
-    bool covers_copy = event->end_ns <= call->end_ns + state->clock_margin_ns;
-    bool is_slow = call->end_ns - call->start_ns >= BLOCKING_CALL_NS;
-    /* The driver stages a small pageable copy to the device and returns, but cannot return from one to the host. */
-    if (event->host_memory == HOST_MEMORY_PAGEABLE)
-        return is_slow || (event->direction == COPY_D2H && covers_copy);
-    return covers_copy && event->direction != COPY_D2D &&
-           (kind_of_call(state, call) == CALL_BLOCKING_COPY || (is_slow && event->host_memory != HOST_MEMORY_PINNED));
 }
 
 static bool is_listed_as_blocked(const builder *state, const span *call)
@@ -57,10 +41,10 @@ static int64_t anchor_launch(builder *state, uint32_t at, uint32_t lane)
         map_row(state->scratch, &state->graph_sizes, &launch)->kernels++;
     if (!state->call_blocks[launch] && call->kind == SPAN_CALL && call->end_ns > call->start_ns) {
         /* A launch that found the queue full hands its event over last, so that event cannot have run yet. */
-        state->call_blocks[launch] = blocks_for_own_copy(state, call, event) ? BLOCKS_FOR_OWN_COPY
-                                     : event->start_ns >= call->end_ns && is_listed_as_blocked(state, call)
-                                         ? BLOCKS_FOR_QUEUE
-                                         : 0;
+        state->call_blocks[launch] =
+            copy_blocks_its_call(state->links, at, state->clock_margin_ns)         ? BLOCKS_FOR_OWN_COPY
+            : event->start_ns >= call->end_ns && is_listed_as_blocked(state, call) ? BLOCKS_FOR_QUEUE
+                                                                                   : 0;
         if (state->call_blocks[launch]) {
             add_anchor(state, ANCHOR_SLEEP, call->start_ns, lane, launch);
             add_anchor(state, ANCHOR_LAUNCH_END, call->end_ns, lane, at);

@@ -191,7 +191,7 @@ void end_wait(builder *state, const anchor *at)
 {
     const span *call = &state->trace->spans.at[at->row];
     find_targets(state, at->lane, call);
-    wait_for_targets(state, at->lane, call->end_ns, 0);
+    wait_for_targets(state, at->lane, call->end_ns, MARK_SYNC);
     if (call_is_host_wait(kind_of_call(state, call)))
         count_stall(state, at->lane, call);
 }
@@ -203,7 +203,7 @@ void end_blocked_launch(builder *state, const anchor *at)
     bool is_queue = state->call_blocks[launch] == BLOCKS_FOR_QUEUE;
     add_target(state, is_queue ? last_to_end_in(state, call, false)
                                : last_entry(state, state->event_lanes[at->row], call->start_ns, INT64_MAX));
-    wait_for_targets(state, at->lane, call->end_ns, is_queue ? MARK_QUEUE : 0);
+    wait_for_targets(state, at->lane, call->end_ns, is_queue ? MARK_QUEUE : MARK_SYNC);
     if (is_queue)
         count_stall(state, at->lane, call);
 }

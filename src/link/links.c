@@ -4,6 +4,7 @@
 #include "base/workers.h"
 #include "link/infer.h"
 #include "link/passes.h"
+#include "semantics/frame.h"
 #include "semantics/torch.h"
 
 const char *const phase_names[PHASE_COUNT] = {"forward", "backward", "recompute", "optimizer", "data", "unknown"};
@@ -55,11 +56,24 @@ static void sort_or_survey(void *context, size_t index)
     }
 }
 
+/* Plumbing would only make every path several times as long. */
+static void add_frames_as_spans(trace *whole)
+{
+    text scratch = {.arena = whole->arena};
+    uint8_t *kinds = NEW_ARRAY(whole->arena, uint8_t, names_count(whole->names));
+    EACH(each, &whole->frames) {
+        if (!kinds[each->name])
+            kinds[each->name] = frame_kind_of(name_slice(whole->names, each->name), &scratch);
+        if (kinds[each->name] != FRAME_PLUMBING)
+            vec_push(whole->arena, &whole->spans, *each);
+    }
+}
+
 links *link_trace(trace *whole, const link_options *options, unsigned threads)
 {
     arena *owner = whole->arena;
     if (options->scopes == SCOPES_PYTHON)
-        vec_append(owner, &whole->spans, whole->frames.at, whole->frames.count);
+        add_frames_as_spans(whole);
     size_t count = whole->spans.count;
     links *linked = NEW(owner, links);
     linked->trace = whole;

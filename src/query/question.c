@@ -196,11 +196,11 @@ void note_about_sources(table *to, const question *question)
     if (older)
         table_note(to, "%s: an older opledger made this digest, without sources; give the trace itself", older);
     else if (!has_sources(whole))
-        table_note(to, "no Python frames, and so no sources: record with PyTorch's `with_stack=True`");
+        table_note(to, NO_FRAMES_NOTE);
     else if (!has_users)
         table_note(to, "all the Python frames belong to libraries, so only `library_source` has values");
     if (has_sources(whole))
-        table_note(to, "a source's line is the one on which its function begins: PyTorch records no other");
+        table_note(to, SOURCE_LINE_NOTE);
 }
 
 void note_if_host_only(table *to, const question *question)

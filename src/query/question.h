@@ -110,6 +110,9 @@ bool selection_is_empty(const question *question);
 /* For a run that was read with NEED_SOURCES: whether any work has a source or a library source. */
 bool has_sources(const run *whole);
 
+#define NO_FRAMES_NOTE "no Python frames, and so no sources: record with PyTorch's `with_stack=True`"
+#define SOURCE_LINE_NOTE "a source's line is the one on which its function begins: PyTorch records no other"
+
 /* Says how to read the sources or, without any, how to get them. */
 void note_about_sources(table *to, const question *question);
 

@@ -69,7 +69,9 @@ static alignment alignment_of(const table *rows, size_t at)
     const column *one = &rows->columns.at[at];
     if (one->type != COLUMN_TEXT && (one->type != COLUMN_ANY || table_at(rows, 0, at)->type != VALUE_TEXT))
         return ALIGN_RIGHT;
-    return slice_ends(slice_of(one->name), "module") ? ALIGN_PATH : ALIGN_NAME;
+    /* The end of a path or a frame tells most. */
+    return slice_ends(slice_of(one->name), "module") || is_listed("source|library_source", one) ? ALIGN_PATH
+                                                                                                : ALIGN_NAME;
 }
 
 typedef struct {

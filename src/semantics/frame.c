@@ -25,7 +25,8 @@ FIRST_MATCH_RULES(
     /* These start a program, a process or a thread, and so lie around everything in it. */
     {true, NAME_FITS,
      "/runpy.py(*|/<frozen runpy>(*|/threading.py(%): _bootstrap*|/threading.py(%): run|/multiprocessing/spawn.py(*|"
-     "/multiprocessing/process.py(*|/multiprocessing/popen_*|*/torch/multiprocessing/spawn.py(*|"
+     "/multiprocessing/process.py(*|/multiprocessing/popen_*|/multiprocessing/context.py(%): "
+     "_Popen|*/torch/multiprocessing/spawn.py(*|"
      "*/torch/distributed/run.py(*|*/torch/distributed/launch*|*/torch/distributed/elastic/*|*.exe/__main__.py(*",
      "/<frozen runpy>(88): _run_code", "/threading.py(323): wait"},
     /* Code that was made from a string has no file to look at. */

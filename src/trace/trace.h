@@ -31,6 +31,7 @@ typedef enum {
     NEED_GRAPH_RANKS = 1 << 14,  /* A graph for every file, however many there are. */
     NEED_SOURCES = 1 << 20,      /* The source of each event, op and piece of idle time, in the digest. */
     NEED_GEOMETRY = 1 << 21,     /* How each kernel was launched: its grid, its block and what a block takes up. */
+    NEED_SYNCS = 1 << 23,        /* The places at which the host waits for the device. */
     NEED_GRAPH_TIMES = 1 << 24,  /* When each of a graph's nodes was recorded. */
     NEED_WAITS = 1 << 25,        /* The stated waits, without a graph. */
 } need;

@@ -51,9 +51,9 @@ static void check_balance(opl_run *run)
 /* The size picks the question, so that each input costs one or two readings and all questions get their turn. */
 static void ask_something(size_t size)
 {
-    static const char *const views[] = {"summary", "layers",  "ops",    "kernels",  "steps",    "idle",
-                                        "copies",  "metrics", "memory", "calls",    "requests", "collectives",
-                                        "ranks",   "replays", "check",  "findings", "whatif",   "path"};
+    static const char *const views[] = {"summary", "layers",   "ops",    "kernels",  "steps",       "idle",  "copies",
+                                        "metrics", "memory",   "calls",  "requests", "collectives", "ranks", "replays",
+                                        "check",   "findings", "whatif", "path",     "syncs"};
     static const char *const formats[] = {"perfetto", "chrome", "folded", "tvm", "html", "sqlite", "digest"};
     enum { VIEWS = sizeof views / sizeof *views, FORMATS = sizeof formats / sizeof *formats };
     size_t choice = size % (VIEWS + FORMATS + 1);

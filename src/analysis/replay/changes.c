@@ -56,6 +56,7 @@ change speedup_change(const prediction *made, const char *words, table *to)
     bool has_events = selects_any(asked->chosen, made->model, NODE_EVENT);
     if (!has_events && !selects_any(asked->chosen, made->model, NODE_HOST))
         fail_unmatched(asked->chosen, made->model);
+    note_if_frames_are_missing(to, asked->chosen, made->model);
     asked->of_host = !has_events || !made->has_events;
     if (to && !has_events && made->has_events)
         table_note(to, "'%s' selects no device event, so it is the host's time there that was sped up", words);
@@ -83,6 +84,7 @@ static change removal_change(const prediction *made, const char *words, table *t
     bind_selector(chosen, made->run);
     if (!selects_any(chosen, made->model, NODE_EVENT) && !selects_any(chosen, made->model, NODE_HOST))
         fail_unmatched(chosen, made->model);
+    note_if_frames_are_missing(to, chosen, made->model);
     EACH(member, &made->model->members)
         if (selector_needs(chosen) && !member->graph->facts.at->has_detail)
             table_note(to,

@@ -107,6 +107,19 @@ unsigned selector_needs(const selector *chosen)
     return 0;
 }
 
+void note_if_frames_are_missing(table *to, const selector *chosen, const replay *model)
+{
+    bool lacks_frames = false;
+    EACH(member, &model->members)
+        lacks_frames |= !member->graph->facts.at->has_detail;
+    EACH(one, &chosen->terms)
+        if (to && lacks_frames && one->kind == TERM_SOURCE)
+            table_note(to,
+                       "in a digest, 'source:%s' misses the work of the user's other functions that it calls; give the "
+                       "trace itself",
+                       one->glob);
+}
+
 void bind_selector(selector *chosen, const run *whole)
 {
     chosen->names = whole->names;

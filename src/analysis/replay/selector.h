@@ -13,6 +13,9 @@ selector *parse_selector(arena *owner, const char *words);
 /* What the graphs must hold for it beyond PREDICTION_NEEDS. */
 unsigned selector_needs(const selector *chosen);
 
+/* A digest keeps each label's source but not the frames around it, so `source:` picks less there. This says so. */
+void note_if_frames_are_missing(table *to, const selector *chosen, const replay *model);
+
 /* Ties it to the run's names. It comes before the calls below. */
 void bind_selector(selector *chosen, const run *whole);
 
