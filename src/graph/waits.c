@@ -155,6 +155,9 @@ static void find_targets(builder *state, uint32_t lane, const span *call)
     if (kind == CALL_HOST_WAITS_FOR_STREAM) {
         add_target(state, last_to_end_in(state, call, true));
         add_target(state, drained(state, state->lanes.at[lane].last_stream, call->start_ns, call));
+        /* No stream drained, and yet the call was held for long: it went at the pace of the work that did end. */
+        if (!state->targets.count && call->end_ns - call->start_ns > LONGEST_LAG_NS)
+            add_target(state, last_to_end_in(state, call, false));
     } else if (kind == CALL_HOST_WAITS_FOR_EVENT) {
         const stream_entry *recorded = last_record_done(state, call);
         add_target(state, recorded);
@@ -203,6 +206,10 @@ void end_blocked_launch(builder *state, const anchor *at)
     bool is_queue = state->call_blocks[launch] == BLOCKS_FOR_QUEUE;
     add_target(state, is_queue ? last_to_end_in(state, call, false)
                                : last_entry(state, state->event_lanes[at->row], call->start_ns, INT64_MAX));
+    /* The room may have been made by an event whose end, on the device's clock, comes just after the call's. */
+    span with_margin = {.start_ns = call->start_ns, .end_ns = call->end_ns + state->clock_margin_ns};
+    if (is_queue && !state->targets.count)
+        add_target(state, last_to_end_in(state, &with_margin, false));
     wait_for_targets(state, at->lane, call->end_ns, is_queue ? MARK_QUEUE : MARK_SYNC);
     if (is_queue)
         count_stall(state, at->lane, call);

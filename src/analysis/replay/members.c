@@ -145,7 +145,7 @@ static const char *find_stalls(const prediction *made)
         return NULL;
     return arena_printf(made->arena, "%s for %s%s, so the step waits for something that was not recorded",
                         device_ns >= host_ns ? "the device stands idle with work queued"
-                                             : "the host waits for an idle device",
+                                             : "the host waits beyond the device's recorded work",
                         as_duration(MAX(device_ns, host_ns) / (double)stalled).text, made->has_steps ? " a step" : "");
 }
 

@@ -110,7 +110,7 @@ def test_a_wait_that_no_recorded_work_explains(trace, waited_ms, is_refused):
             "gemm", start + 9 * MS + 10 * US, start + 9100 * US, trace.launch(start + 9 * MS, start + 9005 * US)
         )
     if is_refused:
-        assert "the host waits for an idle device for 6.00 ms a step" in refusal(trace)
+        assert "the host waits beyond the device's recorded work for 6.00 ms a step" in refusal(trace)
     else:
         assert sum(row["critical_ns"] for row in rows("path", trace) if row["resource"] == "wait") == about(1.2)
         assert after("--graphs", trace) == about(2.2)
@@ -121,6 +121,22 @@ def test_a_device_that_idles_with_work_queued_is_refused_even_where_the_host_bin
         trace.kernel("first", start + 10 * US, start + 1 * MS, trace.launch(start, start + 5 * US))
         trace.kernel("second", start + 7 * MS, start + 8 * MS, trace.launch(start + 10 * US, start + 15 * US))
     assert "the device stands idle with work queued" in refusal(trace)
+
+
+@pytest.mark.parametrize("waits_in", ["launches", "synchronisation"])
+def test_a_device_that_runs_half_a_step_behind_sets_the_pace(trace, waits_in):
+    for step in range(3):
+        start = step * 100 * MS
+        trace.step(step, start, start + 100 * MS)
+        for at in range(10):
+            begin = start + at * (10 * MS if waits_in == "launches" else 20 * US)
+            call = trace.launch(begin + US, begin + (10 * MS - 9 * US if waits_in == "launches" else 6 * US))
+            trace.kernel(
+                "gemm" if at < 6 else "ncclKernel", start + (5 + at) * 10 * MS, start + (6 + at) * 10 * MS, call
+            )
+        if waits_in == "synchronisation":
+            trace.launch(start + 300 * US, start + 100 * MS - 100 * US, "cudaStreamSynchronize")
+    assert after("--speedup", "kind:comm=1000", trace) == about(60)
 
 
 def test_a_send_on_the_host_that_is_collected_late_holds_nothing_up(tmp_path):
