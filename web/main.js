@@ -1,6 +1,6 @@
 // Puts the page together. The scripts are joined in name order, so nothing runs until all are loaded.
 /* global el, answerSection, findingsSection, icicleSection, stepsSection, waitsSection, curvesSection */
-/* global tablesSection, qualitySection, diffSections, pathSection, changesSection */
+/* global tablesSection, qualitySection, diffSections, pathSection, changesSection, rooflineSection */
 
 function reportSections(data) {
   const curves = data.curves || [];
@@ -10,6 +10,7 @@ function reportSections(data) {
     pathSection(data.tables.path),
     changesSection(data.tables.whatif),
     icicleSection(data),
+    rooflineSection(data.tables.roofline),
     stepsSection(data),
     waitsSection(data),
     curvesSection("metrics", "Metrics", curves.filter((curve) => curve.unit !== "bytes")),

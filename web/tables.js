@@ -64,7 +64,7 @@ function dataTable(table, columns = filledColumns(table.rows)) {
 }
 
 function tablesSection(data) {
-  const order = ["layers", "ops", "kernels", "path", "steps", "idle", "copies", "collectives", "ranks", "memory", "metrics", "summary"];
+  const order = ["layers", "ops", "kernels", "roofline", "path", "steps", "idle", "copies", "collectives", "ranks", "memory", "metrics", "summary"];
   const names = order.filter((name) => rowsOf(data.tables[name]).length > (name === "ranks" ? 1 : 0));
   if (!names.length) return null;
   const holder = el("div");

@@ -73,6 +73,7 @@ static roof_totals judge(const timed_calls *timed, const call_form *form, const 
         .calls = calls, .time_ns = time_ns, .flops = calls * (double)form->flops, .bytes = calls * (double)form->bytes};
     sum.streaming_bytes = form->is_matrix ? 0 : sum.bytes;
     sum.remark_ns[REMARK_ROUGH] = form->is_rough ? time_ns : 0;
+    sum.remark_ns[REMARK_SMALL_GRID] = (double)timed->small_grid_ns;
     double flops_per_ns = peak->flops_per_ns[form->precision];
     roof_bound bound = bound_of(form, flops_per_ns, peak->bytes_per_ns);
     if (bound == BOUND_COUNT)

@@ -16,6 +16,7 @@ typedef enum {
     REMARK_CACHED,          /* They beat the memory's bandwidth, by no more than a cache explains. */
     REMARK_TINY,            /* Their work takes less time than it takes to start a kernel. */
     REMARK_NO_TENSOR_CORES, /* Their kernel's name says so. */
+    REMARK_SMALL_GRID,      /* Their kernels have too few blocks to fill the device. */
     REMARK_COUNT,
 } roof_remark;
 

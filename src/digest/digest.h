@@ -62,6 +62,8 @@ typedef struct {
 
 #define MEASURE_BYTES "bytes"
 #define MEASURE_WAIT "wait_ns"
+#define MEASURE_SMALL_GRID "small_grid_ns"
+#define MEASURE_SMALL_GRID_FILLED "small_grid_filled_ns" /* That time, weighted by the share of processors in use. */
 #define MEASURE_FLOPS "flops"
 #define MEASURE_TENSOR_BYTES "tensor_bytes"
 #define MEASURE_ESTIMATED "estimated_ns" /* the time that those FLOPs took */
@@ -97,6 +99,7 @@ typedef struct {
 typedef struct {
     timed_calls_key key;
     int64_t calls, time_ns;
+    int64_t small_grid_ns; /* The part in kernels that cannot fill the device. It needs NEED_GEOMETRY. */
 } timed_calls;
 
 typedef struct {

@@ -226,6 +226,8 @@ static void reduce_work(reducer *state)
         reduce_syncs(state);
     if (state->needs & NEED_REPLAYS)
         reduce_replays(state);
+    if (state->needs & NEED_GEOMETRY)
+        reduce_grids(state);
     bool has_costs = state->needs & NEED_COSTS && whole->attributes.count > 1;
     if (has_costs || whole->counts.count)
         state->op_cells = NEW_ARRAY(state->arena, uint32_t, whole->spans.count);

@@ -11,7 +11,7 @@ const char *const measure_timed_flops[PRECISION_COUNT] = {"flops8", "flops16", "
 typedef struct {
     uint32_t span, form; /* The form is NONE for a streaming op whose arguments are not known. */
     uint32_t cell;       /* That of its longest event, or the op's own if it has none. */
-    int64_t time_ns, longest_ns;
+    int64_t time_ns, longest_ns, small_grid_ns;
 } costed_call;
 
 typedef struct {
@@ -95,9 +95,11 @@ static void take_op(cost_reducer *costs, uint32_t at)
     }
     if (family == FAMILY_MATRIX && form == NONE)
         return;
-    vec_push(
-        state->arena, &costs->calls,
-        (costed_call){at, form, state->op_cells[at], state->trace->events.count ? 0 : op->end_ns - op->start_ns, 0});
+    vec_push(state->arena, &costs->calls,
+             (costed_call){.span = at,
+                           .form = form,
+                           .cell = state->op_cells[at],
+                           .time_ns = state->trace->events.count ? 0 : op->end_ns - op->start_ns});
     costs->call_plus_one[at] = (uint32_t)costs->calls.count;
 }
 
@@ -117,6 +119,8 @@ static void take_event(cost_reducer *costs, uint32_t at)
     costed_call *call = &costs->calls.at[costs->call_plus_one[op] - 1];
     int64_t time_ns = event->end_ns - event->start_ns;
     call->time_ns = add_capped(call->time_ns, time_ns);
+    if (costs->state->has_small_grid && costs->state->has_small_grid[at])
+        call->small_grid_ns = add_capped(call->small_grid_ns, time_ns);
     if (time_ns > call->longest_ns) {
         call->longest_ns = time_ns;
         call->cell = costs->state->event_cells[at];
@@ -152,6 +156,7 @@ static void keep_timed_calls(cost_reducer *costs)
             continue;
         timed_calls *row = map_row(owner, &rows, &((timed_calls_key){call->cell, call->form}));
         row->calls++;
+        row->small_grid_ns = add_capped(row->small_grid_ns, call->small_grid_ns);
         row->time_ns = add_capped(row->time_ns, call->time_ns);
     }
     digest *out = &costs->state->out->digest;

@@ -17,7 +17,8 @@ typedef struct {
     name_id *kernel_lists;           /* The kernels that each span launched; NULL unless needed. */
     bool *kernels_are_gradient_sync; /* For each span, as in `site`. It comes with `kernel_lists`. */
     uint32_t *event_cells;
-    uint32_t *op_cells; /* The cell of each span; NULL unless ops have counts or shapes. */
+    bool *has_small_grid; /* For each event; NULL unless needed. */
+    uint32_t *op_cells;   /* The cell of each span; NULL unless ops have counts or shapes. */
     MAP(struct known_class {
         struct class_key {
             name_id kernel, op;
@@ -48,6 +49,7 @@ void reduce_replays(reducer *state);
 void reduce_metrics(reducer *state);
 void reduce_memory(reducer *state);
 void reduce_fingerprint(reducer *state);
+void reduce_grids(reducer *state);
 void reduce_costs(reducer *state);
 void reduce_host_activity(reducer *reducing);
 

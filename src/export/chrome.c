@@ -2,10 +2,12 @@
  * layers, and Perfetto shows every slice of it. It is written as the processes are visited, and never held whole. */
 #include <assert.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "export/chrome_layout.h"
 #include "export/exports.h"
 #include "io/rows.h"
+#include "link/geometry.h"
 #include "semantics/device_task.h"
 #include "semantics/host_collective.h"
 #include "semantics/shapes.h"
@@ -37,6 +39,7 @@ typedef struct {
     MAP(struct written_device {
         int32_t id;
         const char *name;
+        device_properties properties;
     }) devices;
 
     /* Of the process in hand: */
@@ -126,6 +129,7 @@ static int32_t device_of(chrome_writer *writer, int32_t own)
     while (map_find(&writer->devices, &id) != NONE)
         id = (int32_t)(((int64_t)id + 1) & INT32_MAX);
     map_row(owner, &writer->devices, &id)->name = arena_printf(owner, "%s", trace_device_name(writer->trace, own));
+    map_row(owner, &writer->devices, &id)->properties = trace_device_properties(writer->trace, own);
     return map_row(owner, &writer->device_ids, &own)->written = id;
 }
 
@@ -280,6 +284,21 @@ static void write_arrow(chrome_writer *writer, const char *category, int64_t id,
     write_arrow_end(writer, "f", category, id, to, to_ns);
 }
 
+static void add_geometry(text *out, launch_geometry geometry)
+{
+    dimensions_text spelled;
+    if (spell_dimensions(&spelled, geometry.grid))
+        text_printf(out, ", \"grid\": [%s]", spelled.text);
+    if (spell_dimensions(&spelled, geometry.block))
+        text_printf(out, ", \"block\": [%s]", spelled.text);
+    if (geometry.registers != UNKNOWN)
+        text_printf(out, ", \"registers per thread\": %" PRId64, geometry.registers);
+    if (geometry.shared_bytes != UNKNOWN)
+        text_printf(out, ", \"shared memory\": %" PRId64, geometry.shared_bytes);
+    if (!isnan(geometry.occupancy))
+        text_printf(out, ", \"est. achieved occupancy %%\": %.0f", 100 * geometry.occupancy);
+}
+
 static void write_device_event(chrome_writer *writer, uint32_t at)
 {
     const device_event *event = &writer->trace->events.at[at];
@@ -302,6 +321,7 @@ static void write_device_event(chrome_writer *writer, uint32_t at)
         text_printf(writer->out, ", \"%s kind\": \"%s\"", event->direction == COPY_D2H ? "dst" : "src",
                     host_memory_names[event->host_memory]);
     add_attributes(writer, event->attributes);
+    add_geometry(writer->out, event_geometry(writer->links, at));
     text_add(writer->out, "}}");
     if (launch != NONE)
         write_arrow(writer, "ac2g", at + 1, launch, place, event->start_ns);
@@ -477,7 +497,9 @@ void export_chrome(export_target *to, const question *question)
         .to = &to->out, .out = &to->out.text, .question = question, .has_several_inputs = to->has_several_inputs};
     text *out = writer.out;
     text_add(out, CHROME_OPENING);
-    question_visit(question, NEED_SHAPES | NEED_FRAMES | NEED_METRICS | NEED_MEMORY | NEED_COLLECTIVES | NEED_WAITS,
+    question_visit(question,
+                   NEED_SHAPES | NEED_FRAMES | NEED_METRICS | NEED_MEMORY | NEED_COLLECTIVES | NEED_WAITS |
+                       NEED_GEOMETRY,
                    write_process, &writer);
     to->has_spans = writer.has_events;
     require_timeline(question, "a timeline export");
@@ -485,6 +507,11 @@ void export_chrome(export_target *to, const question *question)
     EACH(device, &writer.devices) {
         text_printf(out, "%s{\"id\": %d, \"name\": ", device > writer.devices.at ? ", " : "", device->id);
         add_json_string(out, device->name);
+        const device_properties *known = &device->properties;
+        if (known->processors)
+            text_printf(out,
+                        ", \"totalGlobalMem\": %" PRId64 ", \"numSms\": %d, \"computeMajor\": %d, \"computeMinor\": %d",
+                        known->memory_bytes, known->processors, known->capability / 10, known->capability % 10);
         text_add_char(out, '}');
     }
     text_printf(out, "], \"distributedInfo\": {\"rank\": %" PRId64, writer.rank);

@@ -1,6 +1,9 @@
 #include "export/ledger_tables.h"
 
+#include <math.h>
+
 #include "base/text.h"
+#include "link/geometry.h"
 #include "views/views.h"
 
 #define SCHEMA_VERSION "1"
@@ -12,7 +15,8 @@ static const char *const table_columns[TABLE_COUNT] = {
     "rank INTEGER, device INTEGER, stream INTEGER, step INTEGER, name TEXT, kind TEXT, start_ns INTEGER, end_ns "
     "INTEGER, device_ns INTEGER, "
     "exposed_ns INTEGER, module TEXT, phase TEXT, op TEXT, evidence TEXT, direction TEXT, bytes INTEGER, launch_id "
-    "INTEGER, op_id INTEGER, forward_op_id INTEGER, source TEXT, library_source TEXT",
+    "INTEGER, op_id INTEGER, forward_op_id INTEGER, source TEXT, library_source TEXT, "
+    "grid TEXT, block TEXT, registers INTEGER, shared_bytes INTEGER, occupancy REAL",
     "rank INTEGER, device INTEGER, step INTEGER, start_ns INTEGER, end_ns INTEGER, idle_ns INTEGER, cause TEXT, detail "
     "TEXT, module TEXT, phase TEXT",
     "id INTEGER PRIMARY KEY, parent_id INTEGER, rank INTEGER, thread INTEGER, step INTEGER, kind TEXT, name TEXT, "
@@ -75,6 +79,11 @@ static value number(int64_t integer)
     return (value){.type = integer == UNKNOWN ? VALUE_NULL : VALUE_INTEGER, .integer = integer};
 }
 
+static value real(double amount)
+{
+    return (value){.type = isnan(amount) ? VALUE_NULL : VALUE_REAL, .real = amount};
+}
+
 static value words(const char *string)
 {
     return (value){.type = string ? VALUE_TEXT : VALUE_NULL, .text = string};
@@ -103,6 +112,7 @@ static void insert(const filler *state, ledger_table into, const value *values)
         check(state->database,
               values[at].type == VALUE_TEXT ? sqlite3_bind_text(statement, at + 1, values[at].text, -1, SQLITE_STATIC)
               : values[at].type == VALUE_INTEGER ? sqlite3_bind_int64(statement, at + 1, values[at].integer)
+              : values[at].type == VALUE_REAL    ? sqlite3_bind_double(statement, at + 1, values[at].real)
                                                  : sqlite3_bind_null(statement, at + 1));
     check(state->database, sqlite3_step(statement));
     sqlite3_reset(statement);
@@ -115,6 +125,8 @@ static void insert_event(const filler *state, uint32_t at)
     const device_event *event = &linked->trace->events.at[at];
     const event_links *found = &linked->events[at];
     code_source source = event_source(state->ledger->sources, at);
+    launch_geometry geometry = event_geometry(linked, at);
+    dimensions_text grid, block;
     insert(state, TABLE_EVENTS,
            (value[]){number(state->rank),
                      number(event->device),
@@ -136,7 +148,12 @@ static void insert_event(const filler *state, uint32_t at)
                      span_id(state, event_op(linked, at)),
                      span_id(state, event_forward_op(linked, at)),
                      frame_of(state, source.user),
-                     frame_of(state, source.library)});
+                     frame_of(state, source.library),
+                     words(spell_dimensions(&grid, geometry.grid)),
+                     words(spell_dimensions(&block, geometry.block)),
+                     number(geometry.registers),
+                     number(geometry.shared_bytes),
+                     real(geometry.occupancy)});
 }
 
 static void insert_gap(void *context, const gap *found)
@@ -223,7 +240,8 @@ void ledger_database_fill(ledger_database *to, const question *question, unsigne
         question_visit(question,
                        (tables >> TABLE_GAPS & 1 ? NEED_ACTIVITIES | NEED_FRAMES : 0) |
                            (tables >> TABLE_SPANS & 1 ? NEED_SHAPES : 0) |
-                           (tables & (1 << TABLE_EVENTS | 1 << TABLE_SPANS) ? NEED_SOURCES : 0),
+                           (tables & (1 << TABLE_EVENTS | 1 << TABLE_SPANS) ? NEED_SOURCES : 0) |
+                           (tables >> TABLE_EVENTS & 1 ? NEED_GEOMETRY : 0),
                        insert_process, &state);
     require_timeline(question, "SQL");
     insert_totals(&state);

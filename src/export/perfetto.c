@@ -3,11 +3,13 @@
  * up. */
 #include <assert.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "analysis/replay/marks.h"
 #include "export/exports.h"
 #include "export/kept_spans.h"
 #include "export/protobuf.h"
+#include "link/geometry.h"
 #include "views/views.h"
 
 enum { TRACE_PACKET = 1 };
@@ -253,6 +255,21 @@ static void end_stretch(perfetto_writer *writer, device_tracks *device, int64_t 
     device->in_stretch = false;
 }
 
+static void annotate_geometry(perfetto_writer *writer, launch_geometry geometry)
+{
+    dimensions_text spelled;
+    if (spell_dimensions(&spelled, geometry.grid))
+        annotate(writer, "grid", spelled.text);
+    if (spell_dimensions(&spelled, geometry.block))
+        annotate(writer, "block", spelled.text);
+    if (geometry.registers != UNKNOWN)
+        annotate(writer, "registers", as_count((double)geometry.registers).text);
+    if (geometry.shared_bytes != UNKNOWN)
+        annotate(writer, "shared memory", as_bytes((double)geometry.shared_bytes).text);
+    if (!isnan(geometry.occupancy))
+        annotate(writer, "occupancy", as_percent(geometry.occupancy).text);
+}
+
 static void write_devices(perfetto_writer *writer, uint64_t rank_track, device_map *devices)
 {
     const ledger *ledger = writer->ledger;
@@ -288,6 +305,7 @@ static void write_devices(perfetto_writer *writer, uint64_t rank_track, device_m
         annotate(writer, "op", name_text(whole->names, found->op));
         annotate(writer, "module", name_text(whole->names, found->owner.module));
         annotate(writer, "phase", phase_names[found->owner.phase]);
+        annotate_geometry(writer, event_geometry(ledger->links, at));
         if (found->launch != NONE)
             proto_fixed(&writer->event, EVENT_FLOW_END, &(uint64_t){writer->first_flow + at + 1});
         begin_slice(writer, uuid, name_text(whole->names, event->name), event->start_ns);
@@ -410,7 +428,8 @@ void export_perfetto(export_target *to, const question *question)
     /* A path is about whole steps. */
     unsigned path_needs =
         question->chosen.phases || question->chosen.module ? 0 : prediction_needs(question) | NEED_GRAPH_TIMES;
-    question_visit(question, NEED_SHAPES | NEED_METRICS | NEED_MEMORY | path_needs, write_process, &writer);
+    question_visit(question, NEED_SHAPES | NEED_GEOMETRY | NEED_METRICS | NEED_MEMORY | path_needs, write_process,
+                   &writer);
     to->has_spans = writer.has_spans;
     require_timeline(question, "a timeline export");
     if (path_needs)

@@ -131,3 +131,11 @@ slice call_without_version(slice name)
         stem.length--;
     return stem.length < name.length && slice_ends(stem, "_v") ? (slice){stem.at, stem.length - 2} : name;
 }
+
+FIRST_MATCH_RULES(grids_in_threads, {true, NAME_IS, "hipExtModuleLaunchKernel|hipHccModuleLaunchKernel",
+                                     "hipExtModuleLaunchKernel", "hipModuleLaunchKernel"});
+
+bool call_counts_grid_in_threads(slice name)
+{
+    return meaning_of(&grids_in_threads, name);
+}

@@ -44,4 +44,7 @@ static inline bool call_is_host_wait(call_kind kind)
            kind == CALL_HOST_WAITS_FOR_DEVICE;
 }
 
+/* Whether a launch states its grid as a number of threads, where others give blocks. */
+bool call_counts_grid_in_threads(slice name);
+
 #endif

@@ -116,6 +116,9 @@ typedef struct {
      * work out. `module` is a whole path, and `phase` is a word of the `phase` column, such as "backward". */
     name_id module, phase;
 
+    /* Of a kernel or its launch; see link/geometry.h. The first two are lists, and the occupancy is in percent. */
+    name_id grid, block, registers, shared_bytes, occupancy;
+
     /* Of a collective; see semantics/collective.h for the numbers. `bytes` is the whole buffer's. */
     name_id collective, group, members, group_size, bytes, sequence, peer, peer_wait_ns;
     name_id partner; /* The rank at the other end of a send or a receive, as the file gives it. */

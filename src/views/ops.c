@@ -17,7 +17,7 @@ static table *tabulate(const question *question)
     roofline roofs = find_roofline(question, by, false);
     peak_rates peak = find_peak_rates(question);
     count_columns counts = add_count_columns(out, rolled);
-    bool any_shapes = false;
+    bool any_shapes = false, any_rates = false;
     EACH(each, &rolled->groups) {
         put_group_key(out, rolled->run->names, &each->key, by);
         put_integer(out, each->sum.calls);
@@ -33,8 +33,12 @@ static table *tabulate(const question *question)
         put_efficiency(out, rate);
         put_roof(out, &roof, (double)device_or_self_ns(&each->sum));
         put_counts(out, &counts, rolled, each);
+        any_rates |= rate.estimated_ns > 0;
         any_shapes |= each->key.labels.shapes != 0;
     }
+    const char *older = any_rates ? digest_made_without(question, NEED_GEOMETRY) : NULL;
+    if (older)
+        table_note(out, "%s: an older opledger made this digest, so its ops have no roofs", older);
     if (by & BY_SHAPES && !any_shapes)
         table_note(out, "no shapes: record with `record_shapes=True`");
     if (!rolled->sum.calls && rolled->sum.events && rolled->run->digests.at[0]->header.op_hint)

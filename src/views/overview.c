@@ -5,7 +5,7 @@
 
 static const view *const overview[] = {&summary_view, &findings_view, &layers_view, &ops_view,         &kernels_view,
                                        &steps_view,   &idle_view,     &copies_view, &collectives_view, &ranks_view,
-                                       &check_view,   &whatif_view,   &path_view};
+                                       &check_view,   &whatif_view,   &path_view,   &roofline_view};
 
 unsigned overview_needs(const question *question)
 {

@@ -14,6 +14,7 @@ static const char *const remark_words[REMARK_COUNT] = {
     [REMARK_CACHED] = "from cache",
     [REMARK_TINY] = "too little work",
     [REMARK_NO_TENSOR_CORES] = "no tensor cores",
+    [REMARK_SMALL_GRID] = "small grid",
 };
 
 static const char *remark_on(const roof_totals *sum)
@@ -62,7 +63,10 @@ static void add_notes(table *out, const question *question, const roofline *foun
 {
     const roof_totals *sum = &found->sum;
     double past_ns = sum->remark_ns[REMARK_PAST_ROOF];
-    if (!found->rows.count)
+    const char *older = digest_made_without(question, NEED_GEOMETRY);
+    if (older)
+        table_note(out, "%s: an older opledger made this digest, so it has no part in the roofline", older);
+    else if (!found->rows.count)
         table_note(out, "no op here has shapes and a formula: record with `record_shapes=True`, and without graphs");
     else if (sum->bytes <= 0)
         table_note(out,

@@ -239,3 +239,19 @@ def test_real_traces(show, path, part):
     for button in page.locator("#tables .buttons button").all():
         button.click()
         expect(page.locator("#tables tbody tr").first).to_be_visible()
+
+
+def test_the_roofline_puts_each_op_under_its_roof(show, tmp_path):
+    trace = Trace(tmp_path / "shapes.json")
+    trace.header["deviceProperties"] = [{"id": 0, "name": "NVIDIA H100 80GB HBM3"}]
+    for at, m in enumerate((1, 4096)):
+        types = {"Input type": ["c10::BFloat16"] * 2}
+        trace.op("aten::mm", at * MS, at * MS + 90, shapes=[[m, 4096], [4096, 4096]], args=types)
+        trace.kernel("gemm", at * MS + 100, at * MS + 200_100, trace.launch(at * MS + 10, at * MS + 20))
+    section = show("report", trace).locator("#roofline")
+    decode, large = (section.locator(f'i[data-tone="{tone}"]') for tone in ("memory", "arithmetic"))
+    low, high, flat_roof = decode.bounding_box(), large.bounding_box(), section.locator("polyline").last.bounding_box()
+    assert low["x"] < high["x"] and low["y"] > high["y"]
+    assert high["y"] + high["height"] / 2 > flat_roof["y"]
+    large.hover()
+    expect(section.locator(".readout")).to_contain_text("M=4096 N=4096 K=4096: 200 us at 687 TFLOP/s, 69% of its")

@@ -2,10 +2,15 @@
  * shares a correlation id with the call that launched it. */
 #include <inttypes.h>
 
+#include "base/number.h"
 #include "read/nsys/export.h"
+#include "semantics/collective.h"
 
 #define SHARED_COLUMNS "start,end,globalPid,deviceId,streamId,correlationId,"
-enum { FIRST_OWN = 6, MEMORY_PAGEABLE = 0, MEMORY_PINNED = 1 };
+#define KERNEL_COLUMNS SHARED_COLUMNS "demangledName,shortName"
+#define GEOMETRY_COLUMNS                                                                                               \
+    ",gridX,gridY,gridZ,blockX,blockY,blockZ,registersPerThread,staticSharedMemory,dynamicSharedMemory"
+enum { FIRST_OWN = 6, FIRST_OF_GEOMETRY = 8, MEMORY_PAGEABLE = 0, MEMORY_PINNED = 1 };
 
 int32_t nsys_physical_gpu(nsys_export *file, trace *process, int64_t cuda_device)
 {
@@ -25,6 +30,8 @@ int32_t nsys_physical_gpu(nsys_export *file, trace *process, int64_t cuda_device
     if (map_find(&process->devices, &device) == NONE) {
         uint32_t described = map_find(&file->gpus, &gpu);
         trace_name_device(process, device, slice_of(described == NONE ? "" : file->gpus.at[described].name));
+        if (described != NONE)
+            trace_describe_device(process, device, file->gpus.at[described].properties);
     }
     return device;
 }
@@ -49,6 +56,24 @@ static void add_event(nsys_export *file, trace *process, database_row row, devic
     trace_add_event(process, added);
 }
 
+static name_id dimensions_at(nsys_export *file, trace *process, database_row row, int first)
+{
+    file->scratch.count = 0;
+    text_printf(&file->scratch, "[%" PRId64 ",%" PRId64 ",%" PRId64 "]", row_integer(row, first, 0),
+                row_integer(row, first + 1, 0), row_integer(row, first + 2, 0));
+    return names_add(process->names, text_slice(&file->scratch));
+}
+
+static uint32_t geometry_at(nsys_export *file, trace *process, database_row row, int first)
+{
+    attributes set = {.grid = dimensions_at(file, process, row, first)};
+    set.block = dimensions_at(file, process, row, first + 3);
+    set.registers = number_as_name(process, row_integer(row, first + 6, -1));
+    set.shared_bytes =
+        number_as_name(process, add_capped(row_integer(row, first + 7, -1), row_integer(row, first + 8, 0)));
+    return trace_attributes(process, &set);
+}
+
 static void take_kernel(void *context, database_row row)
 {
     nsys_export *file = context;
@@ -56,6 +81,8 @@ static void take_kernel(void *context, database_row row)
     device_event kernel = event_between(0, 0);
     kernel.name = string_name_at(file->strings, process, row,
                                  row_integer(row, FIRST_OWN, UNKNOWN) == UNKNOWN ? FIRST_OWN + 1 : FIRST_OWN);
+    if (file->job->needs & NEED_GEOMETRY)
+        kernel.attributes = geometry_at(file, process, row, FIRST_OF_GEOMETRY);
     add_event(file, process, row, kernel);
 }
 
@@ -95,7 +122,8 @@ static void take_graph(void *context, database_row row)
 
 void nsys_read_device_work(nsys_export *file)
 {
-    database_scan(file->database, "CUPTI_ACTIVITY_KIND_KERNEL", SHARED_COLUMNS "demangledName,shortName", take_kernel,
+    database_scan(file->database, "CUPTI_ACTIVITY_KIND_KERNEL",
+                  file->job->needs & NEED_GEOMETRY ? KERNEL_COLUMNS GEOMETRY_COLUMNS : KERNEL_COLUMNS, take_kernel,
                   file);
     database_scan(file->database, "CUPTI_ACTIVITY_KIND_MEMCPY", SHARED_COLUMNS "bytes,copyKind,srcKind,dstKind",
                   take_copy, file);

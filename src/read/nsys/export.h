@@ -26,6 +26,7 @@ typedef struct {
     MAP(struct nsys_gpu {
         int64_t id, cuda_device;
         const char *name;
+        device_properties properties;
     }) gpus;
     MAP(struct cuda_device {
         cuda_device_key key;

@@ -52,7 +52,10 @@ static void take_gpu(void *context, database_row row)
     int64_t id = row_integer(row, 0, 0);
     slice name = row_text(row, 2);
     const char *copy = arena_copy(file->job->arena, name.at, name.length);
-    *map_row(file->job->arena, &file->gpus, &id) = (struct nsys_gpu){id, row_integer(row, 1, UNKNOWN), copy};
+    *map_row(file->job->arena, &file->gpus, &id) =
+        (struct nsys_gpu){id, row_integer(row, 1, UNKNOWN), copy,
+                          device_properties_of(row_integer(row, 3, 0), row_integer(row, 4, 0), row_integer(row, 5, 0),
+                                               row_integer(row, 6, 0))};
 }
 
 static void take_cuda_device(void *context, database_row row)
@@ -75,7 +78,8 @@ void nsys_read_tables(reading *job, database *tables)
                         .database = tables,
                         .strings = load_string_ids(job->arena, tables, "StringIds"),
                         .scratch = {.arena = job->arena}};
-    database_scan(tables, "TARGET_INFO_GPU", "id,cuDevice,name", take_gpu, &file);
+    database_scan(tables, "TARGET_INFO_GPU", "id,cuDevice,name,totalMemory,smCount,computeMajor,computeMinor", take_gpu,
+                  &file);
     database_scan(tables, "TARGET_INFO_CUDA_DEVICE", "pid,cudaId,gpuId", take_cuda_device, &file);
     nsys_read_calls(&file);
     nsys_read_device_work(&file);

@@ -79,3 +79,14 @@ uint32_t collective_attributes(event_batch *batch, const json_record *record, ui
     set.bytes = bytes > 0 ? number_as_name(rows, bytes) : 0;
     return trace_attributes(rows, &set);
 }
+
+uint32_t geometry_attributes(event_batch *batch, const json_record *record, uint32_t base)
+{
+    attributes set = batch->set.trace->attributes.at[base];
+    set.grid = field_name(batch, record, ARG_GRID);
+    set.block = field_name(batch, record, ARG_BLOCK);
+    set.registers = field_name(batch, record, ARG_REGISTERS);
+    set.shared_bytes = field_name(batch, record, ARG_SHARED_BYTES);
+    set.occupancy = field_name(batch, record, ARG_OCCUPANCY);
+    return trace_attributes(batch->set.trace, &set);
+}

@@ -86,6 +86,7 @@ uint32_t argument_attributes(event_batch *batch, const json_record *record);
 
 /* A row of attributes with those of `base`, and what the record says of a collective. */
 uint32_t collective_attributes(event_batch *batch, const json_record *record, uint32_t base);
+uint32_t geometry_attributes(event_batch *batch, const json_record *record, uint32_t base);
 
 void add_counters(event_batch *batch, const json_record *record);
 

@@ -68,6 +68,8 @@ void add_host_span(event_batch *batch, const json_record *record, span_kind kind
         describe_op(batch, record, &added);
     else if (kind == SPAN_FRAME)
         describe_frame(batch, &added);
+    else if (kind == SPAN_CALL && rows->needs & NEED_GEOMETRY && record_has(record, ARG_GRID))
+        added.attributes = geometry_attributes(batch, record, 0);
     if (rows->needs & NEED_COLLECTIVES) {
         /* In older traces only the range nccl:all_reduce tells the size of a collective. */
         if (kind == SPAN_RANGE && record_has(record, ARG_DIMS))
