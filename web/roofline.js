@@ -26,7 +26,7 @@ function roofDot(row) {
 
 // The memory's slope rises to each arithmetic peak. With no peak it goes on, and with no bandwidth there is no slope.
 function roofLines(table, x, y) {
-  const slope = table.headline.peak_gbps / 1000, peaks = rowsOf(table.details.peaks);
+  const slope = table.headline.peak_gbps / 1000, peaks = table.details.peaks;
   const line = (...corners) => el("polyline", { points: corners.map(([at, rate]) => `${x.place(at)},${100 - y.place(rate)}`).join(" ") });
   const end = peaks.length ? largest(peaks.map((peak) => peak.peak_tflops)) / slope : x.most;
   return [
@@ -38,7 +38,7 @@ function roofLines(table, x, y) {
 function rooflineSection(table) {
   const dots = rowsOf(table).filter((row) => row.gb_per_s > 0).slice(0, MOST_DOTS).map(roofDot);
   if (!dots.length) return null;
-  const peaks = rowsOf(table.details.peaks), gbps = table.headline.peak_gbps;
+  const peaks = table.details.peaks, gbps = table.headline.peak_gbps;
   const rates = peaks.map((peak) => peak.peak_tflops), ridges = gbps ? rates.map((rate) => (1000 * rate) / gbps) : [];
   const x = logAxis([...dots.map((dot) => dot.intensity), ...ridges]), y = logAxis([...dots.map((dot) => dot.tflops), ...rates]);
   const at = (node, left, bottom) => styled(node, { left: `${left}%`, bottom: `${bottom}%` });
