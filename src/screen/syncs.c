@@ -49,28 +49,29 @@ static void draw_places(screen *to, const table *rows, double steps)
                     plural((double)(count - shown)));
 }
 
-void screen_syncs(screen *to, const table *all)
+void screen_syncs(screen *to, const table *rows)
 {
-    const table *rows = table_detail(all, IN_STEPS) ? table_detail(all, IN_STEPS) : all;
-    draw_basis_title(to, all, "Where the host waits for the device");
-    /* A host waits once for all its rank's devices. */
-    double steps = headline_real(all, "samples") * headline_real(all, "ranks") / MAX(headline_real(all, "devices"), 1);
-    if (table_rows(rows))
-        draw_places(to, rows, MAX(steps, 1));
+    const table *shown = table_detail(rows, IN_STEPS) ? table_detail(rows, IN_STEPS) : rows;
+    draw_basis_title(to, rows, "Where the host waits for the device");
+    /* A host waits once for rows its rank's devices. */
+    double steps =
+        headline_real(rows, "samples") * headline_real(rows, "ranks") / MAX(headline_real(rows, "devices"), 1);
+    if (table_rows(shown))
+        draw_places(to, shown, MAX(steps, 1));
     else
         screen_line(to, STYLE_PLAIN, "Nowhere: no synchronisation, blocking copy or free was recorded%s.",
-                    rows == all ? "" : " within steps");
-    long long outside = headline_integer(all, "syncs_outside_steps");
+                    shown == rows ? "" : " within steps");
+    long long outside = headline_integer(rows, "syncs_outside_steps");
     if (outside)
         screen_line(to, STYLE_PLAIN, "Outside steps: %lld more, not counted above.", outside);
-    if (table_rows(rows))
-        draw_real_step_line(to, all);
-    if (table_rows(rows) && headline_has(all, "joint_saving_ns"))
+    if (table_rows(shown))
+        draw_real_step_line(to, rows);
+    if (table_rows(shown) && headline_has(rows, "joint_saving_ns"))
         screen_paragraph(to, STYLE_PLAIN, 2,
                          "Without any of these waits it would be %s shorter (%s to %s). A wait is not its own price: "
                          "the device works meanwhile, and the next sync may wait in its place.",
-                         as_duration(headline_real(all, "joint_saving_ns")).text,
-                         as_duration(headline_real(all, "joint_low_ns")).text,
-                         as_duration(headline_real(all, "joint_high_ns")).text);
+                         as_duration(headline_real(rows, "joint_saving_ns")).text,
+                         as_duration(headline_real(rows, "joint_low_ns")).text,
+                         as_duration(headline_real(rows, "joint_high_ns")).text);
     screen_next(to, "idle --by source", "for where the host was while the device stood idle");
 }
