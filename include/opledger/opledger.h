@@ -79,6 +79,7 @@ typedef struct {
     const char *step_time;       /* the real step as you measured it, such as "51ms" */
     const char *const *speedups; /* for "whatif", such as "class:matrix product=2" */
     const char *const *removals; /* for "whatif", such as "phase:recompute" */
+    const char *const *fixes;    /* for "whatif": findings, such as "unfused_optimizer" */
     int graphs;                  /* for "whatif": a step's launches become one */
     int critical;                /* "layers" and "kernels" add critical_ns and slack_ns */
 

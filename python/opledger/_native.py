@@ -51,6 +51,7 @@ class Query(ctypes.Structure):
         ("step_time", c_char_p),
         ("speedups", ctypes.POINTER(c_char_p)),
         ("removals", ctypes.POINTER(c_char_p)),
+        ("fixes", ctypes.POINTER(c_char_p)),
         ("graphs", c_int),
         ("critical", c_int),
         ("peak_gbps", c_double),

@@ -41,6 +41,7 @@ class Question(TypedDict, total=False):
     critical: bool
     speedup: str | Iterable[str] | Mapping[str, float] | None
     remove: str | Iterable[str] | None
+    fix: str | Iterable[str] | None
     graphs: bool
 
 
@@ -114,6 +115,7 @@ def query(question: Question, screen_arguments: str | None) -> _native.Query:
         step_time=encode(step_time),
         speedups=_repeated(question.get("speedup")),
         removals=_repeated(question.get("remove")),
+        fixes=_repeated(question.get("fix")),
         graphs=bool(question.get("graphs")),
         critical=bool(question.get("critical")),
     )

@@ -88,7 +88,7 @@ class Questions(abc.ABC):
         return self.ask("roofline", **question)
 
     def whatif(self, **question: Unpack[Question]) -> Table:
-        """The real step, and what `speedup`, `remove` and `graphs` would make of it; with none, the best changes."""
+        """The real step, and what `speedup`, `remove`, `graphs` and `fix` make of it; with none, the best changes."""
         return self.ask("whatif", **question)
 
     def syncs(self, **question: Unpack[Question]) -> Table:

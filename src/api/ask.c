@@ -30,7 +30,8 @@ static void show_view(question_call *call)
     if (call->query.critical && (call->query.raw || !entry->view->takes_critical))
         fail(FAIL_USAGE, "%s%s has no --critical; `opledger %s --help` lists its options", name,
              call->query.raw ? " --raw" : "", name);
-    if ((call->query.speedups || call->query.removals || call->query.graphs) && !entry->view->takes_changes)
+    if ((call->query.speedups || call->query.removals || call->query.fixes || call->query.graphs) &&
+        !entry->view->takes_changes)
         fail(FAIL_USAGE, "%s takes no changes; `opledger whatif` does", name);
     call->question.by = parse_grouping(&call->scratch, call->query.by, entry->view->groupings);
     call->answer->rows = answer_view(entry->view, &call->question);

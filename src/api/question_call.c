@@ -43,6 +43,7 @@ static void answer_call(void *context)
                                   .shows_critical = query->critical,
                                   .speedups = query->speedups,
                                   .removals = query->removals,
+                                  .fixes = query->fixes,
                                   .uses_graphs = query->graphs,
                                   .limit = query->limit ? query->limit : SIZE_MAX};
     question->chosen.ranks = parse_number_set(&call->scratch, "--rank", query->ranks);

@@ -36,7 +36,10 @@ static int take_option(invocation *call, int argc, char **argv, int *at)
     if (option_infos[id].value && !attached && *at + 1 == argc)
         return complain(EXIT_USAGE, "%s needs a value: %s", argument, option_infos[id].help);
     call->options[id] = !option_infos[id].value ? "" : attached ? attached : argv[++*at];
-    repeated_option *values = id == OPTION_SPEEDUP ? &call->speedups : id == OPTION_REMOVE ? &call->removals : NULL;
+    repeated_option *values = id == OPTION_SPEEDUP  ? &call->speedups
+                              : id == OPTION_REMOVE ? &call->removals
+                              : id == OPTION_FIX    ? &call->fixes
+                                                    : NULL;
     if (values && values->count == MOST_REPEATS)
         return complain(EXIT_USAGE, "--%s can be given %d times at most; a glob picks many at once",
                         option_infos[id].name, MOST_REPEATS);

@@ -25,6 +25,7 @@ typedef enum {
     OPTION_SPEEDUP,
     OPTION_REMOVE,
     OPTION_GRAPHS,
+    OPTION_FIX,
     OPTION_STEP_TIME,
     OPTION_FAIL_ABOVE,
     OPTION_FAIL_UNSURE,
@@ -107,7 +108,7 @@ struct invocation {
     const command *command;
     bool command_was_named;
     const char *options[OPTION_COUNT]; /* NULL if absent; "" for a switch */
-    repeated_option speedups, removals;
+    repeated_option speedups, removals, fixes;
     const char *const *operands;
     size_t operand_count;
 };

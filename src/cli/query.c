@@ -101,6 +101,7 @@ int build_query(opl_query *out, const invocation *call)
                        .step_time = options[OPTION_STEP_TIME],
                        .speedups = call->speedups.count ? call->speedups.at : NULL,
                        .removals = call->removals.count ? call->removals.at : NULL,
+                       .fixes = call->fixes.count ? call->fixes.at : NULL,
                        .graphs = options[OPTION_GRAPHS] != NULL,
                        .critical = options[OPTION_CRITICAL] != NULL};
     int status = option_real(call, OPTION_PEAK_TFLOPS, false, &out->peak_tflops);

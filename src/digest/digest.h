@@ -11,9 +11,6 @@
 #include "ledger/gaps.h"
 #include "semantics/cost.h"
 
-/* Below this, a host gap is the ordinary work between two launches. */
-enum { SHORT_GAP_NS = 500000 };
-
 /* A graph is far larger than the rest of a digest. Without NEED_GRAPH_RANKS only this many of a run's files get one,
  * which is plenty for a typical step. */
 enum { USUAL_GRAPHS = 64 };

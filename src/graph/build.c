@@ -197,6 +197,7 @@ graph build_graph(const ledger *ledger, arena *owner, unsigned needs)
     measure_lags(&state);
     anchor_events(&state);
     plan_steps(&state, main_thread, needs & NEED_GRAPH_STEPS);
+    find_patterns(&state);
     anchor_handovers(&state);
     anchor_calls(&state);
     anchor_host_collectives(&state);

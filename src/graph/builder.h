@@ -130,6 +130,8 @@ typedef struct {
     MAP(graph_lane) lane_keys;
     VEC(lane_state) lanes;
     VEC(anchor) anchors;
+    uint8_t *event_patterns, *span_patterns; /* A span has those of the spans around it too. */
+    uint32_t *name_traits;
     u32_vec latest_nodes; /* For each label of host time: its latest node plus one, or 0. */
 
     uint8_t *name_kinds;    /* For each name; see span_is_host_collective(). */
@@ -211,6 +213,9 @@ uint32_t find_main_thread(const builder *state);
 /* Follows anchor_events(). */
 void plan_steps(builder *state, uint32_t main_thread, bool takes_all);
 
+/* patterns.c: it follows plan_steps(). */
+void find_patterns(builder *state);
+
 /* calibration.c */
 void measure_host(builder *state);
 void measure_lags(builder *state);
@@ -224,6 +229,8 @@ void advance(builder *state, uint32_t lane, int64_t to_ns, const node_label *lau
 
 /* Passes over time that the thread spent waiting. */
 void skip(builder *state, uint32_t lane, int64_t to_ns);
+
+uint32_t outermost_op(const links *linked, uint32_t span_at);
 
 /* The chain of the op that is, or is around, a span. */
 uint32_t chain_of_ops(builder *state, uint32_t span_at);

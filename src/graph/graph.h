@@ -29,8 +29,21 @@ typedef enum {
     MARK_QUEUE =
         1 << 5, /* The wait is for room in the driver's queue of launches, not one that the program asked for. */
     MARK_BETWEEN = 1 << 6, /* This host time lies between its step's first launch and its last. */
-    MARK_SYNC = 1 << 10,   /* The wait is one of ledger/syncs.h. Its label has the call's `ops` even without detail. */
+    MARK_SYNC = 1 << 7,    /* The wait is one of ledger/syncs.h. Its label has the call's `ops` even without detail. */
+    MARK_LONG = 1 << 8,    /* This host time is part of a long stretch without any launch or wait. */
 } node_mark;
+
+/* What a node is part of, where its names alone do not tell; see patterns.c. */
+typedef enum {
+    PATTERN_ATTENTION = 1 << 0,  /* Attention that writes its scores out: two products, and all between them. */
+    PATTERN_ODD_SIZE = 1 << 1,   /* A product with a size that tensor cores cannot load whole. */
+    PATTERN_RECOMPUTED = 1 << 2, /* Forward work inside a backward node. */
+    PATTERN_BUFFER_BROADCAST = 1 << 3,
+    PATTERN_FIRST_USE = 1 << 4, /* A first launch or call that takes far longer than those after it. */
+} node_pattern;
+
+/* Below this, host time between two launches is their ordinary work. */
+enum { SHORT_GAP_NS = 500000 };
 
 /* What nodes have in common, and all that a change can select them by. */
 typedef struct {
@@ -42,7 +55,7 @@ typedef struct {
     uint32_t lane;
     uint32_t host_lane; /* Of an event: the lane that launches it. */
     uint8_t role, phase, kind, work_class, activity;
-    uint8_t unused;
+    uint8_t patterns;
     uint16_t marks;
     name_id library_source;  /* Of an event or a wait; see `code_source`. Host time has none, to keep its nodes few. */
     uint32_t forward_frames; /* Of backward work: the frames around its forward op, like `frames`. */
@@ -122,7 +135,7 @@ typedef struct {
     bool has_detail;      /* All labels have their `ops` and `frames`. */
     bool has_events;      /* It has device events; without them the ops themselves are the work. */
     uint32_t later_steps; /* Those that the capture has beyond the graph's last. */
-    uint32_t unused;
+    uint32_t odd_size;    /* Of the longest product with PATTERN_ODD_SIZE, or 0. */
 } graph_facts;
 
 typedef struct {

@@ -166,7 +166,7 @@ static int64_t pass_edges(builder *state, thread_walk *walk)
     return MIN(MIN(span_edge_ns, frame_edge_ns), walk->activity_until_ns);
 }
 
-static uint32_t outermost_op(const links *linked, uint32_t span_at)
+uint32_t outermost_op(const links *linked, uint32_t span_at)
 {
     uint32_t op = span_op(linked, span_at);
     while (op != NONE && linked->op[op] != NONE)
@@ -183,6 +183,7 @@ static void take_launch(const builder *state, node_label *label, const node_labe
     label->kind = launch->kind;
     label->work_class = launch->work_class;
     label->marks |= launch->marks | MARK_LAUNCHES;
+    label->patterns |= launch->patterns;
 }
 
 /* The marks that host time gets from where it lies in its step. */
@@ -222,6 +223,7 @@ static void describe_now(builder *state, uint32_t lane, node_label *label)
                           .role = NODE_HOST,
                           .phase = owner.phase,
                           .activity = (uint8_t)walk->activity,
+                          .patterns = open ? state->span_patterns[open->span] : 0,
                           .marks = marks_by_place(state, lane, walk->now_ns) |
                                    (walk->activity == ACTIVITY_PROFILER ? MARK_PROFILER : 0)};
     uint32_t op = open && !state->facts.has_events ? outermost_op(state->links, open->span) : NONE;
@@ -305,6 +307,7 @@ void advance(builder *state, uint32_t lane, int64_t to_ns, const node_label *lau
     }
     double most_kept_ns = MOST_DEBT_IN_OPS * MAX(state->costs.op_ns, state->costs.call_ns);
     host_stretch pending = {0};
+    uint16_t length_mark = to_ns - walk->now_ns >= SHORT_GAP_NS ? MARK_LONG : 0;
     size_t first_node = state->out.nodes.count;
     int64_t from_ns = walk->now_ns;
     while (walk->now_ns < to_ns) {
@@ -315,6 +318,7 @@ void advance(builder *state, uint32_t lane, int64_t to_ns, const node_label *lau
             take_launch(state, &label, launch);
         else if (walk->now_ns < walk->last_launch_until_ns)
             take_launch(state, &label, &walk->last_launch);
+        label.marks |= length_mark;
         if (memcmp(&label, &pending.label, sizeof label) != 0) {
             flush_stretch(state, &pending, walk->now_ns, first_node);
             pending = (host_stretch){.label = label};

@@ -274,6 +274,9 @@ static node_label describe_event(builder *state, const anchor *at)
                         .role = NODE_EVENT,
                         .phase = found->owner.phase,
                         .kind = event->kind,
+                        .patterns =
+                            state->event_patterns[at->row] |
+                            (found->launch == NONE ? 0 : state->span_patterns[found->launch] & ~PATTERN_FIRST_USE),
                         .work_class = class_of_work(state, event->kind, event->name, found->op),
                         .marks = (found->launch == NONE ? MARK_UNLINKED : 0) |
                                  (is_replayed(state->links, at->row) ? MARK_REPLAYED : 0) |

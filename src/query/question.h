@@ -39,7 +39,7 @@ typedef struct question {
     int64_t step_time_ns; /* The real step as the user measured it, or 0. */
 
     /* The changes to predict. Each list ends with NULL, or is NULL. */
-    const char *const *speedups, *const *removals;
+    const char *const *speedups, *const *removals, *const *fixes;
     bool uses_graphs;
 
     size_t limit; /* The most rows to give; SIZE_MAX for all. */

@@ -69,7 +69,10 @@ void draw_real_step_line(screen *to, const table *rows);
 /* The whole screen of a view that was asked for --critical. */
 void draw_critical(screen *to, const table *rows, const char *subject, const char *hidden);
 
-/* One row of a table of findings, in full or cut to one line. */
-void draw_finding(screen *to, const table *findings, size_t row, bool has_steps, bool in_full);
+/* One row of a table of findings, in full or cut to one line. `whole` has explain_findings()'s additions. */
+void draw_finding(screen *to, const table *whole, const table *findings, size_t row, bool in_full);
+
+/* "All three together: 109 ms to 41.0 ms", if the headline has that. */
+void draw_joint_saving(screen *to, const table *whole, const table *findings);
 
 #endif

@@ -85,17 +85,21 @@ static screen blank_like(const screen *model)
 }
 
 /* As many in full as the lines allow, and the rest on one line each. */
-static void draw_findings(screen *to, const table *findings, bool has_steps, size_t lines)
+static void draw_findings(screen *to, const table *rows, size_t lines)
 {
+    const table *findings = table_detail(rows, "findings");
+    lines -= lines && headline_has(rows, "joint_after_ns");
     size_t count = MIN(MIN(table_rows(findings), MOST_FINDINGS), lines);
     bool in_full = true;
     for (size_t at = 0; at < count; at++) {
         screen trial = blank_like(to);
-        draw_finding(&trial, findings, at, has_steps, true);
+        draw_finding(&trial, rows, findings, at, true);
         in_full &= screen_lines(&trial) + (count - at - 1) <= lines;
-        draw_finding(to, findings, at, has_steps, in_full);
+        draw_finding(to, rows, findings, at, in_full);
         lines -= in_full ? screen_lines(&trial) : 1;
     }
+    if (count >= (size_t)headline_integer(rows, "joint_findings"))
+        draw_joint_saving(to, rows, findings);
 }
 
 static size_t lines_left(size_t used)
@@ -136,8 +140,7 @@ void screen_summary(screen *to, const table *rows)
 
     /* Two lists with a heading each, and a blank line before the facts. */
     size_t fixed = screen_lines(&facts) + screen_lines(&ending) + 3;
-    draw_findings(to, table_detail(rows, "findings"), headline_integer(rows, "has_steps"),
-                  lines_left(screen_lines(to) + fixed + 2 * FEWEST_TOP_ROWS));
+    draw_findings(to, rows, lines_left(screen_lines(to) + fixed + 2 * FEWEST_TOP_ROWS));
     size_t spare = lines_left(screen_lines(to) + fixed), gaps = spare >= 2 * (FEWEST_TOP_ROWS + 1) + 3 ? 1 : 0;
     size_t each_list = (spare - 3 * gaps) / 2;
     screen_blank(to);

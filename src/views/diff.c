@@ -116,7 +116,7 @@ static void add_findings(table *to, const comparison *found)
         put_text(out, latest->title);
         put_text(out, !pair->sides[OLD] ? "new" : !pair->sides[NEW] ? "gone" : "remains");
         for (int side = 0; side < SIDES; side++)
-            put_known(out, pair->sides[side] ? round_capped(pair->sides[side]->saving_ns) : UNKNOWN);
+            put_known(out, pair->sides[side] ? round_capped(pair->sides[side]->saved.saving_ns) : UNKNOWN);
     }
 }
 

@@ -4,7 +4,6 @@
 
 #include "analysis/tree.h"
 #include "base/text.h"
-#include "views/replay.h"
 #include "views/views.h"
 
 enum { TOP_ROWS = 5 };
@@ -152,9 +151,8 @@ void explain_summary(table *to, const question *question, const diagnosis *found
     /* The diagnosis is about whole steps, and the figures are about what is chosen in them. */
     step_basis basis = question->chosen.module || question->chosen.phases ? find_step_basis(question) : found->basis;
     bool is_untimed = is_all_untimed(question_run(question, 0), &question->chosen);
-    headline_add_text(to, "verdict", found->verdict);
+    explain_findings(to, found);
     explain_basis(to, &basis);
-    explain_prediction(to, found->real);
     headline_add_integer(to, "untimed_ns", COLUMN_NS,
                          is_untimed ? MAX(stated_total_ns(&basis.in_steps, NULL), basis.median_ns) : UNKNOWN);
     add_coverage(to, question, &basis);

@@ -19,6 +19,9 @@ void add_run_notes(table *to, const question *question);
 /* The columns and rows of `findings`. */
 void put_findings(table *out, const diagnosis *found);
 
+/* Adds the verdict, the real step, the first findings' joint effect, and the detail `sources`. */
+void explain_findings(table *to, const diagnosis *found);
+
 /* Adds the headline and details of the first screen. */
 void explain_summary(table *to, const question *question, const diagnosis *found);
 

@@ -61,17 +61,22 @@ static void put_candidates(table *out, const prediction *made)
 
 static unsigned further_needs(const question *question)
 {
-    return whole_replay_needs(question) | needs_of_changes(question);
+    return whole_replay_needs(question) | needs_of_changes(question) | (question->fixes ? DIAGNOSIS_NEEDS : 0);
 }
 
 static table *tabulate(const question *question)
 {
-    const prediction *made = predict_step(question, further_needs(question));
+    const diagnosis *found = question->fixes ? diagnose_with(question, further_needs(question)) : NULL;
+    const prediction *made = found ? found->real : predict_step(question, further_needs(question));
     table *out = table_new(question->answer, "whatif");
     TABLE_COLUMNS(out, {"change", COLUMN_TEXT}, {"traced_ns", COLUMN_NS}, {"replayed_ns", COLUMN_NS},
                   {"before_ns", COLUMN_NS}, {"after_ns", COLUMN_NS}, {"saving_ns", COLUMN_NS}, {"low_ns", COLUMN_NS},
                   {"high_ns", COLUMN_NS}, {"bound_by", COLUMN_TEXT});
     change_list changes = made->model ? asked_changes(question, made, out) : (change_list){0};
+    for (const char *const *code = question->fixes; code && *code; code++) {
+        change fix = fix_of_finding(found, *code, out);
+        vec_push(made->arena, &changes, fix);
+    }
     outcome asked = try_changes(made, changes.at, changes.count);
     put_outcome(out, made, &asked);
     if (!changes.count && !made->refusal)

@@ -26,8 +26,8 @@ static const finding *finding_with_code(const diagnosis *in, const char *code)
 
 static double saving_change_ns(const finding_pair *pair)
 {
-    return fabs((pair->sides[NEW] ? pair->sides[NEW]->saving_ns : 0) -
-                (pair->sides[OLD] ? pair->sides[OLD]->saving_ns : 0));
+    return fabs((pair->sides[NEW] ? pair->sides[NEW]->saved.saving_ns : 0) -
+                (pair->sides[OLD] ? pair->sides[OLD]->saved.saving_ns : 0));
 }
 
 static int compare_pairs(const void *a, const void *b, const void *context)

@@ -1,87 +1,154 @@
-/* Findings about work on the device. Saving it helps only until the host is the limit, which caps each of them. */
+/* Findings about device work other than products and copies: work that is done twice, in the wrong layout, one
+ * parameter at a time, or in more passes over memory than it needs. */
 #include <math.h>
 
 #include "analysis/findings/diagnosis.h"
+#include "analysis/replay/changes.h"
 #include "analysis/tree.h"
 
-/* Fusing is worth telling from this share of the step and this many kernels, if they are small on average. */
+/* Fusing is worth telling from this share of the step and this many kernels. */
 #define FUSABLE_SHARE 0.2
-enum { FEWEST_FUSABLE = 10, LARGEST_FUSABLE_NS = 200000 };
+enum { FEWEST_FUSABLE = 10 };
 
-/* A guess: fusing, pinning or tensor cores each remove about half of the time that they concern. */
-#define TYPICAL_GAIN 0.5
+/* An optimizer that takes all parameters together launches a few kernels for a step count or a norm, and no more. */
+enum { FEWEST_PARAMETER_KERNELS = 16 };
 
-static bool is_fusable(kernel_class work_class)
+/* Libraries convert a first or last layer whatever the model's layout, which takes less than this share of the work. */
+#define LEAST_CONVERSION_SHARE 0.02
+
+static bool fix_recompute(const work_item *item, const void *context, outlook assumed, label_change *effect)
 {
-    return work_class == CLASS_ELEMENTWISE || work_class == CLASS_REDUCTION;
+    (void)context, (void)assumed;
+    if (item->label->phase != PHASE_RECOMPUTE && !(item->label->patterns & PATTERN_RECOMPUTED))
+        return false;
+    remove_work(item->label, effect);
+    return true;
 }
 
-/* "; Attention has 8.0 ms and RMSNorm 7.4 ms" */
-static const char *most_fusable(const diagnosis *found)
+static void find_recompute(diagnosis *found)
 {
-    rollup *rows = question_rollup(&found->basis.in_steps, 0, BY_MODULE | BY_CLASS, OF_COMPUTE);
-    rollup_sort(rows, ORDER_BY_KEY);
-    names *kinds = names_new(found->arena);
-    i64_vec times = {0};
-    char separator = path_separator(rows->run);
-    EACH(row, &rows->groups) {
-        slice path = name_slice(rows->run->names, row->key.site.module);
-        name_id kind = slice_is(path, NO_MODULE) ? 0 : names_add(kinds, kind_of_module(path, separator));
-        vec_extend(found->arena, &times, (size_t)kind + 1);
-        times.at[kind] += kind && is_fusable(row->key.site.work_class) ? row->sum.exposed_ns : 0;
-    }
-    text listed = {.arena = found->arena};
-    for (int place = 0; place < 2; place++) {
-        name_id most = 0;
-        for (name_id kind = 1; kind < times.count; kind++)
-            most = times.at[kind] > times.at[most] ? kind : most;
-        if (!most)
-            break;
-        text_printf(&listed, place ? " and %s %s" : ": %s has %s", name_text(kinds, most),
-                    as_duration(per_step(&found->basis, times.at[most])).text);
-        times.at[most] = 0;
-    }
-    return text_string(&listed);
+    const picked_work *picked = pick_work(&found->work, fix_recompute, NULL, TAKES_ALL);
+    add_finding(found,
+                (finding){.code = "recompute",
+                          .title = "Recomputed activations",
+                          .evidence = arena_printf(
+                              found->arena, "the backward pass runs %s of forward work again%s",
+                              time_and_real_share(found, found->basis.by_host ? picked->host_ns : picked->device_ns),
+                              name_places(picked)),
+                          .remedy = "Checkpoint fewer layers, if memory allows",
+                          .command = "layers",
+                          .picked = picked});
 }
 
-static void find_fusable(diagnosis *found)
+/* With channels first, batch norm and PyTorch's depthwise convolution also stride through memory, at about half and a
+ * third of their speed. Other convolutions can choose among more kernels with channels last. */
+static bool fix_layout(const work_item *item, const void *context, outlook assumed, label_change *effect)
 {
-    double time_ns = found->class_ns[CLASS_ELEMENTWISE] + found->class_ns[CLASS_REDUCTION];
-    double events = found->class_events[CLASS_ELEMENTWISE] + found->class_events[CLASS_REDUCTION];
-    if (of_step(found, time_ns) < FUSABLE_SHARE || events < FEWEST_FUSABLE || time_ns / events > LARGEST_FUSABLE_NS)
-        return;
-    add_device_finding(found, (finding){"fusable_kernels", "Small kernels to fuse",
-                                        arena_printf(found->arena, "%s element-wise and reduction kernels take %s%s",
-                                                     as_count(round(events)).text, time_and_share(found, time_ns),
-                                                     most_fusable(found)),
-                                        "Fuse them with torch.compile, or use fused norms and optimizers",
-                                        "kernels --by class,module", TYPICAL_GAIN * time_ns, true});
+    bool has_images = ((const step_work *)context)->all_traits & WORK_IMAGE_LAYOUT;
+    kernel_class work_class = item->label->work_class;
+    if (!is_event(item) || (work_class != CLASS_LAYOUT && !has_images))
+        return false;
+    if (work_class == CLASS_LAYOUT)
+        effect->is_gone = true;
+    else if (item->traits & WORK_BATCH_NORM && !(item->traits & WORK_CHANNELS_LAST))
+        effect->time_scale *= by_outlook(assumed, 0.48, 0.75, 0.35);
+    else if (item->traits & WORK_DEPTHWISE)
+        effect->time_scale *= by_outlook(assumed, 0.35, 0.7, 0.2);
+    else if (work_class == CLASS_CONVOLUTION)
+        effect->time_scale *= by_outlook(assumed, 0.9, 1, 0.8);
+    else
+        return false;
+    return true;
 }
 
 static void find_layout(diagnosis *found)
 {
     double time_ns = found->class_ns[CLASS_LAYOUT];
-    add_device_finding(found, (finding){"layout_conversions", "Layout conversions",
-                                        arena_printf(found->arena, "%s kernels that only change layout take %s",
-                                                     as_count(round(found->class_events[CLASS_LAYOUT])).text,
-                                                     time_and_share(found, time_ns)),
-                                        "Keep the model and its inputs in the kernels' layout (channels_last)",
-                                        "kernels --by class,module", time_ns, false});
+    if (time_ns < LEAST_CONVERSION_SHARE * found->busy_ns)
+        return;
+    bool has_images = found->work.all_traits & WORK_IMAGE_LAYOUT, has_norms = found->work.all_traits & WORK_BATCH_NORM;
+    add_finding(found, (finding){.code = "layout_conversions",
+                                 .title = "Layout conversions",
+                                 .evidence = arena_printf(
+                                     found->arena, "%s kernels that only change layout take %s%s",
+                                     as_count(round(found->class_events[CLASS_LAYOUT])).text,
+                                     time_and_real_share(found, time_ns),
+                                     has_images && has_norms ? ", and batch norm is slow in the old layout too" : ""),
+                                 .remedy = has_images && found->program == PROGRAM_TORCH
+                                               ? "Move the model and its inputs to memory_format=torch.channels_last"
+                                               : "Keep the model and its inputs in the layout that the kernels use",
+                                 .command = "kernels --by class,module",
+                                 .picked = pick_work(&found->work, fix_layout, &found->work, TAKES_ALL)});
 }
 
-static void find_pageable_copies(diagnosis *found)
+static bool is_parameter_kernel(const work_item *item)
 {
-    const rollup *rows = question_rollup(&found->basis.in_steps, 0, BY_HOST_MEMORY, OF_COPIES);
-    uint32_t at = map_find(&rows->groups, &((group_key){.site.host_memory = HOST_MEMORY_PAGEABLE}));
-    if (at == NONE)
+    return is_event(item) && item->label->phase == PHASE_OPTIMIZER && item->label->work_class == CLASS_ELEMENTWISE &&
+           !(item->traits & WORK_MANY_TENSORS);
+}
+
+/* A fused step reads and writes each tensor once, where the plain one makes about four passes. The host still walks
+ * over the parameters, but calls no op for each. */
+static bool fix_optimizer(const work_item *item, const void *context, outlook assumed, label_change *effect)
+{
+    (void)context;
+    if (is_parameter_kernel(item)) {
+        effect->time_scale *= by_outlook(assumed, 0.28, 0.45, 0.2);
+        effect->gap_scale = 0;
+        return true;
+    }
+    if (!is_host_time(item) || item->label->phase != PHASE_OPTIMIZER ||
+        (item->label->marks & (MARK_BETWEEN | MARK_LONG)) != MARK_BETWEEN)
+        return false;
+    effect->time_scale *= by_outlook(assumed, 0.05, 0.2, 0);
+    return true;
+}
+
+static void find_unfused_optimizer(diagnosis *found)
+{
+    double single = 0, all = 0;
+    EACH(item, &found->work.items) {
+        single += is_parameter_kernel(item) ? item->weight * item->count : 0;
+        all += is_event(item) && item->label->phase == PHASE_OPTIMIZER ? item->weight * item->count : 0;
+    }
+    if (single < FEWEST_PARAMETER_KERNELS || 2 * single < all)
         return;
-    /* Not capped: such a copy holds the host up too. */
-    double time_ns = per_step(&found->basis, rows->groups.at[at].sum.exposed_ns);
-    add_finding(found, (finding){"pageable_copies", "Pageable copies",
-                                 arena_printf(found->arena, "copies through pageable memory run alone for %s",
-                                              time_and_share(found, time_ns)),
-                                 "Use pin_memory=True and .to(device, non_blocking=True)", "copies --by module,memory",
-                                 time_ns, false});
+    const picked_work *picked = pick_work(&found->work, fix_optimizer, NULL, TAKES_ALL);
+    const char *on_host = picked->host_ns > 0
+                              ? arena_printf(found->arena, " and %s of the host's", as_duration(picked->host_ns).text)
+                              : "";
+    add_finding(
+        found,
+        (finding){.code = "unfused_optimizer",
+                  .title = "Unfused optimizer",
+                  .evidence = arena_printf(
+                      found->arena, "it launches %s kernels, several for each parameter, in %s of the device's time%s",
+                      as_count(round(single)).text, as_duration(picked->device_ns).text, on_host),
+                  .remedy = found->program == PROGRAM_TORCH
+                                ? "Pass fused=True to the optimizer, or foreach=True if it has no fused form"
+                                : "Use a fused optimizer, which updates all parameters in one kernel",
+                  .command = "kernels --phase optimizer",
+                  .picked = picked});
+}
+
+typedef struct {
+    const names *names;
+    const tree_outlier *odd;
+    char separator;
+    bool by_host;
+} slow_layer;
+
+static bool fix_slow_layer(const work_item *item, const void *context, outlook assumed, label_change *effect)
+{
+    const slow_layer *layer = context;
+    const char *module = name_text(layer->names, item->label->module);
+    size_t length = strlen(layer->odd->path);
+    if (!(layer->by_host ? is_host_time(item) : is_event(item)) || strncmp(module, layer->odd->path, length) != 0 ||
+        (module[length] && module[length] != layer->separator))
+        return false;
+    double scale = ratio((double)layer->odd->typical_ns, (double)layer->odd->time_ns);
+    effect->time_scale *= by_outlook(assumed, scale, (1 + scale) / 2, scale);
+    return true;
 }
 
 static void find_slow_layer(diagnosis *found)
@@ -90,38 +157,62 @@ static void find_slow_layer(diagnosis *found)
     if (!tree->outliers.count)
         return;
     const tree_outlier *odd = tree->outliers.at;
-    (found->basis.by_host ? add_finding : add_device_finding)(
-        found, (finding){"slow_layer", "A slow layer",
-                         arena_printf(found->arena, "%s takes %s where its siblings take %s", odd->path,
-                                      as_duration(per_step(&found->basis, odd->time_ns)).text,
-                                      as_duration(per_step(&found->basis, odd->typical_ns)).text),
-                         "Compare its shapes, types and kernels with theirs; it may be meant to differ",
-                         "ops --by module,shapes", per_step(&found->basis, odd->time_ns - odd->typical_ns), true});
-}
-
-static void find_low_tensor_core_use(diagnosis *found)
-{
-    const rollup *rows = question_rollup(&found->basis.in_steps, 0, BY_KERNEL | BY_CLASS, OF_COMPUTE);
-    int64_t plain_ns = 0;
-    EACH(row, &rows->groups)
-        if ((row->key.site.work_class == CLASS_MATRIX || row->key.site.work_class == CLASS_CONVOLUTION) &&
-            avoids_tensor_cores(name_slice(rows->run->names, row->key.site.kernel)))
-            plain_ns += row->sum.exposed_ns;
-    double time_ns = per_step(&found->basis, plain_ns);
-    add_device_finding(
-        found, (finding){"low_tensor_core_use", "Low tensor-core use",
-                         arena_printf(found->arena,
-                                      "by their names, matrix and convolution kernels run without tensor cores for %s",
-                                      time_and_share(found, time_ns)),
-                         "Use autocast or allow TF32, with sizes that are multiples of 8", "kernels --by op,shapes",
-                         TYPICAL_GAIN * time_ns, true});
+    slow_layer *layer = NEW(found->arena, slow_layer);
+    *layer = (slow_layer){found->work.run->names, odd, tree->separator, found->basis.by_host};
+    add_finding(found,
+                (finding){.code = "slow_layer",
+                          .title = "A slow layer",
+                          .evidence = arena_printf(found->arena, "%s takes %s where its siblings take %s", odd->path,
+                                                   as_duration(per_step(&found->basis, odd->time_ns)).text,
+                                                   as_duration(per_step(&found->basis, odd->typical_ns)).text),
+                          .remedy = "Compare its shapes, types and kernels with theirs; it may be meant to differ",
+                          .command = "ops --by module,shapes",
+                          .picked = pick_work(&found->work, fix_slow_layer, layer, TAKES_UNCLAIMED),
+                          .idle_ns = found->basis.by_host ? per_step(&found->basis, odd->time_ns - odd->typical_ns) : 0,
+                          .is_guess = true});
 }
 
 void find_device_causes(diagnosis *found)
 {
-    find_fusable(found);
+    find_recompute(found);
     find_layout(found);
-    find_pageable_copies(found);
+    find_unfused_optimizer(found);
     find_slow_layer(found);
-    find_low_tensor_core_use(found);
+}
+
+/* Each such kernel is one pass over memory, and a compiler joins about three of them in one. In PyTorch, a kernel that
+ * is not its own was fused by hand or by a compiler already. So is batch norm, which needs its passes. */
+static bool fix_fusable(const work_item *item, const void *context, outlook assumed, label_change *effect)
+{
+    const diagnosis *found = context;
+    kernel_class work_class = item->label->work_class;
+    bool is_pass =
+        work_class == CLASS_ELEMENTWISE || work_class == CLASS_REDUCTION ||
+        (work_class == CLASS_NORMALISATION && item->traits & WORK_EAGER && !(item->traits & WORK_BATCH_NORM));
+    if (!is_event(item) || !is_pass || item->traits & WORK_MANY_TENSORS ||
+        (found->program == PROGRAM_TORCH && !(item->traits & WORK_EAGER)))
+        return false;
+    effect->time_scale *= by_outlook(assumed, 0.32, 0.55, 0.2);
+    return true;
+}
+
+void find_fusable(diagnosis *found)
+{
+    const picked_work *picked = pick_work(&found->work, fix_fusable, found, TAKES_UNCLAIMED);
+    if (picked->events < FEWEST_FUSABLE)
+        return;
+    add_finding(
+        found,
+        (finding){.code = "fusable_kernels",
+                  .title = "Kernels to fuse",
+                  .evidence = arena_printf(found->arena, "%s element-wise, reduction and norm kernels take %s%s",
+                                           as_count(round(picked->events)).text,
+                                           time_and_real_share(found, picked->device_ns), name_places(picked)),
+                  .remedy = for_program(found, "Fuse them with torch.compile, or use fused norms and activations",
+                                        "Join neighbouring kernels, so that the data passes through memory once"),
+                  .command = "kernels --by class,module",
+                  .picked = picked,
+                  .is_guess = true,
+                  .is_general = true,
+                  .is_doubtful = picked->device_ns < FUSABLE_SHARE * priced_step_ns(found)});
 }

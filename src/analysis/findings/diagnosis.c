@@ -1,40 +1,20 @@
 /* Gathers the figures of a mean step, lets each rule add its findings, and then reaches the verdict. It costs a few
- * dozen rollups, and reads no single events. */
+ * dozen rollups and a few replays for each finding. */
 #include "analysis/findings/diagnosis.h"
 
-#include <assert.h>
 #include <math.h>
 
 #include "base/sort.h"
-
-/* Less than this share of a step is not worth a finding. */
-#define WORTH_TELLING 0.03
 
 const char *time_and_share(const diagnosis *found, double time_ns)
 {
     return arena_printf(found->arena, "%s (%s)", as_duration(time_ns).text, as_percent(of_step(found, time_ns)).text);
 }
 
-bool is_worth_telling(const diagnosis *found, double saving_ns)
+const char *time_and_real_share(const diagnosis *found, double time_ns)
 {
-    return saving_ns > 0 && of_step(found, saving_ns) >= WORTH_TELLING;
-}
-
-void add_finding(diagnosis *found, finding added)
-{
-    assert(added.code && added.title && added.evidence && added.remedy && added.command);
-    if (is_worth_telling(found, added.saving_ns) && !found->withholds_findings)
-        vec_push(found->arena, &found->findings, added);
-}
-
-void add_device_finding(diagnosis *found, finding added)
-{
-    if (added.saving_ns > found->slack_ns) {
-        added.saving_ns = found->slack_ns;
-        added.evidence = arena_printf(found->arena, "%s; the host needs %s, which caps the saving", added.evidence,
-                                      as_duration(found->host_busy_ns).text);
-    }
-    add_finding(found, added);
+    return arena_printf(found->arena, "%s (%s)", as_duration(time_ns).text,
+                        as_percent(fmin(ratio(time_ns, priced_step_ns(found)), 1)).text);
 }
 
 static void gather_device(diagnosis *found)
@@ -123,29 +103,65 @@ kept_gaps longest_gaps(const question *question)
     return gaps;
 }
 
-static int compare_savings(const void *a, const void *b, const void *context)
+static program_kind recognise_program(const diagnosis *found)
 {
-    (void)context;
-    return COMPARE(((const finding *)b)->saving_ns, ((const finding *)a)->saving_ns);
+    const rollup *rows = question_rollup(&found->basis.in_steps, 0, BY_OP, OF_HOST);
+    bool is_torch = found->work.all_traits & WORK_EAGER, is_on_ascend = false;
+    for (size_t at = 0; !is_torch && at < rows->groups.count; at++)
+        is_torch = work_traits(name_slice(rows->run->names, rows->groups.at[at].key.site.op)) & WORK_EAGER;
+    EACH(one, &rows->run->digests)
+        is_on_ascend |= (*one)->graph.facts.count && (*one)->graph.facts.at->profiler == PROFILER_ASCEND;
+    return !is_torch ? PROGRAM_OTHER : is_on_ascend ? PROGRAM_TORCH_ON_ASCEND : PROGRAM_TORCH;
+}
+
+static number_set steps_from(arena *owner, const number_set *chosen, int64_t first)
+{
+    number_set kept = {0};
+    EACH(range, chosen)
+        if (range->last >= first)
+            vec_push(owner, &kept, (struct number_range){MAX(range->first, first), range->last});
+    if (!chosen->count)
+        vec_push(owner, &kept, (struct number_range){first, INT64_MAX});
+    return kept;
+}
+
+diagnosis *diagnose_with(const question *question, unsigned graph_needs)
+{
+    question_run(question, DIAGNOSIS_NEEDS | graph_needs);
+    /* What binds a step is a fact about all of it, so only ranks and steps are selected. */
+    struct question whole_steps = about_whole_steps(question);
+    diagnosis *found = NEW(question->scratch, diagnosis);
+    *found = (diagnosis){.arena = question->scratch, .real = predict_step(&whole_steps, graph_needs)};
+    found->cold = find_cold_steps(found->real);
+    if (found->cold.count) {
+        whole_steps.chosen.steps = steps_from(found->arena, &question->chosen.steps, found->cold.first_warm);
+        found->real = predict_step(&whole_steps, graph_needs);
+    }
+    found->basis = find_step_basis(&whole_steps);
+    if (!found->real->refusal)
+        found->path = find_critical(found->real, NULL, 0, false);
+    found->work = gather_work(found->real, &found->basis);
+    found->program = recognise_program(found);
+    gather_device(found);
+    gather_host(found);
+    judge_capture(found);
+
+    find_cold_start(found);
+    find_straggler(found);
+    find_host_causes(found);
+    find_copy_causes(found);
+    find_synchronisation(found);
+    find_product_causes(found);
+    find_device_causes(found);
+    find_exposed_communication(found);
+    find_fusable(found);
+    find_slow_host(found);
+    reach_verdict(found);
+    rank_findings(found);
+    return found;
 }
 
 diagnosis *diagnose(const question *question)
 {
-    question_run(question, DIAGNOSIS_NEEDS);
-    /* What binds a step is a fact about all of it, so only ranks and steps are selected. */
-    struct question whole_steps = about_whole_steps(question);
-    diagnosis *found = NEW(question->scratch, diagnosis);
-    *found = (diagnosis){.basis = find_step_basis(&whole_steps), .arena = question->scratch};
-    found->real = predict_step(&whole_steps, prediction_needs(question));
-    if (!found->real->refusal)
-        found->path = find_critical(found->real, NULL, 0, false);
-    gather_device(found);
-    gather_host(found);
-    judge_capture(found);
-    find_host_causes(found);
-    find_rank_causes(found);
-    find_device_causes(found);
-    vec_sort(found->arena, &found->findings, compare_savings, NULL);
-    reach_verdict(found);
-    return found;
+    return diagnose_with(question, prediction_needs(question));
 }

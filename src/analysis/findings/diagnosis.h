@@ -3,17 +3,49 @@
 #define OPL_ANALYSIS_FINDINGS_DIAGNOSIS_H
 
 #include "analysis/basis.h"
+#include "analysis/findings/work.h"
+#include "analysis/matching.h"
 #include "analysis/replay/critical.h"
 #include "base/units.h"
 #include "semantics/kernel_class.h"
 
-#define DIAGNOSIS_NEEDS (NEED_OPS | NEED_ACTIVITIES | NEED_FRAMES | NEED_COSTS | NEED_COLLECTIVES | PREDICTION_NEEDS)
+#define DIAGNOSIS_NEEDS                                                                                                \
+    (NEED_OPS | NEED_ACTIVITIES | NEED_FRAMES | NEED_COSTS | NEED_COLLECTIVES | NEED_SOURCES | PREDICTION_NEEDS)
 
 typedef struct {
+    /* A rule gives these. */
     const char *code, *title, *evidence, *remedy, *command;
-    double saving_ns; /* the most that it could save in a step */
-    bool is_guess;
+    const picked_work *picked; /* The work that the remedy changes, and how. It may be NULL. */
+    double idle_ns;            /* The device's idle time that it causes, which is its price where there is no replay. */
+    double once_ns;            /* What it costs once, outside the steps that are diagnosed. */
+    bool is_guess;             /* The price rests on a rule of thumb, or on times that cannot be trusted. */
+    bool is_bound;             /* The price is the most that the remedy could save. */
+    bool is_general;    /* The remedy would also cover what specific ones fix, so it leaves their work to them. */
+    bool is_doubtful;   /* The evidence is too weak to show it, unless the verdict calls for it. */
+    bool is_certain;    /* The evidence alone is worth telling, however little the fix would save today. */
+    double least_share; /* Of the step, which it must save to be shown, if that is more than any finding must. */
+    work_places sources;
+
+    /* Pricing adds these. */
+    saving saved; /* Its bounds are NaN without a replay. */
+    bool is_replayed;
+    bool is_rare;   /* It spares the typical step, so the saving is a mean over all steps. */
+    double rank_ns; /* What findings are ordered by. */
 } finding;
+
+typedef VEC(finding) finding_list;
+
+/* The first steps, if they are slow for work that is done only once. */
+typedef struct {
+    size_t count;
+    int64_t first_warm; /* A step's number. */
+    double excess_ns, warm_ns;
+    const char *cause;
+    name_id source;
+} cold_steps;
+
+/* Remedies name a framework's options only to its users. */
+typedef enum { PROGRAM_OTHER, PROGRAM_TORCH, PROGRAM_TORCH_ON_ASCEND } program_kind;
 
 /* Times are per step and device, or for the whole window without steps. */
 typedef struct {
@@ -37,13 +69,25 @@ typedef struct {
     VEC(const char *) doubts; /* All that the verdict must warn of. */
 
     const prediction *real;
-    critical path; /* Of the real step. It holds only if that could be predicted. */
+    critical path;       /* Of the real step. It holds only if that could be predicted. */
+    double mean_step_ns; /* Of the real steps; 0 until a price needs it. */
+    step_work work;
+    cold_steps cold;
+    program_kind program;
+    const standings *standings;     /* NULL without communication. */
+    const rank_standing *slow_rank; /* If waiting for it is most of the exposed communication. */
 
     const char *verdict_code, *verdict;
-    VEC(finding) findings; /* by falling saving */
+    finding_list findings;       /* In the order in which they are shown. */
+    finding_list minor_findings; /* Those that save too little, or rest on too little. */
+    size_t joint_count;          /* How many of the first findings the next is for; 0 if it is not known. */
+    saving joint;
 } diagnosis;
 
 diagnosis *diagnose(const question *question);
+
+/* The same, for a question that has stated further needs of the graphs. */
+diagnosis *diagnose_with(const question *question, unsigned graph_needs);
 
 static inline double of_step(const diagnosis *found, double time_ns)
 {
@@ -53,11 +97,29 @@ static inline double of_step(const diagnosis *found, double time_ns)
 /* "12.0 ms (62%)" */
 const char *time_and_share(const diagnosis *found, double time_ns);
 
+/* The same for work that is as long without the profiler, as a share of the real step. */
+const char *time_and_real_share(const diagnosis *found, double time_ns);
+
+static inline const char *for_program(const diagnosis *found, const char *with_torch, const char *otherwise)
+{
+    return found->program == PROGRAM_OTHER ? otherwise : with_torch;
+}
+
+/* price.c */
+
+/* The step that savings are a part of: the real one, or else the traced one. */
+double priced_step_ns(const diagnosis *found);
 bool is_worth_telling(const diagnosis *found, double saving_ns);
 
-/* Keeps the finding if it is worth a reader's time. A device-side saving is first capped by the slack. */
+/* Prices the finding. If it is worth a reader's time, it is shown, and claims its work. */
 void add_finding(diagnosis *found, finding added);
-void add_device_finding(diagnosis *found, finding added);
+
+/* Follows reach_verdict(). */
+void rank_findings(diagnosis *found);
+
+/* The change that prices a finding, for --fix. It fails if the run has no such finding, and notes in `to` if that
+ * finding has no replay. */
+change fix_of_finding(const diagnosis *found, const char *code, table *to);
 
 /* The longest selected gaps that the digests kept. */
 typedef struct {
@@ -70,9 +132,20 @@ typedef VEC(kept_gap) kept_gaps;
 kept_gaps longest_gaps(const question *question);
 
 void judge_capture(diagnosis *found);
+cold_steps find_cold_steps(const prediction *made);
+
+/* The rules, in the order in which they claim work. */
+void find_cold_start(diagnosis *found);
+void find_straggler(diagnosis *found);
 void find_host_causes(diagnosis *found);
-void find_rank_causes(diagnosis *found);
+void find_copy_causes(diagnosis *found);
+void find_synchronisation(diagnosis *found);
+void find_product_causes(diagnosis *found);
 void find_device_causes(diagnosis *found);
+void find_exposed_communication(diagnosis *found);
+void find_fusable(diagnosis *found);
+void find_slow_host(diagnosis *found);
+
 void reach_verdict(diagnosis *found);
 
 /* Evidence that the capture misleads, or NULL; *count is what it rests on. */

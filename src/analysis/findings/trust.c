@@ -140,6 +140,9 @@ void judge_capture(diagnosis *found)
         add_doubt(found, arena_printf(found->arena,
                                       "the profiler's own stalls idle the device for %s, which the verdict leaves out",
                                       time_and_share(found, stalled_ns)));
+    /* Shares of a step that is much a stall would make a busy device sound idle. */
+    if (of_step(found, stalled_ns) >= INCOMPLETE_SHARE)
+        found->wall_ns -= stalled_ns;
     for (size_t i = 0; i < COUNT_OF(unpriced_doubts); i++)
         if (total_anomaly(question, unpriced_doubts[i].code).count)
             add_doubt(found, unpriced_doubts[i].doubt);

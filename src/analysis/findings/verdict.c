@@ -154,6 +154,11 @@ static void judge_device(diagnosis *found)
         decide(found, "communication",
                arena_printf(found->arena, "Waiting for a peer: %s; exposed communication takes %s %s", found->peer_wait,
                             time_and_share(found, largest_ns), of_whole(found)));
+    else if (kind_ns[KIND_COMM] >= largest_ns && found->slow_rank)
+        decide(found, "communication",
+               arena_printf(found->arena,
+                            "Waiting for rank %lld: exposed communication takes %s %s, mostly as a wait for that rank",
+                            (long long)found->slow_rank->rank, time_and_share(found, largest_ns), of_whole(found)));
     else if (kind_ns[KIND_COMM] >= largest_ns)
         decide(found, "communication",
                arena_printf(found->arena, "Communication-bound: exposed communication takes %s %s",

@@ -10,9 +10,9 @@
 #define MOST_MISS 0.05
 #define NOTABLE_MISS 0.02
 
-/* On another machine the profiler costs from two thirds to one and a half times what its host's speed suggests. */
-#define COST_CHEAP 0.65
-#define COST_COSTLY 1.5
+/* On another machine the profiler costs from 0.7 to 1.4 times what its host's speed suggests. */
+#define COST_CHEAP 0.7
+#define COST_COSTLY 1.4
 
 /* A measured step is itself no more exact than this. If the usual cost explains it so well, the step says nothing about
  * the host: the device binds it. */
@@ -23,6 +23,9 @@
 
 /* A kernel's time also moves by a few percent with its neighbours, through the device's clock and caches. */
 #define SAVING_ERROR 0.05
+
+/* So does the rest of the step, which shows beside a small saving. Work that is off the path still saves nothing. */
+#define STEP_ERROR 0.015
 
 enum { BISECTIONS = 12 };
 
@@ -265,8 +268,9 @@ saving predict_saving(const prediction *made, const change *changes, size_t coun
                                        effects_of(made, changes, count, i ? OUTLOOK_GOOD : OUTLOOK_POOR, scratch));
     arena_clear(scratch);
 
-    /* The three doubts are independent, so they add as squares. */
-    double model_ns = (SAVING_ERROR + miss_of(made)) * fabs(likely_ns);
+    /* The doubts are independent, so they add as squares. */
+    double noise_ns = fmin(STEP_ERROR * real_step_ns(made), fabs(likely_ns) / 3);
+    double model_ns = hypot((SAVING_ERROR + miss_of(made)) * likely_ns, noise_ns);
     double below_ns = hypot(model_ns, hypot(fmax(likely_ns - fmin(by_cost[0], by_cost[1]), 0),
                                             fmax(likely_ns - fmin(by_outlook[0], by_outlook[1]), 0)));
     double above_ns = hypot(model_ns, hypot(fmax(fmax(by_cost[0], by_cost[1]) - likely_ns, 0),

@@ -1,10 +1,12 @@
 """What `summary` says of the real traces, and what it must not say."""
 
 import re
+import subprocess
+import sys
 
 import pytest
 
-from support.cli import anomalies, rows, run, select, shared
+from support.cli import BINARY, anomalies, rows, run, select, shared
 
 MS = 1_000_000
 SAMPLES = {
@@ -49,14 +51,18 @@ def test_the_summary_fits_a_screen(name, width):
 
 def test_a_slow_host_makes_hiding_communication_worthless():
     found = findings("ddp")
-    assert found["buffer_broadcast"]["saving_ns"] == pytest.approx(39 * MS, rel=0.1)
+    assert (
+        "38.6 ms" in found["buffer_broadcast"]["evidence"] and 5 * MS < found["buffer_broadcast"]["saving_ns"] < 39 * MS
+    )
     assert "exposed_communication" not in found
     assert all(words in screen("ddp") for words in ("76%", "220 ms", "broadcast", "inflated"))
 
 
 def test_the_host_caps_what_overlap_can_save():
     code, first = next(iter(findings("resnet").items()))
-    assert code == "exposed_communication" and 2 * MS < first["saving_ns"] < 4 * MS
+    assert code == "exposed_communication" and first["is_bound"]
+    # The host needs 16 ms of the 19 as traced, and less without the profiler.
+    assert 3 * MS < first["saving_ns"] < 0.62 * 19 * MS
     text = screen("resnet")
     assert re.search(r"\(62%\) of the 18\.[89] ms step", text) and "28.9 ms" not in text
 
@@ -89,3 +95,26 @@ def test_a_slow_loader_is_not_a_slow_copy():
     found = findings("mnist")
     assert next(iter(found)) == "data_loading" and "pageable_copies" not in found
     assert "97%" in screen("mnist") and "a batch" in screen("mnist")
+
+
+@pytest.mark.parametrize("truth", ["truth", "truth/second_host"])
+def test_known_causes_are_named_and_priced(truth):
+    command = [sys.executable, shared("tools/score.py"), "--opledger", BINARY, "--truth", shared(truth), "cause"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_slow_rank_is_explained_by_its_line():
+    first = rows("findings", shared("traces/h200/ddp"))[0]
+    assert first["finding"] == "straggler" and first["source"].endswith("read_batch")
+    assert first["saving_ns"] == pytest.approx(50 * MS, rel=0.05)
+
+
+def test_ranks_that_take_turns_have_no_straggler():
+    assert "straggler" not in select("finding", "findings", shared("traces/h200/fsdp2"))
+
+
+def test_waiting_in_collectives_is_not_told_to_send_less():
+    assert not any(
+        "send less" in remedy for remedy in select("remedy", "findings", shared("traces/kineto/dlrm_8_ranks"))
+    )

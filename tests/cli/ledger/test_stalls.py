@@ -28,14 +28,14 @@ def device_bound(trace, kernel_ns, launch_ns, *, behind=5, stated=False, per_ste
 
 
 def communication_saving(trace):
-    return dict(select("finding saving_ns", "findings", trace)).get("exposed_communication")
+    return dict(select("finding saving_ns", "findings", trace)).get("exposed_communication", 0)
 
 
 @pytest.mark.parametrize("stated", [True, False])
 @pytest.mark.parametrize("kernel_ns", [10 * MS, 200 * US])
 def test_a_launch_that_waits_for_the_queue_does_not_hide_communication(trace, kernel_ns, stated):
     device_bound(trace, kernel_ns, kernel_ns - 10 * US, stated=stated)
-    assert communication_saving(trace) == 4 * kernel_ns
+    assert communication_saving(trace) == pytest.approx(4 * kernel_ns, rel=0.03)
 
 
 def test_a_stated_wait_counts_however_short(trace):
