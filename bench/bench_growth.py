@@ -1,4 +1,4 @@
-"""Ten times the devices, or the names of counters, must take about ten times as long, and not a hundred."""
+"""Ten times the devices, counters, threads or ranks must take about ten times as long, and not a hundred."""
 
 import json
 from collections.abc import Callable
@@ -53,10 +53,52 @@ def write_counts(count: int, path: Path) -> None:
     path.write_text(json.dumps({"calls": calls}))
 
 
+def launched(number: int, at: int, thread: int = 1, stream: int = 7) -> list[dict[str, object]]:
+    link, host = {"correlation": number + 1}, HOST | {"tid": thread}
+    return [
+        host | {"cat": "cpu_op", "name": "aten::mm", "ts": at + 1, "dur": 6},
+        host | {"cat": "cuda_runtime", "name": "cudaLaunchKernel", "ts": at + 2, "dur": 3, "args": link},
+        {"ph": "X", "pid": 0, "tid": stream, "cat": "kernel", "name": "gemm", "ts": at + 6, "dur": 8, "args": link},
+    ]
+
+
+def write_lanes(count: int, path: Path) -> None:
+    """Each step has a new thread and a new stream, a wait for the device, and a collective on the host."""
+    events = list[dict[str, object]]()
+    for step in range(count):
+        at = 100 * step
+        events += [
+            HOST | {"cat": "user_annotation", "name": f"ProfilerStep#{step}", "ts": at, "dur": 100},
+            *launched(2 * step, at),
+            *launched(2 * step + 1, at + 10, 10 + step, 10 + step),
+            HOST | {"cat": "cuda_runtime", "name": "cudaDeviceSynchronize", "ts": at + 18, "dur": 8},
+            HOST | {"tid": 2, "cat": "user_annotation", "name": "gloo:all_reduce", "ts": at + 30, "dur": 60},
+        ]
+    path.write_text(json.dumps({"traceEvents": events}))
+
+
+def write_stages(count: int, folder: Path) -> None:
+    """A pipeline whose data passes from the last rank to the first, against the order in which ranks are replayed."""
+    folder.mkdir()
+    for rank in range(count):
+        events = [HOST | {"cat": "user_annotation", "name": "ProfilerStep#0", "ts": 0, "dur": 2000}]
+        for call in range(100):
+            *host, kernel = launched(call, 20 * call)
+            role, partner = ("send", rank - 1) if call % 2 else ("recv", rank + 1)
+            link = {"correlation": call + 1, "Collective name": role, "Dst Rank": partner}
+            events += [
+                *host,
+                kernel | ({"name": "ncclDevKernel_SendRecv", "args": link} if 0 <= partner < count else {}),
+            ]
+        (folder / f"{rank}.json").write_text(json.dumps({"distributedInfo": {"rank": rank}, "traceEvents": events}))
+
+
 CASES: list[tuple[str, str, Callable[[int, Path], None], int]] = [
     ("devices", "summary", write_devices, 50),
     ("sampled counters", "metrics", write_samples, 1000),
     ("counters of ops", "ops", write_counts, 1000),
+    ("threads, streams and steps", "whatif", write_lanes, 3000),
+    ("stages of a pipeline", "whatif", write_stages, 200),
 ]
 
 

@@ -29,6 +29,17 @@ names *names_new(arena *owner)
     return pool;
 }
 
+names *names_snapshot(arena *owner, const names *pool)
+{
+    names *copy = NEW(owner, names);
+    copy->arena = owner;
+    vec_append(owner, &copy->texts, pool->texts.at, pool->texts.count);
+    size_t index_bytes = pool->texts.index.size * sizeof(hash_slot);
+    copy->texts.index = pool->texts.index;
+    copy->texts.index.slots = memcpy(arena_resize(owner, NULL, index_bytes), pool->texts.index.slots, index_bytes);
+    return copy;
+}
+
 name_id names_add(names *pool, slice bytes)
 {
     if (!bytes.length)

@@ -21,6 +21,9 @@ typedef struct {
 
 names *names_new(arena *owner);
 
+/* A pool with the same ids, which another thread may read while this one grows. It shares the texts. */
+names *names_snapshot(arena *owner, const names *pool);
+
 /* The id of the text, which is copied if it is new. */
 name_id names_add(names *pool, slice bytes);
 

@@ -242,14 +242,38 @@ static void reduce_work(reducer *state)
         reduce_metrics(state);
     if (state->needs & NEED_MEMORY)
         reduce_memory(state);
-    if (state->needs & NEED_GRAPH)
-        state->out->digest.graph = build_graph(state->ledger, state->arena, state->needs);
     reduce_fingerprint(state);
 }
 
-static void reduce_work_or_gaps(void *reducers, size_t index)
+/* The three parts of a digest that are made side by side. */
+typedef struct {
+    reducer *work, *idle;
+    const ledger *for_graph; /* NULL if no graph is needed. */
+    arena *graph_arena;
+    graph graph;
+} reduction;
+
+static void reduce_part(void *context, size_t index)
 {
-    (index ? reduce_gaps : reduce_work)(((reducer **)reducers)[index]);
+    reduction *parts = context;
+    if (index == 0)
+        reduce_work(parts->work);
+    else if (index == 2)
+        reduce_gaps(parts->idle);
+    else if (parts->for_graph)
+        parts->graph = build_graph(parts->for_graph, parts->graph_arena, parts->work->needs);
+}
+
+/* Reducing the work adds names, so the graph reads those that there were before. */
+static const ledger *with_fixed_names(const ledger *shared, arena *owner)
+{
+    ledger *own = NEW(owner, ledger);
+    *own = *shared;
+    own->trace = NEW(owner, trace);
+    *own->trace = *shared->trace;
+    names_add(shared->trace->names, slice_of(NO_MODULE));
+    own->trace->names = names_snapshot(owner, shared->trace->names);
+    return own;
 }
 
 static void describe_process(reducer *state)
@@ -301,7 +325,12 @@ lone_digest *digest_ledger(const ledger *ledger, unsigned needs, unsigned thread
                     .arena = own,
                     .out = NEW(own, lone_digest)};
     map_intern(own, &idle.out->labels, &((call_labels){0}));
-    run_jobs(threads, 2, reduce_work_or_gaps, (reducer *[]){&state, &idle});
+    reduction parts = {.work = &state,
+                       .idle = &idle,
+                       .for_graph = needs & NEED_GRAPH ? with_fixed_names(ledger, state.arena) : NULL,
+                       .graph_arena = arena_child(state.arena)};
+    run_jobs(threads, 3, reduce_part, &parts);
+    state.out->digest.graph = parts.graph;
     adopt_gaps(&state, &idle);
     arena_clear(own);
 

@@ -111,7 +111,7 @@ typedef struct {
 
 /* A typical step shows in the first few, so a long capture's graph ends once it has this many steps and this much
  * work. That bounds the time and memory that replay adds to a question. */
-enum { ENOUGH_STEPS = 5, ENOUGH_WORK = 80000 };
+enum { ENOUGH_STEPS = 5, ENOUGH_WORK = 40000 };
 
 static inline bool is_enough_to_replay(size_t steps, size_t work)
 {
@@ -167,7 +167,8 @@ static inline const node_label *node_label_of(const graph *whole, uint32_t node)
 bool is_posted_send(const graph *whole, const graph_collective *each);
 
 /* Needs the ledger's activities. Without NEED_GRAPH_DETAIL, stretches of host time that belong to the same module and
- * launch become one node, which replays alike in a third of the memory. It takes one pass over spans and events. */
+ * launch become one node, which replays alike in a third of the memory. It takes one pass over spans and events, and
+ * adds no name: the pool must have NO_MODULE. */
 graph build_graph(const ledger *ledger, arena *owner, unsigned needs);
 
 /* Whether every row number in a graph that was read from a file is in range. */

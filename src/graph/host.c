@@ -3,6 +3,7 @@
  * Between two neighbouring edges of spans or frames lies a stretch in which nothing changes. Each edge is a moment at
  * which the profiler did work, and most of that work lies outside the span that it records. So each edge adds to a
  * debt, and the stretches that follow pay it, each with no more than a share of itself. */
+#include <assert.h>
 #include <math.h>
 
 #include "graph/builder.h"
@@ -23,7 +24,8 @@ void start_walk(builder *state, uint32_t lane)
     walk->now_ns = walk->graph_until_ns = walk->activity_until_ns = walk->last_launch_until_ns = state->origin_ns;
     walk->next_span = state->links->sorted.thread_start[walk->thread];
     walk->next_frame = state->frames.thread_start[walk->thread];
-    walk->last_owner = (ownership){names_add(state->trace->names, slice_of(NO_MODULE)), PHASE_FORWARD, 0};
+    walk->last_owner = (ownership){names_find(state->trace->names, slice_of(NO_MODULE)), PHASE_FORWARD, 0};
+    assert(walk->last_owner.module != NONE);
 }
 
 static uint32_t enclose(builder *state, uint32_t outer, name_id name)

@@ -20,8 +20,8 @@ path_pieces critical_path(const replay_log *log, const step_sample *sample, aren
         int input = binding_input(log, one);
         uint32_t own = at;
         at = one->input[input];
-        double began_ns = fmax(one->end_ns - one->own_ns, sample->start_ns);
-        double ready_ns = at == NONE ? sample->start_ns : fmax(log->at[at].end_ns, sample->start_ns);
+        double began_ns = MAX(one->end_ns - one->own_ns, sample->start_ns);
+        double ready_ns = at == NONE ? sample->start_ns : MAX(log->at[at].end_ns, sample->start_ns);
         if (began_ns < now_ns && one->own_ns > 0) {
             vec_push(owner, &pieces, (path_piece){one->member, one->label, own, now_ns - began_ns, false, false});
             now_ns = began_ns;
@@ -51,8 +51,8 @@ double *find_slack(const replay_log *log, arena *owner)
         const vertex *one = &log->at[at];
         for (int i = 0; i < 2; i++)
             if (one->input[i] != NONE)
-                latest_ns[one->input[i]] = fmin(latest_ns[one->input[i]], latest_ns[at] - one->own_ns - one->lag_ns[i]);
-        latest_ns[at] = fmax(latest_ns[at] - one->end_ns, 0);
+                latest_ns[one->input[i]] = MIN(latest_ns[one->input[i]], latest_ns[at] - one->own_ns - one->lag_ns[i]);
+        latest_ns[at] = MAX(latest_ns[at] - one->end_ns, 0);
     }
     return latest_ns;
 }

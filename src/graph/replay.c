@@ -1,5 +1,6 @@
 /* Each member runs through its nodes until it comes to a collective that others have yet to reach, and then the next
- * member has its turn. A collective starts when the last of them arrives, and takes its transfer time from there. */
+ * member that can go on has its turn. A collective starts when the last of them arrives, and takes its transfer time
+ * from there. */
 #include "graph/replay.h"
 
 #include <assert.h>
@@ -18,7 +19,8 @@ enum { MOST_WARMED_STEPS = 8 };
 typedef struct runner {
     const replay_member *member;
     const label_change *changes;
-    moment *lanes, *ends; /* `ends` is for each node from `first_node` on. */
+    moment *lanes;
+    moment *ends; /* For each node up to the last step's end, at the same place in every run. */
     uint32_t first_node, end_node;
     moment events_end; /* The latest end of an event so far. */
     double step_start_ns;
@@ -29,12 +31,14 @@ typedef struct runner {
     size_t part, chosen; /* `chosen` is the first of the member's steps that is not behind it. */
     uint32_t node, collective;
     bool has_arrived;
+    uint32_t next_waiting; /* Another member that waits at the same collective, or NONE. */
     double offset_ns;
 } runner;
 
 typedef struct {
     moment last_arrival;
     uint32_t missing;
+    uint32_t first_waiting; /* A member, or NONE. */
 } gathering;
 
 typedef struct {
@@ -44,6 +48,9 @@ typedef struct {
     bool is_as_recorded, meets;
     unsigned passes;
     gathering *gatherings; /* For each pass and meeting. */
+    arena *scratch;
+    u32_vec turns; /* The members that can go on, from `next_turn` on. */
+    size_t next_turn;
     step_samples samples;
     double weights[3]; /* Of a host node's duration, usual cost and most cost, in its time at this level. */
 } simulation;
@@ -58,6 +65,8 @@ replay *replay_new(arena *owner, const replay_member *members, size_t count, boo
         size_t collectives = members[at].graph->collectives.count;
         assert(members[at].steps.count);
         model->meeting_of[at] = memset(NEW_ARRAY(owner, uint32_t, collectives), 0xFF, collectives * sizeof(uint32_t));
+        size_t nodes = members[at].graph->steps.at[vec_last(&members[at].steps)].end_node;
+        model->runners[at].ends = arena_alloc_sparse(owner, (nodes + 1) * sizeof(moment));
     }
     if (matches)
         match_meetings(model);
@@ -81,7 +90,7 @@ ALWAYS_INLINE moment follow(simulation *run, const runner *who, uint32_t label, 
     replay_log *log = run->options.log;
     if (log) {
         end.vertex = (uint32_t)log->count;
-        vec_push(run->arena, log,
+        vec_push(run->model->arena, log,
                  (vertex){end.ns,
                           INFINITY,
                           (float)own_ns,
@@ -127,13 +136,35 @@ static void enter_part(const simulation *run, runner *who)
     who->first_vertex = run->options.log ? run->options.log->count : 0;
 }
 
-/* Returns false while the collective still waits for others. */
-static bool meet(simulation *run, runner *who, uint32_t label, uint32_t met, moment *start)
+static void release(simulation *run, gathering *all)
 {
-    gathering *all = &run->gatherings[who->pass * run->model->meetings.count + met];
+    all->missing = 0;
+    for (; all->first_waiting != NONE; all->first_waiting = run->model->runners[all->first_waiting].next_waiting)
+        vec_push(run->scratch, &run->turns, all->first_waiting);
+}
+
+static void count_arrival(simulation *run, gathering *all)
+{
+    if (all->missing <= 1)
+        release(run, all);
+    else
+        all->missing--;
+}
+
+/* The one of the collective at which the member stands. */
+static gathering *gathering_of(const simulation *run, const runner *who)
+{
+    uint32_t met = run->model->meeting_of[who - run->model->runners][who->collective];
+    return &run->gatherings[who->pass * run->model->meetings.count + met];
+}
+
+/* Returns false while the collective still waits for others. */
+static bool meet(simulation *run, runner *who, uint32_t label, moment *start)
+{
+    gathering *all = gathering_of(run, who);
     if (!who->has_arrived) {
         all->last_arrival = follow(run, who, label, all->last_arrival, 0, *start, 0, 0);
-        all->missing -= all->missing > 0;
+        count_arrival(run, all);
         who->has_arrived = true;
     }
     if (all->missing)
@@ -143,8 +174,8 @@ static bool meet(simulation *run, runner *who, uint32_t label, uint32_t met, mom
     return true;
 }
 
-static bool run_event(simulation *run, runner *who, const graph_node *node, const node_label *label,
-                      label_change change)
+ALWAYS_INLINE bool run_event(simulation *run, runner *who, const graph_node *node, const node_label *label,
+                             label_change change)
 {
     const graph *whole = who->member->graph;
     moment *stream = &who->lanes[label->lane], launch = who->lanes[label->host_lane];
@@ -154,14 +185,13 @@ static bool run_event(simulation *run, runner *who, const graph_node *node, cons
     uint32_t met =
         is_collective && run->meets ? run->model->meeting_of[who - run->model->runners][who->collective] : NONE;
     if (met != NONE && change.is_gone) {
-        gathering *all = &run->gatherings[who->pass * run->model->meetings.count + met];
-        all->missing -= all->missing > 0;
+        count_arrival(run, gathering_of(run, who));
     } else if (met != NONE) {
         moment start = who->has_arrived
                            ? NEVER
                            : follow(run, who, node->label, *stream, gap_ns, launch, node->event.launch_lag_ns, 0);
         moment own_start = start;
-        bool has_met = meet(run, who, node->label, met, &start);
+        bool has_met = meet(run, who, node->label, &start);
         if (is_posted_send(whole, &whole->collectives.at[who->collective])) {
             who->has_arrived = false;
             *stream = own_start;
@@ -180,30 +210,36 @@ static bool run_event(simulation *run, runner *who, const graph_node *node, cons
     return true;
 }
 
-/* Returns false if it stopped at a collective. */
+/* Returns false if it stopped at a collective. This is the loop in which a replay spends its time. */
 static bool run_nodes(simulation *run, runner *who, uint32_t end_node)
 {
-    const graph *whole = who->member->graph;
-    for (; who->node < end_node; who->node++) {
-        const graph_node *node = &whole->nodes.at[who->node];
-        const node_label *label = &whole->labels.at[node->label];
-        label_change change = who->changes ? who->changes[node->label] : NO_CHANGE;
-        moment *lane = &who->lanes[label->lane];
+    const graph_node *nodes = who->member->graph->nodes.at;
+    const node_label *labels = who->member->graph->labels.at;
+    const label_change *changes = who->changes;
+    const double of_duration = run->weights[0], of_cost = run->weights[1], of_most_cost = run->weights[2];
+    const unsigned skipped_marks = run->is_as_recorded ? 0 : MARK_PROFILER;
+    moment *lanes = who->lanes, *ends = who->ends;
+    for (uint32_t at = who->node; at < end_node; at++) {
+        const graph_node *node = &nodes[at];
+        const node_label *label = &labels[node->label];
+        label_change change = changes ? changes[node->label] : NO_CHANGE;
+        moment *lane = &lanes[label->lane], end = *lane;
+        who->node = at;
         if (label->role == NODE_EVENT) {
             if (!run_event(run, who, node, label, change))
                 return false;
+            end = *lane;
         } else if (change.is_gone) {
             /* The lane's clock stays as it is. */
         } else if (label->role != NODE_HOST) {
             if (node->wait.after >= who->first_node)
-                *lane = follow(run, who, node->label, *lane, 0, who->ends[node->wait.after - who->first_node],
-                               node->wait.lag_ns, 0);
-        } else if (run->is_as_recorded || !(label->marks & MARK_PROFILER)) {
-            double own_ns = run->weights[0] * node->host.duration_ns + run->weights[1] * node->host.cost_ns +
-                            run->weights[2] * node->host.most_cost_ns;
-            *lane = follow(run, who, node->label, *lane, 0, NEVER, 0, own_ns * change.time_scale);
+                end = follow(run, who, node->label, end, 0, ends[node->wait.after], node->wait.lag_ns, 0);
+        } else if (!(label->marks & skipped_marks)) {
+            double own_ns = of_duration * node->host.duration_ns + of_cost * node->host.cost_ns +
+                            of_most_cost * node->host.most_cost_ns;
+            end = follow(run, who, node->label, end, 0, NEVER, 0, own_ns * change.time_scale);
         }
-        who->ends[who->node - who->first_node] = *lane;
+        ends[at] = *lane = end;
     }
     return true;
 }
@@ -219,7 +255,7 @@ static void end_part(simulation *run, runner *who)
     for (uint32_t at = 0; log && at < MIN(lanes, nodes); at++) {
         moment last = who->lanes[lanes <= nodes ? at : node_label_of(member->graph, part.first_node + at)->lane];
         if (last.vertex != NONE)
-            log->at[last.vertex].deadline_ns = fmin(log->at[last.vertex].deadline_ns, fmax(end.ns, last.ns));
+            log->at[last.vertex].deadline_ns = MIN(log->at[last.vertex].deadline_ns, MAX(end.ns, last.ns));
     }
     if (!run->is_as_recorded || who->part == member->steps.at[who->chosen] + 1) {
         if (member->is_sampled && who->pass + 1 == run->passes)
@@ -236,13 +272,16 @@ static void end_part(simulation *run, runner *who)
     enter_part(run, who);
 }
 
-/* Returns whether it got any further. */
-static bool take_turn(simulation *run, runner *who)
+static void take_turn(simulation *run, uint32_t member)
 {
-    runner before = *who;
+    runner *who = &run->model->runners[member];
     while (who->pass < run->passes && run_nodes(run, who, part_at(run, who, who->part).end_node))
         end_part(run, who);
-    return who->pass != before.pass || who->node != before.node || who->has_arrived != before.has_arrived;
+    if (who->pass < run->passes) {
+        gathering *all = gathering_of(run, who);
+        who->next_waiting = all->first_waiting;
+        all->first_waiting = member;
+    }
 }
 
 static void start_runner(simulation *run, size_t at, arena *scratch)
@@ -254,12 +293,12 @@ static void start_runner(simulation *run, size_t at, arena *scratch)
     *who = (runner){.member = member,
                     .changes = run->options.changes ? run->options.changes[at] : NULL,
                     .lanes = NEW_ARRAY(scratch, moment, whole->lanes.count),
+                    .ends = who->ends,
                     .events_end = start,
                     .step_start_ns = start.ns,
                     .offset_ns = who->offset_ns};
     who->first_node = part_at(run, who, 0).first_node;
     who->end_node = part_at(run, who, count_parts(run, who) - 1).end_node;
-    who->ends = arena_resize(scratch, NULL, (who->end_node - who->first_node + 1) * sizeof(moment));
     for (size_t lane = 0; lane < whole->lanes.count; lane++)
         who->lanes[lane] = start;
     uint32_t reached = who->first_node;
@@ -267,7 +306,7 @@ static void start_runner(simulation *run, size_t at, arena *scratch)
         graph_step step = part_at(run, who, part);
         /* A wait for a step that is left out waits for nothing. */
         for (; reached < step.first_node; reached++)
-            who->ends[reached - who->first_node] = NEVER;
+            who->ends[reached] = NEVER;
         reached = step.end_node;
         for (uint32_t row = first_collective_from(whole, step.first_node);
              row < whole->collectives.count && whole->collectives.at[row].node < step.end_node; row++)
@@ -277,38 +316,26 @@ static void start_runner(simulation *run, size_t at, arena *scratch)
     enter_part(run, who);
 }
 
-/* Ranks may ask two groups in different orders, since each group has its stream. Members that take turns cannot follow
- * that, so the first who is stuck goes on with those that have arrived. */
-static void release_first_stuck(simulation *run)
-{
-    for (size_t at = 0;; at++) {
-        const runner *who = &run->model->runners[at];
-        assert(at < run->model->members.count);
-        if (who->pass < run->passes) {
-            run->gatherings[who->pass * run->model->meetings.count + run->model->meeting_of[at][who->collective]]
-                .missing = 0;
-            return;
-        }
-    }
-}
-
 static void simulate(simulation *run, arena *scratch)
 {
     size_t count = run->model->members.count, gatherings = run->passes * run->model->meetings.count;
+    run->scratch = scratch;
     run->gatherings = NEW_ARRAY(scratch, gathering, gatherings);
     for (size_t at = 0; at < gatherings; at++)
-        run->gatherings[at].last_arrival = NEVER;
-    for (size_t at = 0; at < count; at++)
+        run->gatherings[at] = (gathering){NEVER, 0, NONE};
+    for (uint32_t at = 0; at < count; at++) {
         start_runner(run, at, scratch);
-    for (size_t running = count; running;) {
-        bool any_progress = false;
-        running = 0;
-        for (runner *who = run->model->runners; who < run->model->runners + count; who++) {
-            any_progress |= who->pass < run->passes && take_turn(run, who);
-            running += who->pass < run->passes;
-        }
-        if (running && !any_progress)
-            release_first_stuck(run);
+        vec_push(scratch, &run->turns, at);
+    }
+    for (const runner *first = run->model->runners; first < run->model->runners + count;) {
+        /* Ranks may ask two groups in different orders, since each group has its stream. Members that take turns cannot
+         * follow that, so if all are stuck, the first goes on with those that have arrived. */
+        if (first->pass == run->passes)
+            first++;
+        else if (run->next_turn < run->turns.count)
+            take_turn(run, run->turns.at[run->next_turn++]);
+        else
+            release(run, gathering_of(run, first));
     }
 }
 
@@ -388,8 +415,14 @@ step_samples replay_steady(replay *model, arena *owner, replay_options options)
     else
         memcpy(run.weights, (double[]){1 - NEARLY_ALL * (level - COST_MOST), 0, level - COST_NEARLY_ALL},
                sizeof run.weights);
+    if (options.log) {
+        *options.log = model->spare_log;
+        options.log->count = 0;
+    }
     arena *scratch = arena_child(owner);
     simulate(&run, scratch);
+    if (options.log)
+        model->spare_log = *options.log;
     arena_clear(scratch);
     return run.samples;
 }
@@ -397,7 +430,9 @@ step_samples replay_steady(replay *model, arena *owner, replay_options options)
 static int compare_lengths(const void *a, const void *b, const void *context)
 {
     (void)context;
-    return COMPARE(sample_ns(a), sample_ns(b));
+    const step_sample *x = a, *y = b;
+    int order = COMPARE(sample_ns(x), sample_ns(y));
+    return order ? order : COMPARE(x->member, y->member);
 }
 
 double typical_step_ns(step_samples *samples, arena *scratch)

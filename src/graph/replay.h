@@ -74,6 +74,7 @@ typedef struct {
     uint32_t **meeting_of; /* For each member and each collective of its graph: a meeting, or NONE. */
     size_t unmatched;      /* Collectives in the chosen steps whose recorded duration stands. */
     struct runner *runners;
+    replay_log spare_log; /* The room of the last log, which the next one takes over. */
 } replay;
 
 /* Copies the members. With `matches`, collectives wait for each other across them. */
@@ -85,7 +86,7 @@ step_samples replay_as_recorded(replay *model, arena *owner);
 typedef struct {
     double cost_level;
     label_change *const *changes; /* For each member, one for each label. It or any of its entries may be NULL. */
-    replay_log *log;              /* NULL unless the path is wanted. It grows in the samples' arena. */
+    replay_log *log;              /* NULL unless the path is wanted. It holds until the model's next logged run. */
 } replay_options;
 
 /* The chosen steps in a steady state: a few steps run once from empty queues, and are measured when they run again. A

@@ -220,11 +220,12 @@ void end_blocked_launch(builder *state, const anchor *at)
 void end_polling(builder *state, const anchor *at)
 {
     const polling_loop *loop = &state->polling_loops.at[at->row];
-    const stream_entry *candidates[] = {last_record_done(state, &loop->whole),
-                                        last_to_end_in(state, &loop->whole, true)};
-    for (size_t i = 0; i < COUNT_OF(candidates) && !state->targets.count; i++)
-        if (candidates[i] && candidates[i]->end_ns >= loop->still_busy_ns - state->clock_margin_ns)
-            add_target(state, candidates[i]);
+    int64_t earliest_ns = loop->still_busy_ns - state->clock_margin_ns;
+    const stream_entry *awaited = last_record_done(state, &loop->whole);
+    if (!awaited || awaited->end_ns < earliest_ns)
+        awaited = last_to_end_in(state, &loop->whole, true);
+    if (awaited && awaited->end_ns >= earliest_ns)
+        add_target(state, awaited);
     state->facts.inferred_waits += state->targets.count > 0;
     wait_for_targets(state, at->lane, at->time_ns, 0);
 }

@@ -11,7 +11,11 @@ typedef struct {
     resource bound_by;
 } outcome;
 
-static outcome try_changes(const prediction *made, const change *changes, size_t count)
+/* A speed-up that saves less than this share of the step leaves the critical path as it was, or as good as that. */
+#define SAME_PATH_SHARE 0.005
+
+/* `unchanged` is given only with speed-ups. It spares finding a path, which takes as long as all the rest. */
+static outcome try_changes(const prediction *made, const change *changes, size_t count, const outcome *unchanged)
 {
     text words = {.arena = made->arena};
     for (size_t at = 0; at < count; at++)
@@ -20,7 +24,8 @@ static outcome try_changes(const prediction *made, const change *changes, size_t
     if (made->refusal)
         return found;
     found.saved = count ? predict_saving(made, changes, count) : (saving){0};
-    found.bound_by = find_critical(made, changes, count, false).bound_by;
+    bool keeps_path = unchanged && found.saved.saving_ns < SAME_PATH_SHARE * real_step_ns(made);
+    found.bound_by = keeps_path ? unchanged->bound_by : find_critical(made, changes, count, false).bound_by;
     return found;
 }
 
@@ -46,12 +51,12 @@ static int compare_savings(const void *a, const void *b, const void *context)
                    round_capped(((const outcome *)a)->saved.saving_ns));
 }
 
-static void put_candidates(table *out, const prediction *made)
+static void put_candidates(table *out, const prediction *made, const outcome *unchanged)
 {
     change_list candidates = candidate_changes(made);
     VEC(outcome) outcomes = {0};
     EACH(each, &candidates) {
-        outcome found = try_changes(made, each, 1);
+        outcome found = try_changes(made, each, 1, unchanged);
         vec_push(made->arena, &outcomes, found);
     }
     vec_sort(made->arena, &outcomes, compare_savings, NULL);
@@ -77,10 +82,10 @@ static table *tabulate(const question *question)
         change fix = fix_of_finding(found, *code, out);
         vec_push(made->arena, &changes, fix);
     }
-    outcome asked = try_changes(made, changes.at, changes.count);
+    outcome asked = try_changes(made, changes.at, changes.count, NULL);
     put_outcome(out, made, &asked);
     if (!changes.count && !made->refusal)
-        put_candidates(out, made);
+        put_candidates(out, made, &asked);
     explain_prediction(out, made);
     add_prediction_notes(out, made);
     return out;

@@ -164,7 +164,8 @@ change_list candidate_changes(const prediction *made)
     add_top(&changes, made, &state, &state.modules, MOST_MODULES, has_parts ? whole_model_ns : DBL_MAX);
     add_top(&changes, made, &state, &state.classes, MOST_CLASSES, DBL_MAX);
     add_top(&changes, made, &state, &state.phases, PHASE_COUNT, DBL_MAX);
-    if (state.has_plain_launches)
+    /* A graph repeats a step. Without steps, the time between launches may be start-up or anything else. */
+    if (state.has_plain_launches && made->has_steps)
         vec_push(made->arena, &changes, graphs_change());
     return changes;
 }

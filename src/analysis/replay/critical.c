@@ -41,13 +41,15 @@ static double **least_slack(const prediction *made, const replay_log *log, const
         for (size_t row = 0; row < labels; row++)
             least_ns[at][row] = INFINITY;
     }
-    EACH(sample, samples) {
-        for (size_t at = sample->first_vertex;
-             number_of(model, sample) == number_of(model, typical) && at < sample->end_vertex; at++) {
-            const vertex *one = &log->at[at];
-            if (one->member == sample->member && one->own_ns > 0)
-                least_ns[one->member][one->label] = fmin(least_ns[one->member][one->label], made->scale * slack_ns[at]);
-        }
+    const step_sample **in_step = NEW_ARRAY(scratch, const step_sample *, model->members.count);
+    EACH(sample, samples)
+        if (number_of(model, sample) == number_of(model, typical))
+            in_step[sample->member] = sample;
+    for (size_t at = 0; at < log->count; at++) {
+        const vertex *one = &log->at[at];
+        const step_sample *sample = in_step[one->member];
+        if (sample && at >= sample->first_vertex && at < sample->end_vertex && one->own_ns > 0)
+            least_ns[one->member][one->label] = fmin(least_ns[one->member][one->label], made->scale * slack_ns[at]);
     }
     return least_ns;
 }
