@@ -81,6 +81,14 @@ replay *replay_new(arena *owner, const replay_member *members, size_t count, boo
     return model;
 }
 
+/* A moment is copied field by field. Read whole just after it was written in parts, it would stall the processor, which
+ * takes as long as all the rest of a replay. */
+ALWAYS_INLINE void set_moment(moment *to, moment from)
+{
+    to->ns = from.ns;
+    to->vertex = from.vertex;
+}
+
 /* The moment at which something that waits for both inputs, and then takes `own_ns`, ends. */
 ALWAYS_INLINE moment follow(simulation *run, const runner *who, uint32_t label, moment a, double a_lag_ns, moment b,
                             double b_lag_ns, double own_ns)
@@ -206,7 +214,8 @@ ALWAYS_INLINE bool run_event(simulation *run, runner *who, const graph_node *nod
                          node->event.duration_ns * change.time_scale);
     }
     who->collective += is_collective;
-    who->events_end = stream->ns > who->events_end.ns ? *stream : who->events_end;
+    if (stream->ns > who->events_end.ns)
+        set_moment(&who->events_end, *stream);
     return true;
 }
 
@@ -239,7 +248,8 @@ static bool run_nodes(simulation *run, runner *who, uint32_t end_node)
                             of_most_cost * node->host.most_cost_ns;
             end = follow(run, who, node->label, end, 0, NEVER, 0, own_ns * change.time_scale);
         }
-        ends[at] = *lane = end;
+        set_moment(lane, end);
+        set_moment(&ends[at], end);
     }
     return true;
 }
