@@ -7,6 +7,9 @@ const MOST_DOTS = 80;
 // A copy does no arithmetic, and a logarithmic axis has no zero, so such ops are drawn at this intensity.
 const LEAST_INTENSITY = 0.01;
 
+// Ops on a few numbers are slower by many powers of ten. They are drawn at this rate, to leave room for the rest.
+const LEAST_TFLOPS = 0.001;
+
 // Spans whole powers of ten. `place` gives a value's position, from 0 to 100.
 function logAxis(values) {
   const low = Math.floor(Math.log10(Math.min(...values))), high = Math.floor(Math.log10(Math.max(...values))) + 1;
@@ -21,7 +24,7 @@ function roofDot(row) {
   const time = row.device_ns || row.host_ns;
   const roof = row.bound_by ? `, ${percent(row.roof_share)} of its ${row.bound_by} roof; ${duration(row.lost_ns)} lost` : "";
   const text = `${row.op}, ${size}: ${duration(time)} at ${rate}${roof}${row.remark ? ` (${row.remark})` : ""}`;
-  return { intensity, tflops: (intensity * row.gb_per_s) / 1000, time, text, tone: row.bound_by };
+  return { intensity, tflops: Math.max((intensity * row.gb_per_s) / 1000, LEAST_TFLOPS), time, text, tone: row.bound_by };
 }
 
 // The memory's slope rises to each arithmetic peak. With no peak it goes on, and with no bandwidth there is no slope.

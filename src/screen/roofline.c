@@ -99,31 +99,31 @@ static table *shown_rows(arena *owner, const table *rows)
     return shown;
 }
 
-void screen_roofline(screen *to, const table *all)
+void screen_roofline(screen *to, const table *rows)
 {
-    const table *in_steps = table_detail(all, IN_STEPS);
+    const table *in_steps = table_detail(rows, IN_STEPS);
     bool is_outside = in_steps && !table_rows(in_steps);
-    const table *rows = in_steps && !is_outside ? in_steps : all;
-    bool is_total = is_outside || table_column(rows, "step") != NONE || table_column(rows, "rank") != NONE;
+    const table *listed = in_steps && !is_outside ? in_steps : rows;
+    bool is_total = is_outside || table_column(listed, "step") != NONE || table_column(listed, "rank") != NONE;
     if (is_total)
         screen_line(to, STYLE_STRONG, "Ops by time lost against their roof, in total");
     else
-        draw_basis_title(to, all, "Ops by time lost against their roof");
-    if (table_rows(rows))
-        draw_roofs(to, all);
+        draw_basis_title(to, rows, "Ops by time lost against their roof");
+    if (table_rows(listed))
+        draw_roofs(to, rows);
     bool has_remarks = false;
-    for (size_t row = 0; row < MIN(table_rows(rows), screen_rows(to, USUAL_ROWS)); row++)
-        has_remarks |= table_has(rows, row, "remark");
-    draw_table(to, shown_rows(to->text.arena, rows),
+    for (size_t row = 0; row < MIN(table_rows(listed), screen_rows(to, USUAL_ROWS)); row++)
+        has_remarks |= table_has(listed, row, "remark");
+    draw_table(to, shown_rows(to->text.arena, listed),
                &(table_look){.hidden = has_remarks ? NULL : "remark",
                              .divided = is_total ? NULL : "calls|device_ns|host_ns|lost_ns",
-                             .divisor = headline_real(all, "samples")});
-    if (table_rows(rows) && !is_outside) {
-        draw_totals(to, all);
-        draw_uncounted(to, table_detail(all, "uncounted"));
-        draw_outside_steps(to, all);
+                             .divisor = headline_real(rows, "samples")});
+    if (table_rows(listed) && !is_outside) {
+        draw_totals(to, rows);
+        draw_uncounted(to, table_detail(rows, "uncounted"));
+        draw_outside_steps(to, rows);
     }
-    if (table_rows(rows) && !to->is_grouped)
+    if (table_rows(listed) && !to->is_grouped)
         screen_next(to, "roofline --by module,phase", "for where they are called");
     else
         screen_next(to, "kernels", "for the time of each kernel");
