@@ -13,8 +13,14 @@ enum { FEWEST_FUSABLE = 10 };
 /* An optimizer that takes all parameters together launches a few kernels for a step count or a norm, and no more. */
 enum { FEWEST_PARAMETER_KERNELS = 16 };
 
+/* An element-wise kernel takes this long however small its tensor. */
+#define KERNEL_START_NS 1200.0
+
 /* Libraries convert a first or last layer whatever the model's layout, which takes less than this share of the work. */
 #define LEAST_CONVERSION_SHARE 0.02
+
+/* A model that has channels last already must lose this much before the layers that convert are worth hunting down. */
+#define LEAST_SHARE_ONCE_CONVERTED 0.1
 
 static bool fix_recompute(const work_item *item, const void *context, outlook assumed, label_change *effect)
 {
@@ -27,7 +33,8 @@ static bool fix_recompute(const work_item *item, const void *context, outlook as
 
 static void find_recompute(diagnosis *found)
 {
-    const picked_work *picked = pick_work(&found->work, fix_recompute, NULL, TAKES_ALL);
+    picked_work *picked = pick_work(&found->work, fix_recompute, NULL, TAKES_ALL);
+    picked->names_device_time = !found->basis.by_host;
     add_finding(found,
                 (finding){.code = "recompute",
                           .title = "Recomputed activations",
@@ -44,7 +51,7 @@ static void find_recompute(diagnosis *found)
  * third of their speed. Other convolutions can choose among more kernels with channels last. */
 static bool fix_layout(const work_item *item, const void *context, outlook assumed, label_change *effect)
 {
-    bool has_images = ((const step_work *)context)->all_traits & WORK_IMAGE_LAYOUT;
+    bool has_images = *(const bool *)context;
     kernel_class work_class = item->label->work_class;
     if (!is_event(item) || (work_class != CLASS_LAYOUT && !has_images))
         return false;
@@ -61,12 +68,28 @@ static bool fix_layout(const work_item *item, const void *context, outlook assum
     return true;
 }
 
+/* Norms and pooling run in the model's own layout, and their kernels' names say which that is. */
+static bool has_channels_last(const step_work *work)
+{
+    double lead_ns = 0;
+    EACH(item, &work->items) {
+        bool follows_model = item->traits & WORK_BATCH_NORM || item->label->work_class == CLASS_REDUCTION;
+        if (is_event(item) && follows_model && item->label->work_class != CLASS_LAYOUT)
+            lead_ns += item->traits & WORK_CHANNELS_LAST ? item->time_ns
+                       : item->traits & WORK_BATCH_NORM  ? -item->time_ns
+                                                         : 0;
+    }
+    return lead_ns > 0;
+}
+
 static void find_layout(diagnosis *found)
 {
     double time_ns = found->class_ns[CLASS_LAYOUT];
     if (time_ns < LEAST_CONVERSION_SHARE * found->busy_ns)
         return;
-    bool has_images = found->work.all_traits & WORK_IMAGE_LAYOUT, has_norms = found->work.all_traits & WORK_BATCH_NORM;
+    bool is_converted = has_channels_last(&found->work), has_norms = found->work.all_traits & WORK_BATCH_NORM;
+    bool *is_channels_first = NEW(found->arena, bool);
+    bool has_images = *is_channels_first = found->work.all_traits & WORK_IMAGE_LAYOUT && !is_converted;
     add_finding(found, (finding){.code = "layout_conversions",
                                  .title = "Layout conversions",
                                  .evidence = arena_printf(
@@ -78,7 +101,8 @@ static void find_layout(diagnosis *found)
                                                ? "Move the model and its inputs to memory_format=torch.channels_last"
                                                : "Keep the model and its inputs in the layout that the kernels use",
                                  .command = "kernels --by class,module",
-                                 .picked = pick_work(&found->work, fix_layout, &found->work, TAKES_ALL)});
+                                 .picked = pick_work(&found->work, fix_layout, is_channels_first, TAKES_ALL),
+                                 .least_share = is_converted ? LEAST_SHARE_ONCE_CONVERTED : 0});
 }
 
 static bool is_parameter_kernel(const work_item *item)
@@ -87,13 +111,14 @@ static bool is_parameter_kernel(const work_item *item)
            !(item->traits & WORK_MANY_TENSORS);
 }
 
-/* A fused step reads and writes each tensor once, where the plain one makes about four passes. The host still walks
- * over the parameters, but calls no op for each. */
+/* The plain step moves 20 tensors' worth of bytes for each parameter and the fused one 7, a little more slowly. It also
+ * spares what each kernel takes to start. The host still walks over the parameters, but calls no op for each. */
 static bool fix_optimizer(const work_item *item, const void *context, outlook assumed, label_change *effect)
 {
     (void)context;
     if (is_parameter_kernel(item)) {
-        effect->time_scale *= by_outlook(assumed, 0.28, 0.45, 0.2);
+        double moving = fmax(1 - KERNEL_START_NS * ratio(item->count, item->time_ns), 0);
+        effect->time_scale *= by_outlook(assumed, 0.42 * moving, 0.6, 0.33 * moving);
         effect->gap_scale = 0;
         return true;
     }
@@ -189,16 +214,18 @@ static bool fix_fusable(const work_item *item, const void *context, outlook assu
     bool is_pass =
         work_class == CLASS_ELEMENTWISE || work_class == CLASS_REDUCTION ||
         (work_class == CLASS_NORMALISATION && item->traits & WORK_EAGER && !(item->traits & WORK_BATCH_NORM));
-    if (!is_event(item) || !is_pass || item->traits & WORK_MANY_TENSORS ||
+    bool is_launch = is_host_time(item) && item->label->marks & MARK_LAUNCHES && !(item->label->marks & MARK_LONG);
+    if ((!is_event(item) && !is_launch) || !is_pass || item->traits & WORK_MANY_TENSORS ||
         (found->program == PROGRAM_TORCH && !(item->traits & WORK_EAGER)))
         return false;
-    effect->time_scale *= by_outlook(assumed, 0.32, 0.55, 0.2);
+    effect->time_scale *= is_launch ? by_outlook(assumed, 0.5, 1, 0.3) : by_outlook(assumed, 0.32, 0.55, 0.2);
     return true;
 }
 
 void find_fusable(diagnosis *found)
 {
-    const picked_work *picked = pick_work(&found->work, fix_fusable, found, TAKES_UNCLAIMED);
+    picked_work *picked = pick_work(&found->work, fix_fusable, found, TAKES_UNCLAIMED);
+    picked->names_device_time = true;
     if (picked->events < FEWEST_FUSABLE)
         return;
     add_finding(

@@ -9,7 +9,7 @@
 /* A few launches are no stretch, and a graph would not be worth its trouble. */
 enum { FEWEST_LAUNCH_GAPS = 5 };
 
-/* Graphs are told only where the host holds this share of the critical path, though they shorten any step a little. */
+/* Graphs are told only where launching holds this share of the critical path, though they shorten any step a little. */
 #define LEAST_HOST_SHARE 0.1
 
 /* A step hands over a result, so its last wait is usual. It is blamed only if it alone costs this share of the step. */
@@ -216,11 +216,19 @@ static bool is_plain_host_time(const work_item *item)
     return is_host_time(item) && !is_loading(item->label) && item->label->activity == ACTIVITY_NONE;
 }
 
+/* An optimizer walks over its parameters for some milliseconds before it launches, which is still part of launching. */
+static bool is_long_stretch(const work_item *item)
+{
+    const double longest_walk_ns = 5e6;
+    return item->label->marks & MARK_LONG &&
+           (item->label->phase != PHASE_OPTIMIZER || item->time_ns > longest_walk_ns * item->count);
+}
+
 /* How much of such code can go is not known, so this is a bound. */
 static bool fix_long_stretches(const work_item *item, const void *context, outlook assumed, label_change *effect)
 {
     (void)context;
-    if (!is_plain_host_time(item) || !(item->label->marks & MARK_LONG))
+    if (!is_plain_host_time(item) || !is_long_stretch(item))
         return false;
     effect->time_scale *= by_outlook(assumed, 0, 0.5, 0);
     return true;
@@ -230,7 +238,7 @@ static bool fix_long_stretches(const work_item *item, const void *context, outlo
 static bool fix_launches(const work_item *item, const void *context, outlook assumed, label_change *effect)
 {
     (void)context, (void)assumed;
-    bool is_launching = is_plain_host_time(item) && (item->label->marks & (MARK_BETWEEN | MARK_LONG)) == MARK_BETWEEN;
+    bool is_launching = is_plain_host_time(item) && item->label->marks & MARK_BETWEEN && !is_long_stretch(item);
     if (!is_launching && !is_event(item) && !(item->label->marks & MARK_QUEUE))
         return false;
     put_in_graph(item->label, effect);
@@ -265,22 +273,25 @@ void find_slow_host(diagnosis *found)
                                  .is_doubtful = !is_worth_telling(found, found->long_host_ns)});
     if (found->short_host_gaps == 0)
         return;
-    bool is_off_path =
-        found->work.model && found->path.binding_ns[RESOURCE_HOST] < LEAST_HOST_SHARE * priced_step_ns(found);
-    add_finding(
-        found,
-        (finding){.code = "launch_bound",
-                  .title = "Launch-bound stretches",
-                  .evidence = arena_printf(
-                      found->arena, "in this trace the device waits for the next launch %s times, %s each, %s in all",
-                      as_count(round(found->short_host_gaps)).text,
-                      as_duration(found->short_host_ns / found->short_host_gaps).text,
-                      time_and_share(found, found->short_host_ns)),
-                  .remedy = remedy_for_launches(found),
-                  .command = found->work.model ? "path" : "layers",
-                  .picked = found->work.model ? pick_work(&found->work, fix_launches, NULL, TAKES_UNCLAIMED) : NULL,
-                  .idle_ns = found->short_host_ns,
-                  .is_guess = is_guess,
-                  .is_general = true,
-                  .is_doubtful = is_off_path || found->short_host_gaps < FEWEST_LAUNCH_GAPS});
+    const picked_work *picked = found->work.model ? pick_work(&found->work, fix_launches, NULL, TAKES_UNCLAIMED) : NULL;
+    double on_path_ns = 0;
+    EACH(piece, &found->path.pieces)
+        on_path_ns +=
+            piece->binds == RESOURCE_HOST && is_label_picked(picked, piece->member, piece->label) ? piece->ns : 0;
+    bool is_off_path = picked && on_path_ns < LEAST_HOST_SHARE * priced_step_ns(found);
+    add_finding(found, (finding){.code = "launch_bound",
+                                 .title = "Launch-bound stretches",
+                                 .evidence = arena_printf(
+                                     found->arena,
+                                     "in this trace the device waits for the next launch %s times, %s each, %s in all",
+                                     as_count(round(found->short_host_gaps)).text,
+                                     as_duration(found->short_host_ns / found->short_host_gaps).text,
+                                     time_and_share(found, found->short_host_ns)),
+                                 .remedy = remedy_for_launches(found),
+                                 .command = found->work.model ? "path" : "layers",
+                                 .picked = picked,
+                                 .idle_ns = found->short_host_ns,
+                                 .is_guess = is_guess,
+                                 .is_general = true,
+                                 .is_doubtful = is_off_path || found->short_host_gaps < FEWEST_LAUNCH_GAPS});
 }

@@ -107,7 +107,7 @@ void add_finding(diagnosis *found, finding added)
     bool is_shown = !added.is_doubtful && added.saved.saving_ns >= added.least_share * priced_step_ns(found) &&
                     (added.once_ns > 0 || added.is_certain || is_worth_telling(found, added.saved.saving_ns));
     vec_push(found->arena, is_shown ? &found->findings : &found->minor_findings, added);
-    if (is_shown && has_work)
+    if (is_shown && has_work && !added.is_general)
         claim_work(added.picked);
 }
 

@@ -52,7 +52,8 @@ static bool is_in_math_fallback(const picked_work *picked)
 
 static void find_unfused_attention(diagnosis *found)
 {
-    const picked_work *picked = pick_work(&found->work, fix_attention, NULL, TAKES_ALL);
+    picked_work *picked = pick_work(&found->work, fix_attention, NULL, TAKES_ALL);
+    picked->names_device_time = true;
     const char *remedy = is_in_math_fallback(picked)
                              ? "scaled_dot_product_attention fell back to its slow path: use bf16 or fp16, and "
                                "is_causal=True in place of a mask"

@@ -118,6 +118,7 @@ picked_work *pick_work(step_work *work, work_fix fix, const void *context, takin
         *(is_event(item) ? &picked->device_ns : &picked->host_ns) += time_ns;
         picked->device_gain_ns += is_event(item) ? time_ns * (likely.is_gone ? 1 : 1 - likely.time_scale) : 0;
     }
+    picked->names_device_time = picked->device_ns > picked->host_ns && picked->waits == 0;
     return picked;
 }
 
@@ -127,15 +128,25 @@ void claim_work(const picked_work *picked)
         item->is_claimed |= picked->is_picked[item - picked->work->items.at];
 }
 
+static size_t item_of(const step_work *work, const replay_member *member, const node_label *label)
+{
+    size_t at = work->first_items[member - work->model->members.at] + (size_t)(label - member->graph->labels.at);
+    assert(work->items.at[at].label == label);
+    return at;
+}
+
+bool is_label_picked(const picked_work *picked, const replay_member *member, const node_label *label)
+{
+    return picked->is_picked[item_of(picked->work, member, label)];
+}
+
 static void apply_fix(const void *context, const replay_member *member, const node_label *label, outlook assumed,
                       label_change *effect)
 {
     const picked_work *picked = context;
-    const step_work *work = picked->work;
-    size_t at = work->first_items[member - work->model->members.at] + (size_t)(label - member->graph->labels.at);
-    assert(work->items.at[at].label == label);
+    size_t at = item_of(picked->work, member, label);
     if (picked->is_picked[at])
-        picked->fix(&work->items.at[at], picked->context, assumed, effect);
+        picked->fix(&picked->work->items.at[at], picked->context, assumed, effect);
 }
 
 change change_of(const picked_work *picked, const char *words)
@@ -174,7 +185,7 @@ static slice place_of(const step_work *work, const node_label *label, place_kind
 
 static bool counts_towards_places(const picked_work *picked, const work_item *item)
 {
-    bool of_device = picked->device_ns > picked->host_ns && picked->waits == 0;
+    bool of_device = picked->names_device_time;
     return picked->is_picked[item - picked->work->items.at] && (!of_device || is_event(item));
 }
 

@@ -58,12 +58,15 @@ typedef struct {
     bool *is_picked; /* For each item. */
     size_t items;
     bool has_outlooks;
+    bool names_device_time; /* Places are ranked by that alone. It is set if that is most of the work. */
     double events, device_ns, host_ns, waits; /* In a mean step. */
     double device_gain_ns;                    /* The device time that the fix probably takes away. */
 } picked_work;
 
 /* `context` must last as long as the result. */
 picked_work *pick_work(step_work *work, work_fix fix, const void *context, taking takes);
+
+bool is_label_picked(const picked_work *picked, const replay_member *member, const node_label *label);
 
 void claim_work(const picked_work *picked);
 

@@ -349,3 +349,15 @@ def test_a_wait_for_a_slow_rank_is_not_told_to_send_less(tmp_path):
     assert (found["rows"][0]["finding"], found["rows"][0]["saving_ns"]) == ("straggler", about(20_000))
     assert not any("send less" in row["remedy"] for row in found["rows"])
     assert found["headline"]["verdict"].startswith("Waiting for rank 2")
+
+
+@pytest.mark.parametrize(
+    ("norm", "saving_us"), [("batch_norm_kernel", 400 + 1560 + 500), ("batch_norm_channels_last", 0)]
+)
+def test_channels_last_also_speeds_up_the_norms_unless_the_model_has_it(trace, norm, saving_us):
+    def step(work):
+        work.kernel("cudnn::nchwToNhwcKernel", 400)
+        work.kernel("sm90_xmma_fprop_implicit_gemm_nhwc", 5000)
+        work.kernel(norm, 3000)
+
+    assert sum(select("saving_ns", "findings", play(trace, step))) == about(saving_us)
