@@ -85,7 +85,7 @@ change sync_removal(const question *question, const prediction *made, const plac
 {
     removal *asked = NEW(made->arena, removal);
     *asked = (removal){&question->chosen, made->run->names, place};
-    return (change){.apply = apply_removal, .context = asked};
+    return (change){.apply = apply_removal, .context = asked, .keeps_overlap = true};
 }
 
 place_keys replayed_sync_places(const question *question, const prediction *made)

@@ -3,11 +3,16 @@
 
 enum { SHOWN_SOURCES = 2 };
 
+/* A share of the step that no measurement would show. */
+#define NOTHING 0.002
+
 static const char *price_in_words(screen *to, const table *whole, const table *findings, size_t row)
 {
     arena *owner = to->text.arena;
     if (table_has(findings, row, "once_ns"))
         return arena_printf(owner, "costs %s once", as_duration(table_real(findings, row, "once_ns")).text);
+    if (table_real(findings, row, "share") < NOTHING)
+        return "saves nothing yet";
     const char *saving = arena_printf(owner, "%s%s", as_duration(table_real(findings, row, "saving_ns")).text,
                                       headline_integer(whole, "has_steps") ? " a step" : "");
     if (table_integer(findings, row, "is_bound"))

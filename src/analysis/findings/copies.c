@@ -34,6 +34,9 @@ static void find_pageable_copies(diagnosis *found)
         if (is_transfer(item) && item->label->marks & MARK_PAGEABLE)
             map_intern(found->arena, transfers, &item->label->kernel);
     const picked_work *picked = pick_work(&found->work, fix_pageable, transfers, TAKES_ALL);
+    /* Where the transfers themselves are slight, what costs is their waits, which have a finding of their own. */
+    if (!is_worth_telling(found, 2 * picked->device_ns))
+        return;
     add_finding(
         found,
         (finding){.code = "pageable_copies",

@@ -40,10 +40,11 @@ static double mean_step_ns(const prediction *made, const change *changes, size_t
     return made->scale * sum_ns / (double)samples.count;
 }
 
-/* A loader that stalls every fourth step leaves the median step alone, and still slows the job. */
+/* A loader that stalls every fourth step leaves the median step alone, and still slows the job. The mean would
+ * credit the removal of waits with more overlap between streams, so those are left out. */
 static void price_if_rare(diagnosis *found, finding *added, const change *fix)
 {
-    if (found->real->steps < 3)
+    if (found->real->steps < 3 || (found->real->computing_ns > 0 && added->picked->waits > 0))
         return;
     found->mean_step_ns = found->mean_step_ns > 0 ? found->mean_step_ns : mean_step_ns(found->real, NULL, 0);
     double mean_ns = found->mean_step_ns - mean_step_ns(found->real, fix, 1);

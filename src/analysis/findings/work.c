@@ -152,7 +152,12 @@ static void apply_fix(const void *context, const replay_member *member, const no
 change change_of(const picked_work *picked, const char *words)
 {
     assert(picked->work->model);
-    return (change){.apply = apply_fix, .context = picked, .has_outlooks = picked->has_outlooks, .words = words};
+    return (change){.apply = apply_fix,
+                    .context = picked,
+                    .has_outlooks = picked->has_outlooks,
+                    .words = words,
+                    .keeps_overlap = true,
+                    .device_gain_ns = picked->device_gain_ns};
 }
 
 static double size_of_place(const struct work_place *place)
@@ -240,7 +245,10 @@ work_places top_places(const picked_work *picked, place_kind kind)
 const char *name_places(const picked_work *picked)
 {
     work_places places = top_places(picked, PLACE_MODULE);
-    places = places.count ? places : top_places(picked, PLACE_OP);
+    double all_ns = picked->names_device_time ? picked->device_ns : picked->device_ns + picked->host_ns, named_ns = 0;
+    EACH(place, &places)
+        named_ns += place->time_ns;
+    places = named_ns > LEAST_PLACE_SHARE * all_ns ? places : top_places(picked, PLACE_OP);
     text words = {.arena = picked->work->arena};
     for (size_t at = 0; at < MIN(places.count, NAMED_PLACES); at++)
         text_printf(&words, at ? " and %.60s %s" : ": %.60s has %s", places.at[at].name,

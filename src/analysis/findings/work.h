@@ -84,7 +84,7 @@ typedef VEC(struct work_place {
 /* The few lines of code, kinds of module or ops with most of the picked work, largest first. */
 work_places top_places(const picked_work *picked, place_kind kind);
 
-/* ": Attention has 8.00 ms and RMSNorm 7.40 ms". It names ops where there are no modules, and else is empty. */
+/* ": Attention has 8.00 ms and RMSNorm 7.40 ms". It names ops where modules hold little of the work. */
 const char *name_places(const picked_work *picked);
 
 #endif

@@ -60,8 +60,9 @@ change speedup_change(const prediction *made, const char *words, table *to)
     asked->of_host = !has_events || !made->has_events;
     if (to && !has_events && made->has_events)
         table_note(to, "'%s' selects no device event, so it is the host's time there that was sped up", words);
-    return (change){apply_speedup, asked, false,
-                    arena_printf(made->arena, "--speedup %s", shell_word(made->arena, words))};
+    return (change){.apply = apply_speedup,
+                    .context = asked,
+                    .words = arena_printf(made->arena, "--speedup %s", shell_word(made->arena, words))};
 }
 
 /* Hand-overs, a stream's waits and the driver's queue keep the rest of the program in order, so they stay. */
@@ -91,8 +92,9 @@ static change removal_change(const prediction *made, const char *words, table *t
                        "a digest does not hold every op and frame around host time, so the host's part of '%s' "
                        "is rough; give the trace itself",
                        words);
-    return (change){apply_removal, chosen, false,
-                    arena_printf(made->arena, "--remove %s", shell_word(made->arena, words))};
+    return (change){.apply = apply_removal,
+                    .context = chosen,
+                    .words = arena_printf(made->arena, "--remove %s", shell_word(made->arena, words))};
 }
 
 void put_in_graph(const node_label *label, label_change *effect)
@@ -114,7 +116,7 @@ static void apply_graphs(const void *context, const replay_member *member, const
 
 change graphs_change(void)
 {
-    return (change){apply_graphs, NULL, false, "--graphs"};
+    return (change){.apply = apply_graphs, .words = "--graphs"};
 }
 
 change_list asked_changes(const question *question, const prediction *made, table *to)

@@ -207,6 +207,29 @@ static void note_assumptions(prediction *made)
                                              : "give every rank's file"));
 }
 
+static bool computes_on_several_streams(const replay *model)
+{
+    EACH(member, &model->members) {
+        uint32_t seen = NONE;
+        EACH(label, &member->graph->labels) {
+            if (label->role != NODE_EVENT || label->kind != KIND_COMPUTE)
+                continue;
+            if (seen != NONE && seen != label->lane)
+                return true;
+            seen = label->lane;
+        }
+    }
+    return false;
+}
+
+static double computing_time_ns(const prediction *made, const question *question)
+{
+    struct question in_steps = about_whole_steps(question);
+    in_steps.chosen.in_steps_only = made->has_steps;
+    const totals *sum = &question_rollup(&in_steps, 0, 0, OF_WALL)->sum;
+    return made->scale * made->traced_ns * ratio((double)sum->kind_ns[KIND_COMPUTE], (double)wall_ns(sum));
+}
+
 prediction *predict_step(const question *question, unsigned needs)
 {
     assert((needs & PREDICTION_NEEDS) == PREDICTION_NEEDS);
@@ -226,6 +249,7 @@ prediction *predict_step(const question *question, unsigned needs)
         return made;
     take_out_cost(made, question);
     note_assumptions(made);
+    made->computing_ns = computes_on_several_streams(made->model) ? computing_time_ns(made, question) : 0;
     return made;
 }
 
@@ -244,9 +268,19 @@ rank_steps real_steps_of_ranks(const prediction *made)
     return ranks;
 }
 
-static double saving_in_case(const prediction *made, cost_case assumed, label_change *const *effects)
+/* The time for which the device computes after the changes, if none of them may add to the streams' overlap; else 0. */
+static double shortest_step_ns(const prediction *made, const change *changes, size_t count)
 {
-    return assumed.step_ns - step_at_level(made, assumed.level, effects);
+    double shortest_ns = made->computing_ns;
+    for (size_t at = 0; at < count; at++)
+        shortest_ns = changes[at].keeps_overlap ? shortest_ns - changes[at].device_gain_ns : 0;
+    return fmax(shortest_ns, 0);
+}
+
+static double saving_in_case(const prediction *made, cost_case assumed, label_change *const *effects,
+                             double shortest_ns)
+{
+    return assumed.step_ns - fmax(step_at_level(made, assumed.level, effects), fmin(shortest_ns, assumed.step_ns));
 }
 
 saving predict_saving(const prediction *made, const change *changes, size_t count)
@@ -254,18 +288,20 @@ saving predict_saving(const prediction *made, const change *changes, size_t coun
     assert(!made->refusal);
     arena *scratch = arena_child(made->arena);
     label_change *const *effects = effects_of(made, changes, count, OUTLOOK_LIKELY, scratch);
-    double likely_ns = saving_in_case(made, made->likely, effects);
+    double shortest_ns = shortest_step_ns(made, changes, count);
+    double likely_ns = saving_in_case(made, made->likely, effects, shortest_ns);
     double by_cost[2] = {likely_ns, likely_ns}, by_outlook[2] = {likely_ns, likely_ns};
     if (made->source == COST_ESTIMATED) {
-        by_cost[0] = saving_in_case(made, made->cheap, effects);
-        by_cost[1] = saving_in_case(made, made->costly, effects);
+        by_cost[0] = saving_in_case(made, made->cheap, effects, shortest_ns);
+        by_cost[1] = saving_in_case(made, made->costly, effects, shortest_ns);
     }
     bool has_outlooks = false;
     for (size_t at = 0; at < count; at++)
         has_outlooks |= changes[at].has_outlooks;
     for (int i = 0; has_outlooks && i < 2; i++)
-        by_outlook[i] = saving_in_case(made, made->likely,
-                                       effects_of(made, changes, count, i ? OUTLOOK_GOOD : OUTLOOK_POOR, scratch));
+        by_outlook[i] =
+            saving_in_case(made, made->likely,
+                           effects_of(made, changes, count, i ? OUTLOOK_GOOD : OUTLOOK_POOR, scratch), shortest_ns);
     arena_clear(scratch);
 
     /* The doubts are independent, so they add as squares. */

@@ -23,6 +23,11 @@ typedef struct {
     const void *context;
     bool has_outlooks;
     const char *words; /* As on the command line. */
+
+    /* Replay lets streams run side by side at full speed. A remedy that frees them must not be credited with that, so
+     * it sets this, and says how much device time it takes out of a step. */
+    bool keeps_overlap;
+    double device_gain_ns;
 } change;
 
 typedef VEC(change) change_list;
@@ -48,6 +53,7 @@ typedef struct {
     cost_source source;
     cost_case likely, cheap, costly; /* The profiler as it probably is, and at the two ends of what is credible. */
     double scale;                    /* Of every replayed time, where no cost explains a step that was measured. */
+    double computing_ns; /* How long a step has any compute running, if it uses several streams for that; else 0. */
     VEC(const char *) notes;
 } prediction;
 

@@ -361,3 +361,22 @@ def test_channels_last_also_speeds_up_the_norms_unless_the_model_has_it(trace, n
         work.kernel(norm, 3000)
 
     assert sum(select("saving_ns", "findings", play(trace, step))) == about(saving_us)
+
+
+def test_removing_waits_is_not_credited_with_running_streams_side_by_side(tmp_path):
+    step = [Do(what, "model", 5 * MS, stream) for stream in (7, 8, 9) for what in ("kernel", "sync_device")]
+    folder = write_traces(tmp_path, [step], 3)
+    assert findings(folder) == {}
+    assert all(saving < 50 * US for saving in select("saving_ns", "syncs", folder))
+
+
+def test_a_slight_pageable_copy_is_a_synchronisation(trace):
+    def step(work):
+        for _ in range(2):
+            work.kernel(GEMM, 4000)
+            call = trace.launch(work.host_ns, work.device_ns + 32 * US, "cudaMemcpyAsync")
+            trace.copy("DtoH (Device -> Pageable)", work.device_ns + US, work.device_ns + 31 * US, call)
+            work.host_ns = work.device_ns = work.device_ns + 32 * US
+            work.pause(2000)
+
+    assert next(iter(findings(play(trace, step)))) == "host_synchronisation"
