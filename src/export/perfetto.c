@@ -394,21 +394,20 @@ static void write_critical_paths(perfetto_writer *writer, unsigned needs, table 
         return;
     }
     path_marks marks = mark_critical_paths(made);
-    const path_mark *mark = marks.at;
-    size_t written = 0;
+    size_t next = 0, written = 0;
     writer->arena = made->arena;
     EACH(one, &made->run->digests) {
-        const path_mark *first = mark;
-        while (mark < marks.at + marks.count && mark->member->graph == &(*one)->graph)
-            mark++;
+        size_t first = next;
+        while (next < marks.count && marks.at[next].member->graph == &(*one)->graph)
+            next++;
         if (!number_set_has(&writer->question->chosen.ranks, (*one)->header.rank))
             continue;
         assert(written < writer->processes.count && "processes are visited in the order of their digests");
         written_process process = writer->processes.at[written++];
         track on = {.parent = process.uuid, .name = "critical path", .order = -1};
         writer->shift_ns = process.shift_ns;
-        for (; first < mark; first++)
-            write_mark(writer, &on, made->run->names, first);
+        for (; first < next; first++)
+            write_mark(writer, &on, made->run->names, &marks.at[first]);
         end_track(writer, &on);
     }
 }

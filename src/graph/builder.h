@@ -17,6 +17,10 @@
  * graph keeps only this much of it, so that the replay falls short of the traced step and is not trusted. */
 enum { LONGEST_LAG_NS = 1000000 };
 
+/* A sleeping thread is woken within a millisecond, or on a machine with too few cores within a small share of its
+ * sleep. */
+enum { LONGEST_WAKING_NS = 1000000, WAKING_SHARE_DIVISOR = 10 };
+
 /* Anchors of one instant are taken in this order. */
 typedef enum {
     ANCHOR_EARLIER_EVENT, /* It was queued before the capture began. */

@@ -15,10 +15,6 @@
 /* The arguments of a collective are on its kernel or on one of the few spans just around its launch. */
 enum { MOST_LEVELS = 8 };
 
-/* A sleeping thread is woken within a millisecond, or on a machine with too few cores within a small share of its
- * sleep. */
-enum { LONGEST_WAKING_NS = 1000000, WAKING_SHARE_DIVISOR = 10 };
-
 /* The main thread and autograd's ask for collectives, and there is one of the latter for each device. */
 enum { MOST_ASKING_THREADS = 32 };
 

@@ -5,9 +5,6 @@
  * does in backward(), and goes on when the burst ends. */
 #include "graph/builder.h"
 
-/* A sleeping thread is woken within a millisecond, even on a busy machine. */
-enum { LONGEST_WAKING_NS = 1000000 };
-
 typedef struct {
     int64_t start_ns, end_ns;
     uint32_t lane;

@@ -36,6 +36,34 @@ static void follow_polling(builder *state, uint32_t lane, const span *next, poll
     }
 }
 
+/* opledger's recorder sees launches but no waits. A thread that records nothing for long, and goes on just after the
+ * device has finished, was waiting for it. Each such stretch is treated like a loop that asked once near its end. */
+static void anchor_silences(builder *state, uint32_t lane, uint32_t thread)
+{
+    const span_order *sorted = &state->links->sorted;
+    VEC(span) open = {0};
+    int64_t from_ns = INT64_MAX;
+    for (uint32_t position = sorted->thread_start[thread], end = sorted->thread_start[thread + 1];
+         position < end || open.count;) {
+        const span *next = position < end ? &sorted->spans[sorted->order[position]] : NULL;
+        bool starts = next && (!open.count || next->start_ns < vec_last(&open).end_ns);
+        int64_t to_ns = starts ? next->start_ns : vec_last(&open).end_ns;
+        if (to_ns > from_ns && (!open.count || vec_last(&open).kind != SPAN_CALL)) {
+            int64_t waking_ns = (to_ns - from_ns) / WAKING_SHARE_DIVISOR;
+            close_loop(state, lane,
+                       &(polling_loop){{.start_ns = from_ns, .end_ns = to_ns}, to_ns - waking_ns, FEWEST_POLLS});
+        }
+        from_ns = from_ns == INT64_MAX ? to_ns : MAX(from_ns, to_ns);
+        if (from_ns > state->horizon_ns)
+            break;
+        if (starts)
+            vec_push(state->scratch, &open, *next);
+        else
+            open.count--;
+        position += starts;
+    }
+}
+
 void anchor_calls(builder *state)
 {
     const trace *whole = state->trace;
@@ -46,6 +74,8 @@ void anchor_calls(builder *state)
         uint32_t lane = state->thread_lanes[thread];
         int64_t awake_ns = INT64_MIN, queried_ns = INT64_MIN;
         polling_loop loop = {0};
+        if (lane != NONE && whole->profiler == PROFILER_OPLEDGER)
+            anchor_silences(state, lane, thread);
         for (uint32_t position = sorted->thread_start[thread];
              lane != NONE && position < sorted->thread_start[thread + 1]; position++) {
             uint32_t at = sorted->order[position];

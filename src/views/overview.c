@@ -5,7 +5,7 @@
 
 static const view *const overview[] = {&summary_view, &findings_view, &layers_view, &ops_view,         &kernels_view,
                                        &steps_view,   &idle_view,     &copies_view, &collectives_view, &ranks_view,
-                                       &check_view,   &whatif_view,   &path_view,   &roofline_view};
+                                       &check_view,   &whatif_view,   &path_view,   &roofline_view,    NULL};
 
 unsigned overview_needs(const question *question)
 {
@@ -13,7 +13,7 @@ unsigned overview_needs(const question *question)
     plain.by = 0;
     plain.is_overview = true;
     unsigned needs = 0;
-    for (size_t i = 0; i < COUNT_OF(overview); i++)
+    for (size_t i = 0; overview[i]; i++)
         needs |= view_needs(overview[i], &plain);
     return needs;
 }
@@ -26,7 +26,7 @@ table_list overview_tables(const question *question)
     plain.raw = false;
     bool is_timed = !is_all_untimed(question_run(question, overview_needs(question)), &question->chosen);
     table_list tables = {0};
-    for (size_t i = 0; i < COUNT_OF(overview); i++)
+    for (size_t i = 0; overview[i]; i++)
         if (is_timed || overview[i]->takes_untimed)
             vec_push(question->scratch, &tables, overview[i]->tabulate(&plain));
     add_run_notes(tables.at[0], question);

@@ -131,7 +131,8 @@ static void add_top(change_list *to, const prediction *made, const survey *state
 {
     vec_sort(state->arena, rows, compare_times, NULL);
     double previous_ns = -1;
-    for (const tally *row = rows->at; most && row < rows->at + rows->count; row++) {
+    for (size_t at = 0; most && at < rows->count; at++) {
+        const tally *row = &rows->at[at];
         /* A module that only wraps another has the same time, and would give the same row. */
         bool repeats = rows == &state->modules && row->time_ns == previous_ns && row[-1].last_path == row->last_path;
         previous_ns = row->time_ns;

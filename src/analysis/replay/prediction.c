@@ -191,7 +191,10 @@ static void note_assumptions(prediction *made)
                                     "an unchanged replay misses the traced step by %s, because the trace does not show "
                                     "what some work waited for; the bounds allow for that",
                                     as_percent(miss_of(made)).text));
-    if (inferred)
+    if (made->has_events && made->model->members.at->graph->facts.at->profiler == PROFILER_OPLEDGER)
+        add_note(made, "a recording does not show waits for the device, so one is assumed only where a thread begins "
+                       "or ends a span just after the device has finished; put a range around each wait");
+    else if (inferred)
         add_note(made, arena_printf(made->arena,
                                     "the trace does not say what %s wait%s waited for, so that was inferred from the "
                                     "order of the calls and from timing",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.cli import answer, rows, run
+from support.cli import ROOT, answer, rows, run
 from support.kineto import Trace
 from support.program import MS, US, Do, write_traces
 from support.random_trace import random_trace
@@ -137,6 +137,20 @@ def test_a_device_that_runs_half_a_step_behind_sets_the_pace(trace, waits_in):
         if waits_in == "synchronisation":
             trace.launch(start + 300 * US, start + 100 * MS - 100 * US, "cudaStreamSynchronize")
     assert after("--speedup", "kind:comm=1000", trace) == about(60)
+
+
+def test_a_recording_waits_where_its_thread_stands_still_until_the_device_is_done():
+    recording = ROOT / "examples/opencl_model.opl"
+    found = answer("whatif", "--speedup", "kind:compute=2", recording)
+    assert found["rows"][0]["after_ns"] == pytest.approx(found["rows"][0]["before_ns"] / 2, rel=0.05)
+    assert any("does not show waits" in note for note in found["notes"])
+
+
+def test_a_recorded_thread_that_outlasts_the_device_is_not_waiting(trace):
+    trace.header["opledger_profiler"] = "opledger"
+    for start in steps_of(trace):
+        trace.kernel("gemm", start + 10 * US, start + 6 * MS, trace.launch(start, start + 5 * US))
+    assert after("--speedup", "kernel:gemm=2", trace) == about(10)
 
 
 def test_a_send_on_the_host_that_is_collected_late_holds_nothing_up(tmp_path):
