@@ -14,6 +14,9 @@
 #define NO_SLACK 0.1
 #define SOME_IDLE 0.15
 
+/* A verdict should fit two lines, and the time from launch to start is what it can best spare. */
+enum { LONGEST_WITH_LEAD = 150 };
+
 static void decide(diagnosis *found, const char *code, const char *sentence)
 {
     found->verdict_code = code;
@@ -167,7 +170,7 @@ static void judge_device(diagnosis *found)
         decide(found, "copies",
                arena_printf(found->arena, "Copy-bound: memory copies run alone for %s %s",
                             time_and_share(found, largest_ns), of_whole(found)));
-    if (found->lead_ns >= 0 && !found->late_clock)
+    if (found->lead_ns >= 0 && !found->late_clock && strlen(found->verdict) <= LONGEST_WITH_LEAD)
         found->verdict = arena_printf(found->arena, "%s; a kernel typically starts %s after its launch", found->verdict,
                                       as_duration(found->lead_ns).text);
 }

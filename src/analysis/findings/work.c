@@ -12,6 +12,9 @@ enum { MOST_PLACES = 3, NAMED_PLACES = 2 };
 /* A place with less than this share of the largest one's work is not worth naming beside it. */
 #define LEAST_PLACE_SHARE 0.1
 
+/* A library's function is named beside a source only if nearly all of that source's work lies in it. */
+#define MAIN_FRAME_SHARE 0.75
+
 /* A wait has no time of its own. To rank places, each counts as what it takes to drain and refill a device. */
 #define WAIT_NS 20000.0
 
@@ -207,7 +210,7 @@ static const char *main_library_frame(const picked_work *picked, const struct wo
             continue;
         struct frame_time *frame = map_row(work->arena, &frames, &item->label->library_source);
         frame->time_ns += item->weight * (item->label->role == NODE_HOST_WAIT ? WAIT_NS * item->count : item->time_ns);
-        if (2 * frame->time_ns > size_of_place(place))
+        if (frame->time_ns > MAIN_FRAME_SHARE * size_of_place(place))
             return name_text(work->run->names, frame->key);
     }
     return NULL;
