@@ -138,7 +138,8 @@ static void drop_graph_captures(run *whole)
 void run_add_file(run *whole, digest *const *digests, size_t count)
 {
     arena *scratch = arena_child(whole->arena);
-    for (digest *const *added = digests; added < digests + count; added++) {
+    for (size_t at = 0; at < count; at++) {
+        digest *const *added = &digests[at];
         EACH(known, &whole->digests) {
             digest *richer = is_richer(*added, *known) ? *added : *known, *poorer = richer == *added ? *known : *added;
             if (poorer->is_copy || richer->is_copy || !is_same_capture(scratch, whole, poorer, richer))

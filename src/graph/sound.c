@@ -34,9 +34,16 @@ static bool node_is_sound(const graph *whole, uint32_t at)
     }
 }
 
+static bool is_boolean(const bool *stored)
+{
+    return *(const unsigned char *)stored <= 1;
+}
+
 bool graph_is_sound(const graph *whole)
 {
     bool is_sound = whole->facts.count == (whole->steps.count > 0) && (!whole->steps.count || whole->lanes.count);
+    EACH(facts, &whole->facts)
+        is_sound &= is_boolean(&facts->has_detail) && is_boolean(&facts->has_events);
     for (size_t at = 0; at < whole->enclosures.count; at++)
         is_sound &= whole->enclosures.at[at].outer <= at;
     EACH(label, &whole->labels)

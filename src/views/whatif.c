@@ -37,7 +37,7 @@ static void put_outcome(table *out, const prediction *made, const outcome *found
     put_integer_if(out, made->model, round_capped(made->traced_ns));
     put_integer_if(out, made->model, round_capped(made->replayed_ns));
     put_integer_if(out, is_known, before_ns);
-    put_integer_if(out, is_known, before_ns - saving_ns);
+    put_integer_if(out, is_known, add_capped(before_ns, -saving_ns));
     put_integer_if(out, is_known, saving_ns);
     put_integer_if(out, is_known, round_capped(found->saved.low_ns));
     put_integer_if(out, is_known, round_capped(found->saved.high_ns));
