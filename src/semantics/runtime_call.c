@@ -119,6 +119,7 @@ call_kind call_kind_of(slice name)
 {
     static const rule_table *const vendors[] = {&cuda_calls, &ascend_calls, &xpu_calls, &mtia_calls, &opencl_calls};
     call_kind kind = CALL_OTHER;
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the array does hold pointers. */
     for (size_t i = 0; i < COUNT_OF(vendors) && !kind; i++)
         kind = meaning_of(vendors[i], name);
     return kind;

@@ -9,8 +9,7 @@
 #include "base/units.h"
 #include "semantics/kernel_class.h"
 
-#define DIAGNOSIS_NEEDS                                                                                                \
-    (NEED_OPS | NEED_ACTIVITIES | NEED_FRAMES | NEED_COSTS | NEED_COLLECTIVES | NEED_SOURCES | PREDICTION_NEEDS)
+#define DIAGNOSIS_NEEDS (NEED_OPS | NEED_COSTS | NEED_SOURCES | PREDICTION_NEEDS)
 
 typedef struct {
     /* A rule gives these. */
