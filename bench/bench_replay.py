@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from harness import OPLEDGER, SHARED, Bench, Command, cached, peer_venv
-from large_trace import large_trace, tile
+from large_trace import large_trace
 
 # HolisticTraceAnalysis finds the path of one annotation, which here is the second step.
 HOLISTIC = (
@@ -34,10 +34,9 @@ def against_layers(bench: Bench, path: Path, label: str) -> None:
         bench.under(f"Memory of {name} over layers, {label}", cost.peak_bytes / layers.peak_bytes, most)
 
 
-def against_holistic(bench: Bench) -> None:
-    path = cached("three-steps.json", lambda target: tile(target, copies=1))
+def against_holistic(bench: Bench, path: Path) -> None:
     peer: Command = [peer_venv("hta") / "bin/python", "-c", HOLISTIC, path]
-    ours, theirs = bench.compare({"opledger path": [OPLEDGER, "path", path], "HolisticTraceAnalysis": peer})
+    ours, theirs = Bench(1).compare({"opledger path": [OPLEDGER, "path", path], "HolisticTraceAnalysis": peer})
     bench.at_least("Times faster than HolisticTraceAnalysis", theirs.seconds / ours.seconds, 100)
 
 
@@ -80,4 +79,4 @@ def run(bench: Bench) -> None:
     score(bench, "truth/second_host")
     unchanged_replays(bench)
     if os.environ.get("HTA"):
-        against_holistic(bench)
+        against_holistic(bench, path)

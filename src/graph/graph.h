@@ -111,7 +111,7 @@ typedef struct {
 
 /* A typical step shows in the first few, so a long capture's graph ends once it has this many steps and this much
  * work. That bounds the time and memory that replay adds to a question. */
-enum { ENOUGH_STEPS = 5, ENOUGH_WORK = 40000 };
+enum { ENOUGH_STEPS = 5, ENOUGH_WORK = 25000 };
 
 static inline bool is_enough_to_replay(size_t steps, size_t work)
 {

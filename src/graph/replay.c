@@ -227,6 +227,7 @@ static bool run_nodes(simulation *run, runner *who, uint32_t end_node)
     const label_change *changes = who->changes;
     const double of_duration = run->weights[0], of_cost = run->weights[1], of_most_cost = run->weights[2];
     const unsigned skipped_marks = run->is_as_recorded ? 0 : MARK_PROFILER;
+    const bool is_logged = run->options.log;
     moment *lanes = who->lanes, *ends = who->ends;
     for (uint32_t at = who->node; at < end_node; at++) {
         const graph_node *node = &nodes[at];
@@ -246,7 +247,11 @@ static bool run_nodes(simulation *run, runner *who, uint32_t end_node)
         } else if (!(label->marks & skipped_marks)) {
             double own_ns = of_duration * node->host.duration_ns + of_cost * node->host.cost_ns +
                             of_most_cost * node->host.most_cost_ns;
-            end = follow(run, who, node->label, end, 0, NEVER, 0, own_ns * change.time_scale);
+            /* This is the commonest node by far, and without a log it is only a sum. */
+            if (is_logged)
+                end = follow(run, who, node->label, end, 0, NEVER, 0, own_ns * change.time_scale);
+            else
+                end.ns += own_ns * change.time_scale;
         }
         set_moment(lane, end);
         set_moment(&ends[at], end);

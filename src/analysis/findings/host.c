@@ -153,7 +153,7 @@ static double saving_of(const diagnosis *found, const picked_work *picked)
     EACH(each, &found->findings)
         if (each->is_replayed)
             vec_push(found->arena, &fixes, change_of(each->picked, NULL));
-    return predict_saving(found->real, fixes.at, fixes.count).saving_ns;
+    return predict_likely_saving_ns(found->real, fixes.at, fixes.count);
 }
 
 void find_synchronisation(diagnosis *found)

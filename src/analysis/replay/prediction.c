@@ -286,6 +286,16 @@ static double saving_in_case(const prediction *made, cost_case assumed, label_ch
     return assumed.step_ns - fmax(step_at_level(made, assumed.level, effects), fmin(shortest_ns, assumed.step_ns));
 }
 
+double predict_likely_saving_ns(const prediction *made, const change *changes, size_t count)
+{
+    assert(!made->refusal);
+    arena *scratch = arena_child(made->arena);
+    double saving_ns = saving_in_case(made, made->likely, effects_of(made, changes, count, OUTLOOK_LIKELY, scratch),
+                                      shortest_step_ns(made, changes, count));
+    arena_clear(scratch);
+    return saving_ns;
+}
+
 saving predict_saving(const prediction *made, const change *changes, size_t count)
 {
     assert(!made->refusal);

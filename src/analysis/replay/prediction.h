@@ -80,6 +80,9 @@ typedef struct {
 
 saving predict_saving(const prediction *made, const change *changes, size_t count);
 
+/* The same without its bounds, which take most of the time. */
+double predict_likely_saving_ns(const prediction *made, const change *changes, size_t count);
+
 /* The real step's samples after the changes, shortest first, with every vertex in `log`. Times are not yet scaled. */
 step_samples replay_logged(const prediction *made, const change *changes, size_t count, arena *owner, replay_log *log);
 
