@@ -26,10 +26,10 @@ def hide_steps(source: Path, target: Path) -> None:
             writer.write(line.replace(b"ProfilerStep#", b"iteration ## "))
 
 
-def against_layers(bench: Bench, path: Path, label: str) -> None:
+def against_layers(bench: Bench, path: Path, label: str, summary_limit: float) -> None:
     commands = ("layers", "summary", "whatif")
     layers, summary, whatif = bench.compare({f"{name}, {label}": [OPLEDGER, name, path] for name in commands})
-    for name, cost, most in (("whatif", whatif, 2), ("summary", summary, 1.5)):
+    for name, cost, most in (("whatif", whatif, 2), ("summary", summary, summary_limit)):
         bench.under(f"Time of {name} over layers, {label}", cost.seconds / layers.seconds, most)
         bench.under(f"Memory of {name} over layers, {label}", cost.peak_bytes / layers.peak_bytes, most)
 
@@ -70,8 +70,10 @@ def unchanged_replays(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     path = large_trace()
-    against_layers(bench, path, "with steps")
-    against_layers(bench, cached(f"stepless-{path.name}", lambda target: hide_steps(path, target)), "no steps")
+    against_layers(bench, path, "with steps", 1.5)
+    # Without steps no part of a capture can stand for the rest, so every finding is priced on all of it.
+    stepless = cached(f"stepless-{path.name}", lambda target: hide_steps(path, target))
+    against_layers(bench, stepless, "no steps", 2.5)
     if not SHARED.is_dir():
         print("The accuracy is skipped: it needs the real traces in ../shared.")
         return

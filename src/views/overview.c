@@ -26,9 +26,13 @@ table_list overview_tables(const question *question)
     plain.raw = false;
     bool is_timed = !is_all_untimed(question_run(question, overview_needs(question)), &question->chosen);
     table_list tables = {0};
-    for (size_t i = 0; overview[i]; i++)
+    /* What a view works with, such as a replay, can be far larger than its table. */
+    plain.scratch = arena_child(question->scratch);
+    for (size_t i = 0; overview[i]; i++) {
         if (is_timed || overview[i]->takes_untimed)
             vec_push(question->scratch, &tables, overview[i]->tabulate(&plain));
+        arena_clear(plain.scratch);
+    }
     add_run_notes(tables.at[0], question);
     return tables;
 }
