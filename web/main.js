@@ -1,6 +1,7 @@
 // Puts the page together. The scripts are joined in name order, so nothing runs until all are loaded.
 /* global el, answerSection, findingsSection, icicleSection, stepsSection, waitsSection, curvesSection */
 /* global tablesSection, qualitySection, diffSections, pathSection, changesSection, rooflineSection */
+/* global ownersSection, snapshotSections, snapshotDiffSections */
 
 function reportSections(data) {
   const curves = data.curves || [];
@@ -15,6 +16,7 @@ function reportSections(data) {
     waitsSection(data),
     curvesSection("metrics", "Metrics", curves.filter((curve) => curve.unit !== "bytes")),
     curvesSection("memory", "Memory", curves.filter((curve) => curve.unit === "bytes")),
+    ownersSection(data.memory_over_time),
     tablesSection(data),
     qualitySection(data),
   ].filter(Boolean);
@@ -30,7 +32,7 @@ function followTheme() {
 
 document.addEventListener("DOMContentLoaded", () => {
   const data = JSON.parse(document.getElementById("data").textContent);
-  const sections = data.kind === "diff" ? diffSections(data) : reportSections(data);
+  const sections = { report: reportSections, diff: diffSections, snapshot: snapshotSections, snapshot_diff: snapshotDiffSections }[data.kind](data);
   followTheme();
   document.title = `${data.title} · opledger`;
   document.querySelector("main").replaceChildren(...sections);

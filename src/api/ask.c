@@ -1,5 +1,6 @@
 /* opl_ask(): finds a view by name, checks the options against it, and has it answer. */
 #include "api/question_call.h"
+#include "views/memory/memory.h"
 
 /* A new view is one line here. Without a painter, its rows are drawn as a plain table. */
 static const struct shown_view {
@@ -14,6 +15,20 @@ static const struct shown_view {
     {&requests_view, screen_requests}, {&whatif_view, screen_whatif},     {&path_view, screen_path},
     {&syncs_view, screen_syncs},       {&check_view, screen_check},
 };
+
+/* Memory snapshots have a first screen and findings of their own. Only reading the files shows what they are. */
+static const struct shown_view *view_for_files(question_call *call, const struct shown_view *asked)
+{
+    static const struct shown_view memory = {&memory_view, screen_memory},
+                                   findings = {&snapshot_findings_view, screen_snapshot_findings};
+    if (asked->view != &summary_view && asked->view != &findings_view && asked->view != &memory_view)
+        return asked;
+    call->handle->question_takes_snapshots = true;
+    unsigned needs = view_needs(asked->view, &call->question);
+    if (!has_only_snapshots(&call->question, needs))
+        return asked;
+    return asked->view == &findings_view ? &findings : &memory;
+}
 
 static void show_view(question_call *call)
 {
@@ -34,6 +49,7 @@ static void show_view(question_call *call)
         !entry->view->takes_changes)
         fail(FAIL_USAGE, "%s takes no changes; `opledger whatif` does", name);
     call->question.by = parse_grouping(&call->scratch, call->query.by, entry->view->groupings);
+    entry = view_for_files(call, entry);
     call->answer->rows = answer_view(entry->view, &call->question);
     screen painted;
     if (entry->paint && start_screen(call, &painted)) {

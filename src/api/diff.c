@@ -1,6 +1,7 @@
 /* opl_diff(): puts one question to two runs, and gives their comparison as a table and, if wanted, as a page. */
 #include "views/diff.h"
 #include "api/question_call.h"
+#include "views/memory/memory.h"
 #include "views/views.h"
 
 typedef struct {
@@ -21,29 +22,50 @@ static void report_change(const comparison *found, arena *answer, opl_step_chang
     memcpy(change, &all, MIN(change->size, sizeof all));
 }
 
+/* Whether both runs are memory snapshots. Fails if only one is. */
+static bool compares_snapshots(const question_call *call, const question *old_run)
+{
+    const diff_call *wanted = call->argument;
+    wanted->old_run->question_takes_snapshots = call->handle->question_takes_snapshots = true;
+    bool is_old_snapshot = has_only_snapshots(old_run, comparison_needs(old_run));
+    if (is_old_snapshot != has_only_snapshots(&call->question, comparison_needs(&call->question)))
+        fail(FAIL_INPUT, "%s: a memory snapshot can be compared only with another; give two snapshots or two traces",
+             (is_old_snapshot ? wanted->old_run : call->handle)->first_path);
+    return is_old_snapshot;
+}
+
+static void report_no_times(opl_step_change *change)
+{
+    opl_step_change all = {.size = change->size, .doubt = "memory snapshots have no times"};
+    memcpy(change, &all, MIN(change->size, sizeof all));
+}
+
 static void compare(question_call *call)
 {
     const diff_call *wanted = call->argument;
     call->question.by = parse_grouping(&call->scratch, call->query.by, DIFF_GROUPINGS);
     question old_run = call->question;
     old_run.data = &wanted->old_run->provider;
-    const comparison *found = compare_runs(&old_run, &call->question);
-    table *rows = call->answer->rows = view_diff(call->question.answer, found);
+    const comparison *found = compares_snapshots(call, &old_run) ? NULL : compare_runs(&old_run, &call->question);
+    table *rows = call->answer->rows =
+        found ? view_diff(call->question.answer, found) : view_snapshot_diff(&old_run, &call->question);
     add_run_notes(rows, &old_run);
-    if (wanted->change)
+    if (wanted->change && found)
         report_change(found, call->question.answer, wanted->change);
+    else if (wanted->change)
+        report_no_times(wanted->change);
     if (wanted->report_path) {
         add_run_notes(rows, &call->question);
         export_target target = start_export(call, wanted->report_path);
         target.title =
             arena_printf(&call->scratch, "%s against %s", run_title(&call->scratch, wanted->old_run), target.title);
-        export_diff_report(&target, rows);
+        export_diff_report(&target, rows, found ? "diff" : "snapshot_diff");
         refuse_if_input(wanted->old_run, wanted->report_path);
         finish_export(call, &target);
     }
     screen painted;
     if (start_screen(call, &painted)) {
-        screen_diff(&painted, rows);
+        (found ? screen_diff : screen_snapshot_diff)(&painted, rows);
         keep_screen(call, &painted);
     }
 }

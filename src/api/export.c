@@ -5,6 +5,7 @@
 #include "api/question_call.h"
 #include "api/replacing.h"
 #include "io/source.h"
+#include "views/memory/memory.h"
 
 static const struct export_entry {
     const char *name;
@@ -104,6 +105,8 @@ static void refuse_empty_selection(const question_call *call, const export_targe
         !chosen->steps.count && !chosen->phases && !chosen->module && !call->handle->link_options.has_window;
     if (takes_whole_ranks && !chosen->ranks.count)
         return;
+    if (has_only_snapshots(question, 0) && table_rows(memory_view.tabulate(question)))
+        return;
     bool has_rank = false;
     EACH(one, &question_run(question, 0)->digests)
         has_rank |= selects_digest(chosen, *one);
@@ -122,6 +125,7 @@ static void write_export(question_call *call)
     export_target target = start_export_of(call, wanted->path, entry->kind);
     question question = call->question;
     question.answer = &call->scratch;
+    call->handle->question_takes_snapshots = entry->write == export_report;
     entry->write(&target, &question);
     refuse_empty_selection(call, &target);
     finish_export(call, &target);

@@ -65,6 +65,7 @@ opl_status opl_open(opl_run **out, const char *const *paths, size_t count, const
 
 static void load_run(void *context)
 {
+    ((opl_run *)context)->question_takes_snapshots = true;
     pipeline_digests(&((opl_run *)context)->provider, STORED_NEEDS);
 }
 

@@ -12,12 +12,15 @@
 #include "base/workers.h"
 #include "digest/captures.h"
 #include "digest/digest_file.h"
+#include "digest/snapshot_digest.h"
 #include "link/infer.h"
 #include "read/read.h"
+#include "read/snapshot/snapshot.h"
 
 typedef struct file_outcome {
     VEC(digest *) digests;
-    failure *failure; /* NULL if the file was read. */
+    snapshot_digest *snapshot; /* NULL unless the file is a memory snapshot. */
+    failure *failure;          /* NULL if the file was read. */
 } file_outcome;
 
 typedef struct {
@@ -42,6 +45,8 @@ typedef struct {
     arena arena;
     VEC(const ledger *) ledgers;
     lone_digests digests;
+    snapshot *snapshot;
+    const snapshot_digest *reduced_snapshot;
     failure failure;
 } file_job;
 
@@ -87,7 +92,7 @@ static void read_digests(file_job *job, source *input)
     digest_add_anomaly(&job->arena, &((lone_digest *)job->digests.at[0])->digest, ANOMALY_OPTIONS_IGNORED, 0);
 }
 
-/* Fills the job's ledgers or, from a file of digests, those. */
+/* Fills the job's ledgers or, from a file of digests or a memory snapshot, those. */
 static void charge_file(file_job *job)
 {
     opl_run *handle = job->pass->handle;
@@ -99,6 +104,8 @@ static void charge_file(file_job *job)
     reading_open(&file);
     if (digest_file_recognise(file.input))
         read_digests(job, file.input);
+    else if (snapshot_probe(file.input))
+        job->snapshot = snapshot_read(&job->arena, file.input);
     else
         read_file(&file);
     EACH(each, &file.traces) {
@@ -115,6 +122,9 @@ static void adopt_digests(void *context)
         digest *adopted = run_adopt(current->run, *each);
         vec_push(current->run->arena, &current->files[job->index].digests, adopted);
     }
+    if (job->snapshot)
+        current->files[job->index].snapshot =
+            run_adopt_snapshot(current->run, job->reduced_snapshot, job->snapshot->names);
 }
 
 static void digest_file(void *context)
@@ -125,6 +135,8 @@ static void digest_file(void *context)
         const lone_digest *reduced = digest_ledger(*ledger, digest_needs(job), job->pass->threads_per_file);
         vec_push(&job->arena, &job->digests, reduced);
     }
+    if (job->snapshot)
+        job->reduced_snapshot = digest_snapshot(job->snapshot);
     with_lock(&job->pass->lock, adopt_digests, job);
 }
 
@@ -163,6 +175,8 @@ static void finish_run(const pass *current)
     const failure *first_failure = NULL;
     for (size_t i = 0; i < handle->inputs.count; i++) {
         const failure *refusal = current->files[i].failure;
+        if (current->files[i].snapshot)
+            vec_push(whole->arena, &whole->snapshots, current->files[i].snapshot);
         if (!refusal)
             continue;
         bool matters = handle->inputs.at[i].was_named || refusal->kind != FAIL_NOT_A_TRACE;
@@ -175,6 +189,11 @@ static void finish_run(const pass *current)
             vec_push(whole->arena, &whole->file_notes,
                      (file_note){ANOMALY_NOT_A_RANK, arena_printf(whole->arena, "%s: %s", file->path,
                                                                   anomaly_infos[ANOMALY_NOT_A_RANK].message)});
+    run_number_snapshots(whole);
+    if (!whole->digests.count && whole->snapshots.count) {
+        whole->needs = ~0u; /* A snapshot is reduced in full, so no question need read it again. */
+        return;
+    }
     if (!whole->digests.count && first_failure)
         fail_again(first_failure);
     if (!whole->digests.count)
@@ -315,6 +334,15 @@ static void load(pass *current)
     handle->files = current->files;
 }
 
+static void refuse_lone_snapshots(const opl_run *handle)
+{
+    const run *whole = handle->run;
+    if (!whole->digests.count && !handle->question_takes_snapshots)
+        fail(FAIL_INPUT,
+             "%s: a memory snapshot has no ops or times; `opledger memory`, `findings`, `diff` and `report` read it",
+             name_text(whole->names, whole->snapshots.at[0]->digest->header.file));
+}
+
 const run *pipeline_digests(provider *self, unsigned needs)
 {
     opl_run *handle = handle_of(self);
@@ -324,6 +352,7 @@ const run *pipeline_digests(provider *self, unsigned needs)
         pass current = start_pass(handle, needs | at_hand);
         load(&current);
     }
+    refuse_lone_snapshots(handle);
     handle->question_has_digests = true;
     return handle->run;
 }
@@ -366,6 +395,7 @@ void pipeline_visit(provider *self, unsigned needs, const number_set *ranks, led
     handle->question_has_digests = true;
     if (!handle->run) {
         load(&current);
+        refuse_lone_snapshots(handle);
         refuse_stored_digests(&current);
         if ((handle->must_answer_again = !was_shown_rightly(&current)))
             fail(FAIL_INPUT, "%s: a later file changed the ranks of earlier ones; ask again", handle->first_path);
@@ -390,4 +420,5 @@ bool pipeline_uses_input(const opl_run *handle, size_t index)
 void pipeline_end_question(opl_run *handle)
 {
     handle->question_has_digests = handle->must_answer_again = handle->cannot_answer_again = false;
+    handle->question_takes_snapshots = false;
 }

@@ -16,11 +16,12 @@ struct opl_run {
     const char *first_path, *labels_from;
     input_list inputs, unread_forms;
     bool streams_are_spent;
-    run *run;                   /* From the last reading of the files; NULL before the first. */
-    struct file_outcome *files; /* What that reading made of each input. */
-    bool question_has_digests;  /* The question in hand uses `run`, which therefore must not be replaced. */
-    bool must_answer_again;     /* Its failure came from ranks that changed under it; see pipeline.c. */
-    bool cannot_answer_again;   /* Its output goes to a pipe, and cannot be taken back. */
+    run *run;                      /* From the last reading of the files; NULL before the first. */
+    struct file_outcome *files;    /* What that reading made of each input. */
+    bool question_has_digests;     /* The question in hand uses `run`, which therefore must not be replaced. */
+    bool must_answer_again;        /* Its failure came from ranks that changed under it; see pipeline.c. */
+    bool cannot_answer_again;      /* Its output goes to a pipe, and cannot be taken back. */
+    bool question_takes_snapshots; /* It has an answer even if all the files are memory snapshots. */
 
     pthread_mutex_t progress_lock;
     uint64_t done_bytes, total_bytes;

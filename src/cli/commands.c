@@ -99,11 +99,14 @@ const command commands[] = {
     {.name = "memory",
      .group = WHERE,
      .run = run_view,
-     .takes = TAKES_USUAL_OF_EVENTS,
+     .takes = TAKES_USUAL_OF_EVENTS | TAKES(BY),
      .operands = "PATH...",
-     .brief = "each device's peak of memory, and who had allocated it",
-     .details = "It needs allocation events: record with profile_memory=True.",
-     .examples = "opledger memory trace.json.gz"},
+     .brief = "each device's peak of memory, who held it, and why it ran out",
+     .details =
+         "It reads PyTorch's memory snapshots, and traces recorded with profile_memory=True. --by: module, phase, "
+         "source, stack, category.",
+     .examples =
+         "opledger memory snapshot.pickle\nopledger memory --by stack snapshot.pickle\nopledger memory trace.json.gz"},
     {.name = "calls",
      .group = WHERE,
      .run = run_view,

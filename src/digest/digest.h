@@ -7,6 +7,7 @@
 #ifndef OPL_DIGEST_DIGEST_H
 #define OPL_DIGEST_DIGEST_H
 
+#include "digest/memory_rows.h"
 #include "graph/graph.h"
 #include "ledger/gaps.h"
 #include "semantics/cost.h"
@@ -177,16 +178,6 @@ typedef struct {
     double most_bytes[CURVE_POINTS]; /* The most in each stretch, so that a peak always shows. */
 } memory_curve;
 
-/* What one module and phase held when a device's memory peaked in a step. The rows of one peak are neighbours. */
-typedef struct {
-    int32_t device;
-    uint32_t step; /* A row of the digest's steps, or NONE. */
-    name_id module;
-    uint32_t phase;
-    int64_t peak_bytes, peak_ns;
-    int64_t bytes, allocations;
-} memory_holder;
-
 typedef struct {
     int64_t rank; /* UNKNOWN until the run numbers it */
     int64_t world_size, pid, epoch_ns;
@@ -217,6 +208,9 @@ typedef struct {
     VEC(metric_curve) metrics; /* By device, the main metrics first, then by name. */
     VEC(memory_curve) memory_curves;
     VEC(memory_holder) memory_holders; /* By device, then by the time of the peak. */
+    memory_owner_vec memory_owners;    /* Likewise. */
+    VEC(memory_line) memory_lines;
+    VEC(memory_moment) memory_moments; /* By device, then in order. */
     graph graph;
     VEC(call_form) forms;
     VEC(timed_calls) timed_calls;

@@ -6,10 +6,9 @@
 
 #include "base/number.h"
 #include "base/sort.h"
+#include "digest/memory_owners.h"
 #include "digest/reducer.h"
 #include "ledger/curve.h"
-
-#define BEFORE_CAPTURE "(before the capture)"
 
 /* For an allocation without a thread, this many threads are searched for the op that made it. */
 enum { MOST_SEARCHED_THREADS = 64 };
@@ -24,13 +23,8 @@ typedef MAP(struct holder {
     int64_t bytes, allocations;
 }) holder_map;
 
-/* What is known of each allocation beyond its own row. */
-typedef struct {
-    holder_key owner;
-    uint32_t step;
-} placed_allocation;
-
-static ownership owner_of(const links *linked, span_cursor *cursor, const allocation *made)
+/* The innermost span around an allocation, or NONE. */
+static uint32_t span_around(const links *linked, span_cursor *cursor, const allocation *made)
 {
     uint32_t latest = NONE, first = made->thread == NONE ? 0 : made->thread;
     uint32_t end =
@@ -42,7 +36,7 @@ static ownership owner_of(const links *linked, span_cursor *cursor, const alloca
             (latest == NONE || linked->trace->spans.at[open].start_ns > linked->trace->spans.at[latest].start_ns))
             latest = open;
     }
-    return (latest == NONE ? linked->surroundings.at : span_surroundings(linked, latest))->owner;
+    return latest;
 }
 
 static bool is_earlier(const void *context, uint32_t a, uint32_t b)
@@ -61,10 +55,12 @@ static placed_allocation *place_allocations(const reducer *state)
     size_t hint = 0;
     for (size_t i = 0; i < whole->allocations.count; i++) {
         const allocation *each = &whole->allocations.at[order[i]];
-        ownership owner = each->bytes > 0 ? owner_of(state->links, &cursor, each) : (ownership){0};
+        uint32_t around = span_around(state->links, &cursor, each);
+        ownership owner =
+            (around == NONE ? state->links->surroundings.at : span_surroundings(state->links, around))->owner;
         span instant = {.start_ns = each->time_ns, .thread = each->thread == NONE ? 0 : each->thread};
-        placed[order[i]] = (placed_allocation){{owner.module, owner.phase},
-                                               whole->threads.count ? step_of(state->links, &instant, &hint) : NONE};
+        placed[order[i]] =
+            (placed_allocation){owner, around, whole->threads.count ? step_of(state->links, &instant, &hint) : NONE};
     }
     return placed;
 }
@@ -120,7 +116,8 @@ static void keep_peaks(reducer *state, const allocation *all, const placed_alloc
         }
         block->bytes = MAX(all[at].bytes, 0);
         if (block->bytes) {
-            block->holder = map_intern(scratch, &holders, &placed[at].owner);
+            block->holder =
+                map_intern(scratch, &holders, &((holder_key){placed[at].owner.module, placed[at].owner.phase}));
             holders.at[block->holder].bytes = add_capped(holders.at[block->holder].bytes, block->bytes);
             holders.at[block->holder].allocations++;
         }
@@ -164,5 +161,12 @@ void reduce_memory(reducer *state)
             end++;
         keep_peaks(state, all + first, placed + first, end - first);
         keep_curve(state, all + first, end - first);
+        if (!(state->needs & NEED_SOURCES))
+            continue;
+        arena *scratch = arena_child(state->arena);
+        reduce_memory_history(
+            state->arena, &state->out->digest,
+            history_of_trace(scratch, state->links, state->sources, all + first, placed + first, end - first));
+        arena_clear(scratch);
     }
 }

@@ -17,7 +17,8 @@ typedef struct {
     names *names;
     call_label_map labels;
     site_map sites;
-    VEC(digest *) digests; /* By file name, then pid. Copies are not among them. */
+    VEC(digest *) digests;                   /* By file name, then pid. Copies are not among them. */
+    VEC(struct snapshot_digest *) snapshots; /* By file name; see snapshot_digest.h. */
     VEC(file_note) file_notes;
     bool has_further_captures; /* Some rank was captured more than once. */
     int64_t total_ns;          /* Of everything, which bounds every sum that a view can make. */

@@ -1,6 +1,7 @@
 /* The one list of a digest's sections, with what makes a stored row of each safe to use. */
 #include "digest/sections.h"
 
+#include "link/memory/history.h"
 #include "semantics/collective.h"
 #include "semantics/kernel_class.h"
 
@@ -89,6 +90,15 @@ const digest_section digest_sections[] = {
                           WORD_OF(sync_key, op) | WORD_OF(sync_key, outer_op) | WORD_OF(sync_key, call),
             .step_words = WORD_OF(sync_key, step), .codes = {CODE(sync_key, phase, PHASE_COUNT, PHASE_UNKNOWN)},
             .is_sound = sound_sync),
+    SECTION(memory_owners, .needs = NEED_MEMORY,
+            .name_words = WORD_OF(memory_owner, source) | WORD_OF(memory_owner, library_source) |
+                          WORD_OF(memory_owner, stack) | WORD_OF(memory_owner, held.module),
+            .step_words = WORD_OF(memory_owner, held.step),
+            .codes = {CODE(memory_owner, held.phase, PHASE_COUNT, PHASE_UNKNOWN),
+                      CODE(memory_owner, category, CATEGORY_COUNT, CATEGORY_UNKNOWN)}),
+    SECTION(memory_lines, .needs = NEED_MEMORY,
+            .name_words = WORD_OF(memory_line, source) | WORD_OF(memory_line, library_source)),
+    SECTION(memory_moments, .needs = NEED_MEMORY, .step_words = WORD_OF(memory_moment, step)),
 };
 // clang-format on
 

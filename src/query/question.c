@@ -16,6 +16,8 @@ static const struct dimension {
     {BY_PHASE, {"phase", COLUMN_TEXT}},
     {BY_SOURCE, {"source", COLUMN_TEXT}},
     {BY_LIBRARY_SOURCE, {"library_source", COLUMN_TEXT}},
+    {BY_STACK, {"stack", COLUMN_TEXT}},
+    {BY_CATEGORY, {"category", COLUMN_TEXT}},
     {BY_OP, {"op", COLUMN_TEXT}},
     {BY_SHAPES, {"shapes", COLUMN_TEXT}},
     {BY_PLACE, {"device", COLUMN_TEXT}},
@@ -173,6 +175,9 @@ static bool has_chosen_step_or_rank(const question *question)
 
 bool selection_is_empty(const question *question)
 {
+    /* The views of memory snapshots tell this themselves. */
+    if (!question_run(question, 0)->digests.count)
+        return false;
     if (question->chosen.phases || question->chosen.module || question->has_window)
         return !question_rollup(question, 0, 0, OF_ALL)->groups.count;
     return !has_chosen_step_or_rank(question);

@@ -28,6 +28,8 @@ typedef enum {
     BY_CAPTURE = 1 << 20,        /* Tells apart equal step numbers in several captures of one rank. */
     BY_SOURCE = 1 << 24,         /* The nearest frame of the user's own code. */
     BY_LIBRARY_SOURCE = 1 << 25, /* The nearest library frame inside that. `--by source` groups by both. */
+    BY_STACK = 1 << 28,          /* Only memory is grouped by these two. */
+    BY_CATEGORY = 1 << 29,
 } grouping;
 
 typedef enum {

@@ -7,6 +7,7 @@
 #include "export/exports.h"
 #include "io/rows.h"
 #include "semantics/kernel_name.h"
+#include "views/memory/memory.h"
 #include "views/overview.h"
 #include "views/views.h"
 
@@ -235,10 +236,39 @@ static void end_report(export_target *to, const table_list *tables)
     add_page(&to->out.text, true);
 }
 
+static void add_memory_over_time(export_target *to, const question *question)
+{
+    text_add(&to->out.text, ", \"memory_over_time\": ");
+    write_json(&to->out, view_memory_over_time(question));
+}
+
+static void export_snapshot_report(export_target *to, const question *question)
+{
+    table *peaks = memory_view.tabulate(question);
+    explain_snapshots(peaks, question);
+    add_run_notes(peaks, question);
+    struct question by_stack = *question;
+    by_stack.by = BY_STACK;
+    table *stacks = memory_view.tabulate(&by_stack);
+    stacks->command = "stacks";
+    table_list tables = {0};
+    vec_push(question->scratch, &tables, peaks);
+    vec_push(question->scratch, &tables, stacks);
+    vec_append(question->scratch, &tables, peaks->details.at, peaks->details.count);
+    peaks->details.count = 0;
+    begin_report(to, "snapshot", headline_text(peaks, "verdict"));
+    add_memory_over_time(to, question);
+    end_report(to, &tables);
+}
+
 void export_report(export_target *to, const question *question)
 {
     text *out = &to->out.text;
-    question_run(question, overview_needs(question) | metrics_view.needs | memory_view.needs);
+    if (has_only_snapshots(question,
+                           overview_needs(question) | metrics_view.needs | view_needs(&memory_view, question))) {
+        export_snapshot_report(to, question);
+        return;
+    }
     table_list tables = overview_tables(question);
     step_basis basis = find_step_basis(question);
     begin_report(to, "report", headline_text(tables.at[0], "verdict"));
@@ -254,6 +284,7 @@ void export_report(export_target *to, const question *question)
     text_add(out, ", \"waits\": ");
     write_json(&to->out, wait_rows(question));
     add_curves_and_their_tables(out, question, &tables);
+    add_memory_over_time(to, question);
     end_report(to, &tables);
 }
 
@@ -268,7 +299,7 @@ static table *copy_for_page(arena *owner, const table *rows)
     return copy;
 }
 
-void export_diff_report(export_target *to, const table *compared)
+void export_diff_report(export_target *to, const table *compared, const char *kind)
 {
     arena *owner = compared->arena;
     table_list tables = {0};
@@ -282,6 +313,6 @@ void export_diff_report(export_target *to, const table *compared)
         table_keep_first(copy, kept);
         vec_push(owner, &tables, copy);
     }
-    begin_report(to, "diff", headline_text(compared, "verdict"));
+    begin_report(to, kind, headline_text(compared, "verdict"));
     end_report(to, &tables);
 }

@@ -101,37 +101,6 @@ void screen_idle(screen *to, const table *rows)
     screen_next(to, "idle --by module,phase", "for what held the device up");
 }
 
-void screen_memory(screen *to, const table *rows)
-{
-    enum { MOST_PEAKS = 4, HOLDERS_OF_ONE = 16 };
-    size_t peaks = 0, count = table_rows(rows), most_peaks = to->most_rows ? SIZE_MAX : MOST_PEAKS;
-    bool is_alone = count && table_integer(rows, 0, "peak_ns") == table_integer(rows, count - 1, "peak_ns");
-    to->most_rows = screen_rows(to, is_alone ? HOLDERS_OF_ONE : HOLDERS_OF_ONE / 2);
-    for (size_t first = 0, end; first < count; first = end) {
-        for (end = first + 1; end < count && table_integer(rows, first, "rank") == table_integer(rows, end, "rank") &&
-                              table_has(rows, first, "device") == table_has(rows, end, "device") &&
-                              table_integer(rows, first, "device") == table_integer(rows, end, "device") &&
-                              table_integer(rows, first, "peak_ns") == table_integer(rows, end, "peak_ns");)
-            end++;
-        if (++peaks > most_peaks)
-            continue;
-        screen_line(to, STYLE_STRONG, "Rank %lld, %s: a peak of %s%s, held by",
-                    (long long)table_integer(rows, first, "rank"),
-                    table_has(rows, first, "device")
-                        ? arena_printf(to->text.arena, "device %lld", (long long)table_integer(rows, first, "device"))
-                        : "host",
-                    as_bytes(table_real(rows, first, "peak_bytes")).text,
-                    table_has(rows, first, "step")
-                        ? arena_printf(to->text.arena, " in step %lld", (long long)table_integer(rows, first, "step"))
-                        : "");
-        table holders = table_slice(rows, first, end);
-        draw_table(to, &holders, &(table_look){.hidden = "rank|device|peak_bytes|peak_ns|step", .share_of = "bytes"});
-    }
-    if (peaks > most_peaks)
-        screen_line(to, STYLE_FAINT, "… %zu more devices; --rank picks some", peaks - most_peaks);
-    screen_next(to, "layers", "for time by module");
-}
-
 void screen_copies(screen *to, const table *rows)
 {
     if (to->is_raw) {

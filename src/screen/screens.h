@@ -12,6 +12,8 @@ typedef void (*screen_painter)(screen *to, const table *rows);
 void screen_summary(screen *to, const table *rows);
 void screen_findings(screen *to, const table *rows);
 void screen_memory(screen *to, const table *rows);
+void screen_snapshot_findings(screen *to, const table *rows);
+void screen_snapshot_diff(screen *to, const table *rows);
 void screen_layers(screen *to, const table *rows);
 void screen_ops(screen *to, const table *rows);
 void screen_roofline(screen *to, const table *rows);

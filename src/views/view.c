@@ -30,7 +30,8 @@ table *answer_view(const view *of, const question *question)
         require_timeline(question, of->name);
     if (untimed)
         table_note(rows, "%s: this report has durations but no timeline, so it has no part in %s", untimed, of->name);
-    if (question->by & BY_SOURCE && !question->raw)
+    /* The view of memory has sources of its own, and so its own note. */
+    if (question->by & BY_SOURCE && !question->raw && !(of->groupings & BY_STACK))
         note_about_sources(rows, question);
     if (of->explain && !question->raw)
         of->explain(rows, &adjusted);

@@ -52,20 +52,27 @@ static void pair_findings(comparison *found)
     vec_sort(found->arena, &found->findings, compare_pairs, NULL);
 }
 
+static unsigned compared_by(const question *side)
+{
+    unsigned by = side->by ? side->by : BY_MODULE | BY_PHASE;
+    /* Shapes say nothing without the op that took them. */
+    return by & BY_SHAPES ? by | BY_OP : by;
+}
+
+unsigned comparison_needs(const question *side)
+{
+    unsigned needs = DIAGNOSIS_NEEDS;
+    /* Shapes are read whatever the grouping, to tell when they differ. */
+    return needs | rollup_needs(compared_by(side) | BY_SHAPES, 0) | prediction_needs(side);
+}
+
 const comparison *compare_runs(const question *old_run, const question *new_run)
 {
     const question *const sides[SIDES] = {old_run, new_run};
     comparison *found = NEW(new_run->scratch, comparison);
-    *found = (comparison){.arena = new_run->scratch,
-                          .names = names_new(new_run->scratch),
-                          .by = new_run->by ? new_run->by : BY_MODULE | BY_PHASE};
-    /* Shapes say nothing without the op that took them. */
-    found->by |= found->by & BY_SHAPES ? BY_OP : 0;
+    *found = (comparison){.arena = new_run->scratch, .names = names_new(new_run->scratch), .by = compared_by(new_run)};
     for (int side = 0; side < SIDES; side++) {
-        unsigned needs = DIAGNOSIS_NEEDS;
-        /* Shapes are read whatever the grouping, to tell when they differ. */
-        needs |= rollup_needs(found->by | BY_SHAPES, 0) | prediction_needs(sides[side]);
-        question_run(sides[side], needs);
+        question_run(sides[side], comparison_needs(sides[side]));
         found->bases[side] = find_step_basis(sides[side]);
         found->by_host |= found->bases[side].by_host;
         found->has_steps |= found->bases[side].has_steps;

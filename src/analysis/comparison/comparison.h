@@ -105,6 +105,9 @@ typedef struct {
 /* The two questions differ only in their data. The result lives in the scratch arena of `new_run`. */
 const comparison *compare_runs(const question *old_run, const question *new_run);
 
+/* What compare_runs() reads of each side. */
+unsigned comparison_needs(const question *side);
+
 static inline double row_delta_ns(const compared_row *row)
 {
     return row->sides[NEW].summary.mean - row->sides[OLD].summary.mean;
