@@ -73,7 +73,18 @@ add_public_libraries(opledger_record record Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(opledger_record_shared PRIVATE "LINKER:-z,nodelete")
 
 file(GLOB_RECURSE CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(cli ${CLI_SOURCES})
+# The command carries the hook of `opledger profile`, and the modules of the package that the hook imports.
+set(PACKAGE ${PROJECT_SOURCE_DIR}/python/opledger)
+file(GLOB HOOK_FILES CONFIGURE_DEPENDS RELATIVE ${PACKAGE} ${PACKAGE}/_hook/*.py)
+list(APPEND HOOK_FILES _errors.py _labels.py _step_timer.py _trace_file.py)
+list(JOIN HOOK_FILES "," HOOK_NAMES)
+list(TRANSFORM HOOK_FILES PREPEND ${PACKAGE}/)
+add_custom_command(
+    OUTPUT hook_files.c
+    COMMAND ${CMAKE_COMMAND} -DPACKAGE=${PACKAGE} -DFILES=${HOOK_NAMES} -DOUTPUT=hook_files.c
+            -P ${PROJECT_SOURCE_DIR}/cmake/embed_hook.cmake
+    DEPENDS ${HOOK_FILES} cmake/embed_hook.cmake)
+add_executable(cli ${CLI_SOURCES} hook_files.c)
 set_target_properties(cli PROPERTIES OUTPUT_NAME opledger)
 target_include_directories(cli PRIVATE src)
 target_link_libraries(cli PRIVATE opledger_static opledger_record_static)

@@ -18,7 +18,7 @@ Opener = Callable[[str], Callable[[], object]]  # opens a range, and returns wha
 WRAPPED = ("_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module")
 
 
-def _open_profiler(name: str) -> Callable[[], object]:
+def open_profiler_range(name: str) -> Callable[[], object]:
     span = torch.profiler.record_function(name)
     span.__enter__()
     return lambda: span.__exit__(None, None, None)
@@ -38,7 +38,7 @@ def _open_mstx(name: str) -> Callable[[], object]:
 def _opener(to: Backend | None) -> Opener:
     has_npu = "torch_npu" in sys.modules
     to = to or ("mstx" if has_npu else "nvtx" if torch.cuda.is_available() else "profiler")
-    openers: dict[str, Opener] = {"profiler": _open_profiler, "nvtx": _open_nvtx, "mstx": _open_mstx}
+    openers: dict[str, Opener] = {"profiler": open_profiler_range, "nvtx": _open_nvtx, "mstx": _open_mstx}
     if to not in openers:
         raise UsageError(f"to takes {', '.join(openers)}; not {to!r}")
     if to == "mstx" and not has_npu:
@@ -46,22 +46,22 @@ def _opener(to: Backend | None) -> Opener:
     return openers[to]
 
 
-def _class_name(module: torch.nn.Module) -> str:
+def class_name(module: torch.nn.Module) -> str:
     """fully_shard swaps a module's class for one made of FSDPModule and the original."""
     bases = type(module).__bases__
     return (bases[-1] if bases[0].__name__ == "FSDPModule" else type(module)).__name__
 
 
-def _paths(module: torch.nn.Module, path: str, seen: set[int]) -> Iterator[tuple[torch.nn.Module, str]]:
+def module_paths(module: torch.nn.Module, path: str, seen: set[int]) -> Iterator[tuple[torch.nn.Module, str]]:
     """Each module once, under its first path. A wrapper has the path of what it wraps, and the root its class."""
     if id(module) in seen:
         return
     seen.add(id(module))
     is_parallel = isinstance(module, torch.nn.parallel.DistributedDataParallel | torch.nn.DataParallel)
-    label = path or _class_name(module)
+    label = path or class_name(module)
     for name, child in module.named_children():
         is_wrapped = name in WRAPPED or (is_parallel and name == "module")
-        below = list(_paths(child, path if is_wrapped else f"{path}.{name}" if path else name, seen))
+        below = list(module_paths(child, path if is_wrapped else f"{path}.{name}" if path else name, seen))
         if is_wrapped and below:
             label = below[-1][1]
         yield from below
@@ -89,7 +89,7 @@ class Labels:
         require_module(model)
         self._opener, self._open = _opener(to), _Open()
         # By identity, as a module may define __eq__. The reference tells it from a later one at its address.
-        self._names = {id(each): (weakref.ref(each), f"module:{path}") for each, path in _paths(model, "", set())}
+        self._names = {id(each): (weakref.ref(each), f"module:{path}") for each, path in module_paths(model, "", set())}
         hooks = torch.nn.modules.module
         self._hooks = contextlib.ExitStack()
         self._hooks.enter_context(hooks.register_module_forward_pre_hook(self._enter))

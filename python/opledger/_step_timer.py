@@ -5,6 +5,7 @@ it is. Waiting for the device after each step would make it longer than it is. S
 the host's clock, and with an event that the device stamps when it gets there. Nothing waits until the timing is over.
 """
 
+import collections
 import itertools
 import statistics
 import time
@@ -28,7 +29,11 @@ def steps_to_time(available: int) -> range:
 
 
 def accelerators_of(model: torch.nn.Module) -> set[torch.device]:
-    devices = {tensor.device for tensor in itertools.chain(model.parameters(), model.buffers())}
+    return accelerators_holding(itertools.chain(model.parameters(), model.buffers()))
+
+
+def accelerators_holding(tensors: Iterable[torch.Tensor]) -> set[torch.device]:
+    devices = {tensor.device for tensor in tensors}
     devices = {device for device in devices if device.type not in ("cpu", "meta")}
     if not devices and torch.cuda.is_initialized():
         return {torch.device("cuda", torch.cuda.current_device())}  # the weights may be kept on the host between uses
@@ -36,11 +41,13 @@ def accelerators_of(model: torch.nn.Module) -> set[torch.device]:
 
 
 class StepTimer:
-    """Call `mark()` before the first step to time, and after each."""
+    """Call `mark()` before the first step to time, and after each. Only the latest marks are kept."""
 
     def __init__(self, devices: Iterable[torch.device]) -> None:
-        self._host_ns: list[int] = []
-        self._events: dict[torch.device, list[Any]] = {device: [] for device in devices}
+        self._host_ns: collections.deque[int] = collections.deque(maxlen=MOST_TIMED_STEPS + 1)
+        self._events: dict[torch.device, collections.deque[Any]] = {
+            device: collections.deque(maxlen=MOST_TIMED_STEPS + 1) for device in devices
+        }
         self._has_failed = False
 
     def mark(self) -> None:
@@ -53,8 +60,8 @@ class StepTimer:
         except (AttributeError, RuntimeError):  # a device without timed events must not end the training
             self._has_failed = True
 
-    def step_ns(self) -> int | None:
-        """The typical step, or None if a device could not be timed. It waits until each has reached the last mark."""
+    def step_ns(self, latest: int = MOST_TIMED_STEPS) -> int | None:
+        """The typical one of the latest steps, or None if a device could not be timed. It waits for each device."""
         if self._has_failed:
             return None
         clocks: list[list[float]] = [[end - start for start, end in itertools.pairwise(self._host_ns)]]
@@ -65,4 +72,4 @@ class StepTimer:
         except RuntimeError:
             return None
         # A host that runs ahead, or a device that is catching up, shows too short a step. The slowest sets the pace.
-        return round(max(map(statistics.median, clocks)))
+        return round(max(statistics.median(clock[-latest:]) for clock in clocks))

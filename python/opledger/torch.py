@@ -10,7 +10,6 @@ print(p.layers())
 from __future__ import annotations
 
 import contextlib
-import mmap
 import shutil
 import tempfile
 import weakref
@@ -30,6 +29,7 @@ from ._questions import Questions
 from ._run import load
 from ._session import Session
 from ._step_timer import StepTimer, accelerators_of, steps_to_time
+from ._trace_file import export_trace, unmark_step
 
 __all__ = ["Labels", "Profile", "label", "profile"]
 
@@ -135,9 +135,9 @@ class Profile(Questions):
         folder = tempfile.mkdtemp(prefix="opledger-")
         remove = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         trace = Path(folder, "trace.json")
-        profiler.export_chrome_trace(str(trace))
+        export_trace(profiler, trace)
         if self._step > self._skip:
-            _unmark_step(trace, self._step)
+            unmark_step(trace, self._step)
         self._trace = trace  # it still answers questions if it cannot be kept
         if self.path:
             save_copy(trace, self.path)
@@ -156,12 +156,3 @@ class Profile(Questions):
             if not self.path:
                 self._opened.screen_arguments = None
         return self._opened
-
-
-def _unmark_step(trace: Path, number: int) -> None:
-    """PyTorch opens a step after the last step(). It is none, and would lower every figure for a step."""
-    old, new = (b'"%s#%d"' % (name, number) for name in (b"ProfilerStep", b"AfterTheStep"))
-    with trace.open("r+b") as file, mmap.mmap(file.fileno(), 0) as text:
-        at = 0
-        while (at := text.find(old, at)) >= 0:
-            text[at : at + len(new)] = new

@@ -39,6 +39,11 @@ typedef enum {
     OPTION_THREADS,
     OPTION_SCHEDULER,
     OPTION_OUTPUT,
+    OPTION_SKIP,
+    OPTION_STEP_ON,
+    OPTION_STOP,
+    OPTION_WAIT,
+    OPTION_WHEN_SLOW,
     OPTION_SECONDS,
     OPTION_RUNS,
     OPTION_COUNTERS,
@@ -161,6 +166,7 @@ int run_report(const invocation *call);
 int run_sql(const invocation *call);
 int run_describe(const invocation *call);
 int run_digest(const invocation *call);
+int run_profile(const invocation *call);
 int run_record(const invocation *call);
 int run_export(const invocation *call);
 int run_view(const invocation *call);

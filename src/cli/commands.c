@@ -250,6 +250,19 @@ const command commands[] = {
      .brief = "what was repaired, left out or could not be linked",
      .details = "It exits 0 whatever it finds, unless no file can be read.",
      .examples = "opledger check trace.json.gz"},
+    {.name = "profile",
+     .group = RECORD,
+     .run = run_profile,
+     .takes =
+         TAKES(OUTPUT) | TAKES(SKIP) | TAKES(STEPS) | TAKES(STEP_ON) | TAKES(STOP) | TAKES(WAIT) | TAKES(WHEN_SLOW),
+     .yields = YIELDS_AMONG_PATHS,
+     .operands = "-- COMMAND...",
+     .brief = "run an unmodified PyTorch job, and say why its step is slow",
+     .details = "The job's output, signals and exit status pass through; the summary goes to standard error.\nHere "
+                "--steps is how many steps to record (5), and -o names a new folder for the traces.",
+     .examples = "opledger profile -- python train.py --batch 64\n"
+                 "opledger profile --stop -- torchrun --nproc-per-node 8 train.py\n"
+                 "opledger profile --when-slow 1.3x -o traces -- python train.py"},
     {.name = "record",
      .group = RECORD,
      .run = run_record,
@@ -265,7 +278,8 @@ const command commands[] = {
               TAKES(VIA_PROGRAM),
      .operands = "list | capture [PID|NAME] | run [PID|NAME] FUNCTION",
      .brief = "record a running program, here or on another machine",
-     .details = "The program opts in with opl_remote_start(). PID or NAME may be left out if only one listens.",
+     .details = "The program opts in with opl_remote_start(), or is started by `opledger profile --wait`.\nPID or NAME "
+                "may be left out if only one listens.",
      .examples = "opledger remote list\nopledger remote capture server --seconds 5 -o server.opl\n"
                  "opledger remote run server infer --runs 20 -o infer.opl --via 'ssh gpu7'"},
     {.name = "describe",

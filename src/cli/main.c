@@ -16,7 +16,7 @@ int main(int argc, char **argv)
         return finish_output();
     }
     /* A file size limit is then an error like a full disk. A recorded program must inherit the signal as it was. */
-    if (call.command->run != run_record)
+    if (call.command->run != run_record && call.command->run != run_profile)
         signal(SIGXFSZ, SIG_IGN);
     return call.command->run(&call);
 }

@@ -380,7 +380,8 @@ static void write_frames_and_instants(chrome_writer *writer)
     const chrome_layout *layout = &writer->layout;
     const trace *whole = writer->trace;
     EACH(frame, &whole->frames) {
-        if (!layout_includes(layout, frame->start_ns, frame->end_ns))
+        /* Read back, a borrowed frame would pass for one that was recorded and slowed its step. */
+        if (whole->has_borrowed_frames || !layout_includes(layout, frame->start_ns, frame->end_ns))
             continue;
         track place = track_of(writer, written_thread(writer, frame->thread),
                                layout->frame_lanes[frame - whole->frames.at], "thread");

@@ -40,6 +40,8 @@ void measure_host(builder *state)
                                     launch_ns == UNKNOWN ? 0 : (double)launch_ns);
     state->costs =
         costs_of_profiler(state->trace->profiler, state->trace->capture_options, state->facts.has_events, slowness);
+    if (state->trace->has_borrowed_frames)
+        state->costs.frame_ns = 0;
     state->facts.host_slowness = (float)slowness;
 }
 

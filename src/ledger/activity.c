@@ -44,8 +44,10 @@ const host_activities *find_activities(const ledger *ledger)
     EACH(each, &whole->spans)
         if (each->kind != SPAN_FRAME)
             sort_span(&state, *each);
+    /* That the step with stacks compiled or collected says nothing about the steps that borrow its frames. */
     EACH(each, &whole->frames)
-        sort_span(&state, *each);
+        if (!whole->has_borrowed_frames)
+            sort_span(&state, *each);
     vec_append(whole->arena, &state.special, ledger->profiler_stalls.at, ledger->profiler_stalls.count);
     add_queue_waits(ledger, &state.blocked);
     host_activities *found = NEW(whole->arena, host_activities);

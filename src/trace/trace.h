@@ -264,6 +264,9 @@ typedef struct {
     MAP(device_info) devices;
     VEC(span) spans;
     VEC(span) frames; /* kept apart, since they take no part in nesting unless they are the scopes */
+    /* One further step that was recorded with stacks, timed from its start. The first span is the step itself. */
+    VEC(span) outline_spans, outline_frames;
+    bool has_borrowed_frames; /* `frames` were made from those, so they cost these steps nothing. */
     /* What the profiler or the driver says held the host up, such as "Activity Buffer Request". They are kept apart
      * because Kineto gives them no thread: only their times tell which call they delayed. */
     VEC(overhead) overheads;

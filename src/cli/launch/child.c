@@ -39,7 +39,7 @@ int start_command(pid_t *child, const invocation *call, const sigset_t *mask)
 
 /* A terminal's Ctrl-C reaches the child by itself, and must not arrive twice. A hang-up goes only to the leader of the
  * session, so that one is passed on if we are the leader. */
-static bool needs_passing_on(const siginfo_t *info, pid_t child)
+bool needs_passing_on(const siginfo_t *info, pid_t child)
 {
     if (info->si_code == SI_KERNEL)
         return info->si_signo == SIGHUP && getsid(0) == getpid();

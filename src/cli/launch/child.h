@@ -15,6 +15,9 @@ sigset_t awaited_signals(void);
 /* Starts the operands as a program, without a shell, and with `mask` as its blocked signals. Gives an exit status. */
 int start_command(pid_t *child, const invocation *call, const sigset_t *mask);
 
+/* Whether a signal that this process got is meant for the child, and has not reached it already. */
+bool needs_passing_on(const siginfo_t *info, pid_t child);
+
 /* Passes signals on to the child until it ends, and gives the status of waitpid(). */
 int wait_for(pid_t child, const sigset_t *awaited);
 

@@ -23,6 +23,11 @@ static bool parse_program(program *out, const char *line)
     if (sscanf(line, "program %10s %63s %n", pid, out->name, &used) != 2 || !used)
         return false;
     snprintf(out->functions, sizeof out->functions, "%s", line + used);
+    /* A job gives STEPS:STEP_NS there, which no function can be called. */
+    char steps[19], step_ns[19];
+    out->is_job = sscanf(out->functions, "%18[0-9]:%18[0-9]", steps, step_ns) == 2;
+    out->steps = out->is_job ? strtoll(steps, NULL, 10) : 0;
+    out->step_ns = out->is_job ? strtoll(step_ns, NULL, 10) : 0;
     return (out->pid = pid_of(pid)) && is_made_of(out->name, NAME_CHARACTERS) && *out->name != '-' &&
            is_made_of(out->functions, NAME_CHARACTERS ",") && *out->functions != '-';
 }
@@ -115,6 +120,14 @@ int read_relayed_programs(program_list *list, remote_link *link)
     return complain(EXIT_FAILED, "--via: the other side did not list its programs");
 }
 
+bool has_job(const program_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].is_job)
+            return true;
+    return false;
+}
+
 int choose_program(const program **out, const program_list *list, const char *wanted)
 {
     size_t matches = 0;
@@ -127,7 +140,8 @@ int choose_program(const program **out, const program_list *list, const char *wa
     if (matches > 1)
         return complain(EXIT_FAILED, "%zu programs match; give a pid from `opledger remote list`", matches);
     if (!list->count)
-        return complain(EXIT_FAILED, "no program listens: it must call opl_remote_start(), as the same user and with "
+        return complain(EXIT_FAILED, "no program listens: it must call opl_remote_start() or be started by `opledger "
+                                     "profile --wait`, as the same user and with "
                                      "the same OPLEDGER_RUNTIME_DIR or XDG_RUNTIME_DIR");
     return matches ? 0 : complain(EXIT_FAILED, "no program '%s' listens; see `opledger remote list`", wanted);
 }

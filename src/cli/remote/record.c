@@ -24,6 +24,8 @@ typedef struct {
 
 static int give_up(const fetch *job, const char *why)
 {
+    if (!job->order->path)
+        return complain(EXIT_FAILED, "%s (%d): %s", job->from->name, job->from->pid, why);
     return complain(EXIT_FAILED, "%s (%d): %s; %s was not written", job->from->name, job->from->pid, why,
                     job->order->path);
 }
@@ -103,12 +105,16 @@ static int converse(fetch *job)
         }
         if (after_word(line, "note"))
             complain(0, "%s", after_word(line, "note"));
+        else if (after_word(line, "folder"))
+            complain(0, "the job keeps the traces in %s", after_word(line, "folder"));
         else if (after_word(line, "error"))
             return give_up(job, after_word(line, "error"));
         else if (strcmp(line, "started") != 0)
             return give_up(job, "its reply makes no sense");
         else if (job->order->is_capture)
             begin_capturing(job);
+        else if (job->from->is_job)
+            complain(0, "%s (%d) records its next steps", job->from->name, job->from->pid);
     }
 }
 
@@ -151,7 +157,10 @@ static int catch_signals(void)
 static int save(fetch *job)
 {
     const char *path = job->order->path;
-    if (!is_standard_output(path) && try_recording_output(path))
+    if (!path)
+        return converse(job);
+    /* A job sends a digest, and keeps its traces, so nothing is lost if the file cannot be written. */
+    if (!job->from->is_job && !is_standard_output(path) && try_recording_output(path))
         return EXIT_FAILED;
     opl_error error;
     opl_status status = opl_save(path, receive_bytes, job, &error);
@@ -159,7 +168,7 @@ static int save(fetch *job)
         return EXIT_FAILED;
     if (status != OPL_OK || is_standard_output(path))
         return exit_status_of(status, &error);
-    return complain(0, "wrote %s; next: opledger ops %s", path, path);
+    return complain(0, "wrote %s; next: opledger %s%s", path, job->from->is_job ? "" : "ops ", path);
 }
 
 int fetch_recording(remote_link *link, const program *from, const recording_order *order)

@@ -7,6 +7,7 @@
 
 enum { USUAL_RUNS = 10, MOST_RUNS = 1000000, MOST_SECONDS = 1000000, LONGEST_COUNTERS = 255 };
 
+#define CAPTURE_USAGE "capture [PID|NAME] -o FILE"
 #define TAKES_VIA (TAKES(VIA) | TAKES(VIA_PROGRAM))
 #define TAKES_RECORDING (TAKES_VIA | TAKES(OUTPUT) | TAKES(COUNTERS))
 
@@ -18,7 +19,7 @@ static const struct {
     uint64_t takes;
 } actions[ACTION_COUNT] = {
     [LIST] = {"list", "list", 1, 1, TAKES_VIA | TAKES(FORMAT)},
-    [CAPTURE] = {"capture", "capture [PID|NAME] -o FILE", 1, 2, TAKES_RECORDING | TAKES(SECONDS)},
+    [CAPTURE] = {"capture", CAPTURE_USAGE, 1, 2, TAKES_RECORDING | TAKES(SECONDS)},
     [RUN] = {"run", "run [PID|NAME] FUNCTION -o FILE", 2, 3, TAKES_RECORDING | TAKES(RUNS)},
     [RELAY] = {"relay", "relay", 1, 1, 0},
 };
@@ -30,7 +31,7 @@ static int check_usage(const invocation *call, action_id action)
             return complain(EXIT_USAGE, "remote %s has no --%s", actions[action].name, option_infos[id].name);
     const char *path = call->options[OPTION_OUTPUT];
     if (call->operand_count < actions[action].least || call->operand_count > actions[action].most ||
-        (actions[action].takes & TAKES(OUTPUT) && (!path || !*path)))
+        (path ? !*path : action == RUN))
         return complain(EXIT_USAGE, "usage: opledger remote %s", actions[action].usage);
     if (call->options[OPTION_VIA_PROGRAM] && !call->options[OPTION_VIA])
         return complain(EXIT_USAGE, "--via-program needs --via");
@@ -85,12 +86,31 @@ static int gather_programs(program_list *list, remote_link *link, const invocati
     return status ? status : read_relayed_programs(list, link);
 }
 
-static int record(remote_link *link, const program_list *list, const char *wanted, const recording_order *order)
+/* A job records a number of steps, and ends the recording by itself. */
+static int order_steps(recording_order *order, const invocation *call, const program *job)
+{
+    if (!order->is_capture || call->options[OPTION_SECONDS] || call->options[OPTION_COUNTERS])
+        return complain(EXIT_USAGE,
+                        "%s is a job of `opledger profile`, which records the steps that its own --steps "
+                        "asks for; use `opledger remote capture` without --seconds or --counters",
+                        job->name);
+    order->is_capture = false;
+    snprintf(order->request, sizeof order->request, OPL_REMOTE_PROTOCOL " steps%s\n", order->path ? " digest" : "");
+    return 0;
+}
+
+static int record(remote_link *link, const program_list *list, const invocation *call, const char *wanted,
+                  recording_order *order)
 {
     const program *chosen = NULL;
-    if (choose_program(&chosen, list, wanted) || connect_to_program(link, chosen->pid))
+    if ((order->path || has_job(list)) && choose_program(&chosen, list, wanted))
         return EXIT_FAILED;
-    return fetch_recording(link, chosen, order);
+    if (!chosen || (!order->path && !chosen->is_job))
+        return complain(EXIT_USAGE, "usage: opledger remote " CAPTURE_USAGE
+                                    "; only a job of `opledger profile --wait` needs no file");
+    if (chosen->is_job && order_steps(order, call, chosen))
+        return EXIT_USAGE;
+    return connect_to_program(link, chosen->pid) ? EXIT_FAILED : fetch_recording(link, chosen, order);
 }
 
 int run_remote(const invocation *call)
@@ -113,8 +133,8 @@ int run_remote(const invocation *call)
     const char *wanted = call->operand_count > actions[action].least ? call->operands[1] : NULL;
     int status = gather_programs(&list, &link, call);
     if (!status)
-        status =
-            action == LIST ? print_programs(&list, call->options[OPTION_FORMAT]) : record(&link, &list, wanted, &order);
+        status = action == LIST ? print_programs(&list, call->options[OPTION_FORMAT])
+                                : record(&link, &list, call, wanted, &order);
     link_close(&link);
     free(list.items);
     return status;

@@ -45,6 +45,8 @@ typedef struct {
     int pid;
     char name[NAME_BYTES];
     char functions[LINE_BYTES]; /* with commas between */
+    bool is_job;                /* It was started by `opledger profile --wait`, and has steps in place of functions. */
+    int64_t steps, step_ns;     /* The step is a recent one, and 0 until one has been timed. */
 } program;
 
 typedef struct {
@@ -55,6 +57,8 @@ typedef struct {
 /* The caller frees `items`, whatever the result. */
 int find_programs(program_list *list);
 int read_relayed_programs(program_list *list, remote_link *link);
+
+bool has_job(const program_list *list);
 
 /* `wanted` is a pid, a name or NULL. */
 int choose_program(const program **out, const program_list *list, const char *wanted);
@@ -71,7 +75,7 @@ typedef struct {
     char request[512];
     bool is_capture;     /* else the program ends the recording */
     int64_t duration_ns; /* 0: until told */
-    const char *path;
+    const char *path;    /* NULL for a job's traces, if they only need to stay where they are */
 } recording_order;
 
 int fetch_recording(remote_link *link, const program *from, const recording_order *order);

@@ -46,6 +46,8 @@ static taking take_member(trace *whole, slice key, json_token member)
         whole->epoch_ns = time_in_range(number) ? number : 0;
     } else if (slice_is(key, "opledger_step_ns")) {
         whole->measured_step_ns = number > 0 && number <= LONGEST_EVENT_NS ? number : 0;
+    } else if (slice_is(key, "opledger_stacks")) {
+        kineto_take_outline(whole, member);
     } else if (slice_is(key, "opledger_profiler")) {
         for (profiler_kind each = 0; each < PROFILER_COUNT; each++)
             whole->profiler = slice_is(json_slice(member), profiler_keys[each]) ? each : whole->profiler;
@@ -72,6 +74,7 @@ static void finish(const reading *job, event_set *rank)
     rank->trace->op_hint = "add `ProfilerActivity.CPU` to the profiler's activities";
     note_unused_intervals(rank, 0);
     kineto_tie_calls_to_ops(rank);
+    kineto_borrow_frames(rank->trace);
 }
 
 const dialect kineto_dialect = {

@@ -16,4 +16,8 @@ taking kineto_take_interval(event_batch *batch, const json_record *record, slice
 /* Fills `stated_ops` from the "External id" of ops and calls. */
 void kineto_tie_calls_to_ops(const event_set *rank);
 
+/* Keeps the member "opledger_stacks", and later lays its frames over each step. */
+void kineto_take_outline(trace *whole, json_token member);
+void kineto_borrow_frames(trace *whole);
+
 #endif
