@@ -20,6 +20,9 @@ class Cycle:
         self.steps = 0
         self.changes = 0  # How often the end of the step has moved, which makes earlier times useless.
 
+    def knows(self, callee: object) -> bool:
+        return id(callee) in self._known
+
     def is_end_of_step(self, callee: object) -> bool:
         key = id(callee)
         if key not in self._known:

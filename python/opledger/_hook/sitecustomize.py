@@ -23,6 +23,7 @@ def _wake() -> None:
     except Exception as error:
         with contextlib.suppress(OSError):
             os.write(2, f"opledger: this process is not profiled: {error!r}\n".encode())
+            open(os.path.join(_FOLDER, "could-not-wake"), "w").close()  # The command then adds no guess of its own.
 
 
 class _TorchFinder:

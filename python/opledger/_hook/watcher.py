@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import fnmatch
+import itertools
 import os
 import threading
 import time
@@ -30,6 +31,12 @@ def _cannot_end_step() -> bool:
         or torch._C._current_graph_task_id() != -1
         or (torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
     )
+
+
+def _has_weights(module: torch.nn.Module) -> bool:
+    """A frozen TorchScript module keeps its weights out of sight."""
+    weights = itertools.chain(module.parameters(), module.buffers())
+    return isinstance(module, torch.jit.ScriptModule) or next(weights, None) is not None
 
 
 class _Calls(threading.local):
@@ -67,11 +74,14 @@ class Watcher:
                 capture.called[id(module)] = module
         elif capture and capture.names and capture.is_recording:
             close = capture.open_range(capture.names.label_of(module))
+        elif not capture and not self.step_on and self._thread == threading.get_ident():
+            self.follows_modules = False  # Only this call can end a step, so those within it are spared the cost.
         self._calls.depth += 1
         return (close,)
 
     def leave_module(self, module: torch.nn.Module, entered: tuple[Any], has_returned: bool) -> None:
         self._calls.depth -= 1
+        self._choose_modules()
         if entered[0] and self._scheduler and self._scheduler.capture:
             self._scheduler.capture.close_range(entered[0])
         if not has_returned:
@@ -121,16 +131,15 @@ class Watcher:
     def _path_of(self, module: torch.nn.Module) -> str | None:
         # Naming searches the heap, so it is not done for a module without weights, which a loop may make anew.
         is_unknown = self._names is None or self._names.path_of(module) is None
-        if is_unknown and not self._marked_steps and next(module.parameters(), None) is not None:
+        if is_unknown and not self._marked_steps and _has_weights(module):
             self._names = ModuleNames([module])
         return self._names.path_of(module) if self._names else None
 
     def _after_outermost(self, module: torch.nn.Module) -> None:
         # A module without weights is a loss, a metric or a transform of the data.
-        has_weights = isinstance(module, torch.jit.ScriptModule) or next(module.parameters(), None) is not None
-        if not (has_weights or module.state_dict()) or not self._may_end_step():
-            return
         cycle = self._by_modules
+        if not (cycle.knows(module) or _has_weights(module)) or not self._may_end_step():
+            return
         if cycle.is_end_of_step(module) and (not self.has_optimizer or cycle.steps > MOST_CALLS_BEFORE_TRAINING):
             self._end_step(cycle.steps, ("module", cycle.changes), module.parameters())
 
@@ -138,6 +147,11 @@ class Watcher:
         if self._may_end_step():
             self._marked_steps += 1
             self._end_step(self._marked_steps, ("marked", 0), parameters)
+
+    def _choose_modules(self) -> None:
+        if self._scheduler and self._thread == threading.get_ident():
+            needs_modules = self._scheduler.capture is not None or not self._by_optimizers.steps
+            self.follows_modules = self.is_active and needs_modules
 
     def _may_end_step(self) -> bool:
         if not self._thread and torch.utils.data.get_worker_info() is not None:
@@ -157,8 +171,7 @@ class Watcher:
             self._is_busy = False
         self.loader_ns = self._gc_ns = self._collections = 0
         self.is_active = not self._scheduler.is_finished
-        needs_modules = self._scheduler.capture is not None or not self._by_optimizers.steps
-        self.follows_modules = self.is_active and needs_modules
+        self._choose_modules()
         if self._scheduler.is_finished and self._board.stops:
             raise SystemExit(0)
 

@@ -97,7 +97,9 @@ static void explain_nothing(const profile_job *job)
 {
     const board *shared = job->board;
     job_pace pace = board_pace(shared);
-    if (shared->has_stepped_aside || (pace.steps && shared->waits))
+    char mark[CAPTURE_PATH_BYTES];
+    path_within(mark, job->hook, "could-not-wake");
+    if (shared->has_stepped_aside || !access(mark, F_OK) || (pace.steps && shared->waits))
         return;
     if (!shared->has_torch)
         complain(0, "nothing was recorded: no Python process of the job imported torch. Python ignores opledger under "
