@@ -33,7 +33,18 @@ def test_remote_capture_makes_all_ranks_record_the_same_steps(tmp_path):
             assert steps_of(folder) == [(rank, step) for rank in (0, 1) for step in range(first, first + 3)]
 
             digest = tmp_path / "later.opld"
-            run("remote", "capture", "two_ranks.py", "-o", digest, "--via", "env", "--via-program", command[0], env=place)
+            run(
+                "remote",
+                "capture",
+                "two_ranks.py",
+                "-o",
+                digest,
+                "--via",
+                "env",
+                "--via-program",
+                command[0],
+                env=place,
+            )
             (later,) = set((tmp_path / "traces").iterdir()) - {folder}
             assert steps_of(digest) == steps_of(later) and len(steps_of(later)) == 6
         finally:

@@ -28,7 +28,13 @@ def python(script, *arguments):
 
 def torchrun(script, *arguments):
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    return [*launcher, "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", *python(script, *arguments)[1:]]
+    return [
+        *launcher,
+        "--rdzv-backend=c10d",
+        "--rdzv-endpoint=127.0.0.1:0",
+        "--local-addr=127.0.0.1",
+        *python(script, *arguments)[1:],
+    ]
 
 
 def profiled(command, *options):

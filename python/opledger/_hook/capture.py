@@ -107,15 +107,24 @@ class Capture:
 
     def end_early(self) -> int:
         """Keep the whole steps that there are, and give their number."""
-        self._close_ranges()
         whole_steps = min(max(self._ended - 1, 0), self._steps)
-        if self._profiler is not None:
-            if not self.is_recording:  # A profiler that is prepared must start before it can stop.
-                self._start()
-            profiler = self._stop()
-            if whole_steps and self._trace is None:
-                self._save(profiler, has_partial_step=True)
-        return whole_steps
+        profiler = self.abandon()
+        if profiler and whole_steps and not self.is_saved:
+            self._save(profiler, has_partial_step=True)
+        return whole_steps if self.is_saved else 0
+
+    def abandon(self) -> Any:
+        """Stop the profiler, if there is one, and give it."""
+        self._close_ranges()
+        if self._profiler is None:
+            return None
+        if not self.is_recording:  # A profiler that is prepared must start before it can stop.
+            self._start()
+        return self._stop()
+
+    @property
+    def is_saved(self) -> bool:
+        return self._trace is not None
 
     def _start(self) -> None:
         self._profiler.start_trace()

@@ -3,6 +3,7 @@
 import weakref
 
 # A GAN's critic steps five or ten times for each step of its generator. After many more, the other has been retired.
+MOST_CALLS_IN_A_TURN = 16
 MOST_CALLS_BETWEEN = 64
 
 
@@ -28,7 +29,7 @@ class Cycle:
         if key not in self._known:
             has_closer = self._closer in self._known
             self._known[key] = callee
-            if has_closer and self.steps == 1:  # The first turn was not over after all.
+            if has_closer and self.steps <= MOST_CALLS_IN_A_TURN:  # The first turn was not over after all.
                 self.steps = 0
             self._closer = key
             self.changes += has_closer

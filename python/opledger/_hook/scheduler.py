@@ -20,6 +20,8 @@ from .pace import BLOCK_STEPS, Pace, SlowdownAlarm, TimedStep
 RANKS_APART_STEPS = 3
 # Machines share no board, so the ranks of a job on several agree on a step that is fixed beforehand.
 SKIP_ON_SEVERAL_MACHINES = 20
+# A recording that starts afresh does so after a fixed number of steps too, enough to time them.
+RETAKE_STEPS = 12
 
 # These bound what --when-slow costs a job that is slow again and again.
 SLOW_CAPTURES_APART_S = 600
@@ -48,7 +50,7 @@ class Scheduler:
         self._kind: object = None
         self._pace = Pace()
         self._timer: StepTimer | None = None
-        self._last_ns = 0
+        self._last_ns = self._retake_step = 0
         self._alarm: SlowdownAlarm | None = None
         self.capture: Capture | None = None
         self.is_finished = False
@@ -58,6 +60,10 @@ class Scheduler:
     ) -> None:
         """`steps` have now ended, so that is the next one's number. A new `kind` of step restarts the timing."""
         self._slot.steps = steps
+        if self.capture and kind != self._kind and not self.capture.is_saved:
+            # What was taken for a step was only a part of one, so the recording starts afresh.
+            self.capture.abandon()
+            self.capture, self._retake_step = None, max(self._skip, steps + 2) if self._skip else steps + RETAKE_STEPS
         if self.capture:
             if self.capture.end_step(steps):
                 self._end_capture()
@@ -75,7 +81,7 @@ class Scheduler:
         """The program is ending, or wants the profiler for itself."""
         capture, self.capture = self.capture, None
         try:
-            if capture and 0 < (recorded := capture.end_early()) and self._is_spokesman():
+            if capture and (recorded := capture.end_early()) and self._is_spokesman():
                 say(f"the recording ended early, with {recorded} of {self._board.steps} steps and no source lines")
         finally:
             self._slot.order_done = self._slot.order_taken
@@ -102,7 +108,8 @@ class Scheduler:
                 self._place_order("healthy" if board.waits else "", steps + 1 if self._skip else self._soonest(steps))
             elif board.requests != board.requests_served and not self._wants_first:
                 self._place_order(f"step-{self._soonest(steps)}", self._soonest(steps))
-        if board.order > max(board.order_closed, self._slot.order_taken) and steps + 1 >= board.order_step:
+        is_new = board.order > max(board.order_closed, self._slot.order_taken)
+        if (is_new and steps + 1 >= board.order_step) or 0 < self._retake_step <= steps + 1:
             self._begin_capture()
 
     def _soonest(self, steps: int) -> int:
@@ -155,8 +162,8 @@ class Scheduler:
 
     def _begin_capture(self) -> None:
         board = self._board
-        self._slot.order_taken = board.order
-        if board.slow_factor and self._wants_first:
+        self._slot.order_taken, self._retake_step = board.order, 0
+        if board.slow_factor and board.order_folder == b"healthy":
             times = [step.step_ns for step in self._pace.typical_steps()]
             self._alarm = SlowdownAlarm(board.slow_factor, statistics.fmean(times) if times else math.inf)
         elif self._alarm and board.order_is_slow:

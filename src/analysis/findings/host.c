@@ -47,13 +47,16 @@ static bool fix_loading(const work_item *item, const void *context, outlook assu
 
 static void find_data_loading(diagnosis *found)
 {
-    double waited_ns = found->basis.by_host ? fmin(found->loading_ns, found->wall_ns) : found->detail_ns[DETAIL_DATA];
+    double waited_ns = found->basis.by_host ? found->loading_ns : found->detail_ns[DETAIL_DATA];
+    /* Without a device, shares are of the ops' time, which leaves out a loader's sleeping and reading. */
+    const char *waited = found->basis.by_host ? arena_printf(found->arena, "%s", as_duration(waited_ns).text)
+                                              : time_and_share(found, waited_ns);
     add_finding(
         found,
         (finding){.code = "data_loading",
                   .title = "Data loading",
                   .evidence = arena_printf(found->arena, "in this trace the %s waits %s for the loader, %s a batch",
-                                           found->basis.by_host ? "step" : "device", time_and_share(found, waited_ns),
+                                           found->basis.by_host ? "step" : "device", waited,
                                            as_duration(ratio(waited_ns, found->loading_calls)).text),
                   .remedy = for_program(found,
                                         "Raise num_workers, set persistent_workers=True, or move decoding off the host",

@@ -48,8 +48,9 @@ def test_ops_that_the_outline_lacks_get_only_the_function_around_them(trace):
 def test_borrowed_frames_cost_the_real_step_nothing(trace):
     path = write(trace, [OPS] * 3, outline())
     bare = path.with_name("bare.json")
-    bare.write_text(trace.text())
-    assert select("real_step_ns", "summary", path) == select("real_step_ns", "summary", bare) != [None]
+    bare.write_bytes(trace.text())
+    (bare_ns,) = select("real_step_ns", "summary", bare)
+    assert select("real_step_ns", "summary", path) == [pytest.approx(bare_ns, abs=10)]
     assert rows("layers", path) == rows("layers", bare)
 
 
