@@ -147,6 +147,10 @@ class Questions(abc.ABC):
         """Which rank holds the others up."""
         return self.ask("ranks", **question)
 
+    def hang(self, **question: Unpack[Question]) -> Table:
+        """Which rank hung the job, from flight recorder dumps."""
+        return self.ask("hang", **question)
+
     def check(self, **question: Unpack[Question]) -> Table:
         """What was repaired, left out or could not be linked."""
         return self.ask("check", **question)

@@ -1,5 +1,6 @@
 /* opl_ask(): finds a view by name, checks the options against it, and has it answer. */
 #include "api/question_call.h"
+#include "views/hang.h"
 #include "views/memory/memory.h"
 
 /* A new view is one line here. Without a painter, its rows are drawn as a plain table. */
@@ -30,9 +31,33 @@ static const struct shown_view *view_for_files(question_call *call, const struct
     return asked->view == &findings_view ? &findings : &memory;
 }
 
+/* Flight recorder dumps make no digests, so they pass the pipeline by. */
+static void show_hang(question_call *call)
+{
+    const opl_query *query = &call->query;
+    if (query->raw || query->by || query->critical || query->steps || query->phases || query->module)
+        fail(FAIL_USAGE,
+             "flight recorder dumps have only ranks to choose from; `opledger hang --help` lists the options");
+    opl_run *handle = call->handle;
+    call->read_no_traces = true;
+    call->answer->rows =
+        tabulate_hang(&call->question, read_flight_dumps(&call->scratch, &handle->inputs, handle->first_path,
+                                                         pipeline_start_progress(handle)));
+    screen painted;
+    if (start_screen(call, &painted)) {
+        screen_hang(&painted, call->answer->rows);
+        keep_screen(call, &painted);
+    }
+}
+
 static void show_view(question_call *call)
 {
     const char *name = call->argument;
+    if (!strcmp(name, "hang") ||
+        (!strcmp(name, "summary") && !call->handle->run && are_flight_dumps(&call->handle->inputs))) {
+        show_hang(call);
+        return;
+    }
     const struct shown_view *entry = views;
     while (strcmp(entry->view->name, name) != 0)
         if (++entry == views + COUNT_OF(views))

@@ -72,6 +72,14 @@ static void advance(void *handle, uint64_t bytes)
         fail(FAIL_CANCELLED, "cancelled");
 }
 
+progress pipeline_start_progress(opl_run *handle)
+{
+    handle->done_bytes = handle->total_bytes = 0;
+    EACH(file, &handle->inputs)
+        handle->total_bytes += file->bytes;
+    return (progress){handle->options.progress ? advance : NULL, handle};
+}
+
 bool pipeline_is_cancelled(provider *self)
 {
     return handle_of(self)->options.progress && !report_progress(handle_of(self), 0);

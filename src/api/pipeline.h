@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "api/boundary.h"
+#include "io/source.h"
 #include "query/question.h"
 #include "read/inputs.h"
 
@@ -29,6 +30,9 @@ struct opl_run {
 
 /* Call it after each question, answered or not, so that the next may read the files for its own needs. */
 void pipeline_end_question(opl_run *handle);
+
+/* Counts the bytes of the inputs from 0, for a reading that does not go through the pipeline. */
+progress pipeline_start_progress(opl_run *handle);
 
 /* False only for a file that was found in a folder, has been looked at, and is no trace. */
 bool pipeline_uses_input(const opl_run *handle, size_t index);

@@ -55,7 +55,8 @@ static void answer_call(void *context)
         fail(FAIL_USAGE, "--step-time takes a time with its unit, as in 51ms; not '%s'", query->step_time);
 
     call->body(call);
-    add_run_notes(answer->rows, question);
+    if (!call->read_no_traces)
+        add_run_notes(answer->rows, question);
     table_keep_first(answer->rows, question->limit);
     if (table_detail(answer->rows, IN_STEPS))
         table_keep_first(table_detail(answer->rows, IN_STEPS), question->limit);

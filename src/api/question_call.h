@@ -17,7 +17,8 @@ typedef struct question_call {
     arena scratch;
     opl_query query;
     question question;
-    opl_table *answer; /* the body sets its rows */
+    opl_table *answer;   /* the body sets its rows */
+    bool read_no_traces; /* The body sets it if there is no run to take notes from. */
 } question_call;
 
 opl_status answer_question(opl_table **out, question_call *call, opl_error *error);

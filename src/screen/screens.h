@@ -31,6 +31,7 @@ void screen_diff(screen *to, const table *rows);
 void screen_whatif(screen *to, const table *rows);
 void screen_path(screen *to, const table *rows);
 void screen_syncs(screen *to, const table *rows);
+void screen_hang(screen *to, const table *rows);
 void screen_check(screen *to, const table *rows);
 
 enum { USUAL_ROWS = 18, BAR_WIDTH = 10 };
