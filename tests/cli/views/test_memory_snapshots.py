@@ -37,7 +37,7 @@ def test_the_peak_is_split_by_line_stack_and_category(file):
     memory = Training().run()
     dump(file, memory)
     found = rows("memory", file)
-    assert list(found[0])[:9] == "rank device peak_bytes peak_ns step module phase bytes allocations".split()
+    assert list(found[0])[:9] == ["rank", "device", "peak_bytes", "peak_ns", "step", "module", "phase", "bytes", "allocations"]
     assert {(row["peak_bytes"], row["step"]) for row in found} == {(memory.peak, 1)}
     assert totals(found, "source phase", "bytes")["/job/model.py(12): forward", "forward"] == 20 * MB
     stack = "/job/train.py(90): <module> > /job/train.py(20): step > /job/model.py(30): forward"
@@ -105,7 +105,7 @@ def test_expandable_segments_merge_and_waiting_blocks_are_apart(file):
     segment = {"address": 0, "total_size": 8 * MB, "is_expandable": True, "blocks": blocks}
     history += [entry("snapshot", 0, 0), entry("segment_map", 6, 2)]
     file.write_bytes(pickle.dumps({"device_traces": [history], "segments": [segment]}))
-    columns = "reserved allocated waiting cached fragmented largest_free".split()
+    columns = ["reserved", "allocated", "waiting", "cached", "fragmented", "largest_free"]
     found = [[row[f"{name}_bytes"] // MB for name in columns] for row in answer("memory", file)["details"]["cache"]]
     assert found == [[6, 4, 0, 2, 0, 2], [8, 2, 2, 4, 0, 4]]
 
