@@ -8,7 +8,7 @@ from typing import Any
 
 from harness import OPLEDGER, Bench, cached
 
-STEPS, LAYERS, LINES = 118, 96, 12
+STEPS, LAYERS, LINES = 130, 96, 12
 # As in a real snapshot with PyTorch's defaults: C++ frames are mixed in, and a stack has about 60 frames.
 NATIVE_FRAMES, PYTHON_FRAMES = 45, 15
 LOAD = "import os, pickle, sys; data = pickle.load(open(sys.argv[1], 'rb')); os._exit(0)"

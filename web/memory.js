@@ -91,12 +91,13 @@ function snapshotSections({ title, verdict, tables, memory_over_time: overTime }
   const listed = (id, label, rows, hidden) => rows.length > 0 && section(id, label,
     dataTable({ notes: [], rows: rows.map((row) => Object.fromEntries(Object.entries(row).filter(([key]) => !hidden.includes(key)))) }));
   const ofPeak = ["peak_bytes", "peak_ns", "step", "is_inferred", ...(memory.headline.devices > 1 ? [] : ["rank", "device"])];
+  const named = (column) => (row) => ({ ...row, [column]: row[column] || row.module });
   return [
     headline([title], verdict, notes(memory)),
     ownersSection(overTime),
     memoryFindingsSection(rowsOf(tables.findings), memory.headline.devices > 1),
-    listed("lines", "Lines at the peak", memory.rows, [...ofPeak, "module"]),
-    listed("stacks", "Stacks at the peak", stacks.rows, ofPeak),
+    listed("lines", "Lines at the peak", memory.rows.map(named("source")), [...ofPeak, "module"]),
+    listed("stacks", "Stacks at the peak", stacks.rows.map(named("stack")), [...ofPeak, "module"]),
     listed("cache", "Reserved memory", rowsOf(tables.cache), ofPeak),
   ].filter(Boolean);
 }

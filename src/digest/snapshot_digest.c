@@ -15,6 +15,7 @@ static failed_allocation describe_failure(const snapshot_device *device, const m
     found.device_free_bytes = device->actions.at[done - 1].device_free_bytes;
     found.source = history->origins.at[history->failed_from].source;
     found.stack = history->origins.at[history->failed_from].stack;
+    found.was_survived = history->events.at[history->failure].step != vec_last(&history->events).step;
     found.cache = cache_after(history->arena, device, done);
     return found;
 }

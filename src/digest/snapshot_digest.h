@@ -14,6 +14,7 @@ typedef struct {
     code_source source;
     name_id stack;
     cache_state cache;
+    bool was_survived; /* Further steps followed it. */
 } failed_allocation;
 
 typedef struct {

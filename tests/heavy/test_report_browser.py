@@ -9,6 +9,7 @@ from support.cli import EXAMPLE, rows, run, select, shared, totals
 from support.comparing import play
 from support.kineto import Trace
 from support.program import COMM_STREAM, Do, hand_over, write_traces
+from support.snapshot import Training, dump
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--<script>/*SCRIPT*/"
 MS = 1_000_000
@@ -255,3 +256,21 @@ def test_the_roofline_puts_each_op_under_its_roof(show, tmp_path):
     assert high["y"] + high["height"] / 2 > flat_roof["y"]
     large.hover()
     expect(section.locator(".readout")).to_contain_text("M=4096 N=4096 K=4096: 200 us at 687 TFLOP/s, 69% of its")
+
+
+def test_a_snapshot_stacks_memory_by_owner(show, tmp_path):
+    model = Training()
+    model.run(4, lambda: model.memory.alloc(1 << 20, ("/job/log.py", 7, MARKUP)))
+    path = dump(tmp_path / "snapshot.pickle", model.memory)
+    page = show("report", path)
+    chart = page.locator("#owners")
+    expect(chart.locator("polygon")).to_have_count(6)
+    expect(chart.locator(".readout")).to_contain_text("The peak")
+    expect(chart.locator(".legend")).to_contain_text("activations: 21.0 MB")
+    chart.get_by_role("application").press("ArrowLeft")
+    expect(chart.locator(".readout")).not_to_contain_text("The peak")
+    chart.get_by_role("button", name="By line").click()
+    expect(chart.locator(".legend")).to_contain_text("model.py(12): forward: 21.0 MB")
+    expect(page.locator("#findings")).to_contain_text(MARKUP)
+    page = show("diff", dump(tmp_path / "old.pickle", Training().run()), path)
+    expect(page.locator("#changes tbody tr").first).to_contain_text("added")

@@ -81,15 +81,12 @@ failure_verdict judge_failure(arena *owner, const device_digest *device)
     const cache_state *cache = &failed->cache;
     bool knows_free = failed->device_free_bytes != UNKNOWN;
     failure_verdict out = {.is_limited = failed->device_free_bytes >= failed->requested_bytes + SURELY_ROOM_BYTES,
-                           .outside_bytes = UNKNOWN,
-                           .shortfall_bytes = UNKNOWN};
+                           .outside_bytes = UNKNOWN};
     int64_t unused = cache->cached_bytes + cache->fragmented_bytes;
     int64_t room = knows_free && !out.is_limited ? failed->device_free_bytes : 0;
     int64_t available = cache->reserved_bytes + room, missing = failed->requested_bytes - unused - room;
     if (knows_free && device->capacity_bytes != UNKNOWN)
         out.outside_bytes = MAX(device->capacity_bytes - failed->device_free_bytes - cache->reserved_bytes, 0);
-    if (knows_free && !out.is_limited)
-        out.shortfall_bytes = MAX(failed->requested_bytes - room, 0);
     /* Without the card's size, memory outside shows only if it grew while PyTorch ran. */
     bool is_outside = out.outside_bytes != UNKNOWN
                           ? out.outside_bytes >= missing &&

@@ -10,9 +10,8 @@ typedef struct {
     failure_cause cause;
     const char *cause_name;
     const char *explanation, *remedy;
-    bool is_limited;         /* The device had room, so the process was held to less. */
-    int64_t outside_bytes;   /* What was not PyTorch's; UNKNOWN unless the snapshot states the card's size. */
-    int64_t shortfall_bytes; /* How much more it needed; UNKNOWN under a limit, whose size is not recorded. */
+    bool is_limited;       /* The device had room, so the process was held to less. */
+    int64_t outside_bytes; /* What was not PyTorch's; UNKNOWN unless the snapshot states the card's size. */
 } failure_verdict;
 
 /* For a device that has a failure. */

@@ -52,6 +52,8 @@ static void find_failure(diagnoser *state)
         verdict.cause_name, verdict.explanation,
         failed->count > 1 ? arena_printf(state->arena, ". It is the last of %lld failures", (long long)failed->count)
                           : "");
+    if (failed->was_survived)
+        added->evidence = arena_printf(state->arena, "%s. The program went on after it", added->evidence);
     added->remedy = verdict.remedy;
 }
 
@@ -90,10 +92,10 @@ static const char *forecast(const diagnoser *state, int64_t growth, int64_t *ste
     for (size_t at = 0, shown = 0; at < COUNT_OF(usual_cards_gib) && shown < 2; at++) {
         int64_t size = usual_cards_gib[at];
         /* The smallest that fits, and the commonest in data centres. */
-        if (size * GIB >= MAX(peak, state->device->at_dump.most_reserved_bytes) && (!shown || size >= 80))
-            text_printf(&words, "%s one of %lld GiB %sin %s", shown ? ", and" : ", but", (long long)size,
-                        shown ? "" : "would be full ", steps_in_words(state, (size * GIB - peak) / growth)),
-                shown++;
+        if (size * GIB < MAX(peak, state->device->at_dump.most_reserved_bytes) || (shown && size < 80))
+            continue;
+        text_printf(&words, shown++ ? ", and one of %lld GiB in %s" : ", but one of %lld GiB would be full in %s",
+                    (long long)size, steps_in_words(state, (size * GIB - peak) / growth));
     }
     return text_string(&words);
 }

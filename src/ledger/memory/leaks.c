@@ -7,6 +7,7 @@ typedef struct {
     int64_t live_bytes;
     int64_t sampled_bytes; /* At the last start of a step. */
     int64_t grown_bytes;
+    int64_t older_bytes;                         /* Still live, and from before the history. */
     uint32_t growths, first_growth, last_growth; /* The last two count samples. */
     bool has_shrunk, is_touched;
 } line_growth;
@@ -120,10 +121,16 @@ leak_search find_leaks(const memory_history *history)
         line->is_touched = true;
     }
     leak_search found = {.compared_steps = watch.samples, .step_ns = median(lengths.at, lengths.count)};
+    EACH(block, &history->blocks) {
+        const code_source *source = &history->origins.at[block->origin].source;
+        if (block->born == NONE && block->died == NONE && (source->user || source->library))
+            watch.lines.at[line_of[block->origin]].older_bytes += block->bytes;
+    }
     EACH(line, &watch.lines) {
         int64_t steps = leaking_steps(line, watch.samples);
         if (steps)
-            vec_push(owner, &found.leaks, (memory_leak){line->source, line->grown_bytes, steps, line->live_bytes});
+            vec_push(owner, &found.leaks,
+                     (memory_leak){line->source, line->grown_bytes, steps, line->live_bytes + line->older_bytes});
     }
     join_by_user_line(owner, &found);
     return found;

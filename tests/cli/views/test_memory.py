@@ -1,7 +1,7 @@
 """Peaks of allocated memory, and who held it."""
 
 from support.cli import answer, run, select
-from support.kineto import MAIN, PID, microseconds
+from support.kineto import AUTOGRAD, MAIN, PID, microseconds
 
 
 def allocate(trace, time, address, size, total, *, device=0, tid=MAIN):
@@ -61,3 +61,30 @@ def test_without_allocations_it_says_how_to_record_them(trace):
     trace.op("aten::mm", 0, 100)
     found = answer("memory", trace)
     assert found["rows"] == [] and any("profile_memory=True" in note for note in found["notes"])
+
+
+def test_a_trace_is_split_by_line_stack_and_category(trace, tmp_path):
+    trace.step(1, 0, 1000)
+    trace.frame("train.py(5): step", 10, 990)
+    trace.frame("model.py(9): forward", 90, 410)
+    forward = trace.op("aten::mm", 110, 390, seq=1)
+    trace.backward("MmBackward0", 500, 700, seq=1, arrow=forward)
+    trace.range("Optimizer.step#Adam.step", 800, 900)
+    allocate(trace, 120, 1, 300, 1300)
+    allocate(trace, 510, 2, 40, 1340, tid=AUTOGRAD)
+    allocate(trace, 520, 3, 7, 1347, tid=AUTOGRAD)
+    allocate(trace, 530, 3, -7, 1340, tid=AUTOGRAD)
+    allocate(trace, 540, 1, -300, 1040, tid=AUTOGRAD)
+    allocate(trace, 810, 4, 80, 1120)
+    allocate(trace, 950, 2, -40, 1080)
+    path, digest = trace.write(), tmp_path / "run.opld"
+    run("export", "--to", "digest", "-o", digest, path)
+    stack = "train.py(5): step > model.py(9): forward"
+    for file in (path, digest):
+        assert select("source stack category bytes", "memory", "--by", "source,stack,category", file) == [
+            (None, None, "unknown", 1000),
+            ("model.py(9): forward", stack, "activations", 300),
+            ("model.py(9): forward", stack, "gradients", 40),
+            ("model.py(9): forward", stack, "temporaries", 7),
+        ]
+    assert "By category, as inferred: (before the capture) 1.00 kB, activations 300 B" in run("memory", path).stdout

@@ -37,7 +37,17 @@ def test_the_peak_is_split_by_line_stack_and_category(file):
     memory = Training().run()
     dump(file, memory)
     found = rows("memory", file)
-    assert list(found[0])[:9] == ["rank", "device", "peak_bytes", "peak_ns", "step", "module", "phase", "bytes", "allocations"]
+    assert list(found[0])[:9] == [
+        "rank",
+        "device",
+        "peak_bytes",
+        "peak_ns",
+        "step",
+        "module",
+        "phase",
+        "bytes",
+        "allocations",
+    ]
     assert {(row["peak_bytes"], row["step"]) for row in found} == {(memory.peak, 1)}
     assert totals(found, "source phase", "bytes")["/job/model.py(12): forward", "forward"] == 20 * MB
     stack = "/job/train.py(90): <module> > /job/train.py(20): step > /job/model.py(30): forward"
