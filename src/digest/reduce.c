@@ -89,11 +89,35 @@ static inline void describe_call(reducer *state, uint32_t op, site *where)
 static uint8_t class_of(reducer *state, const device_event *event, name_id op)
 {
     const names *pool = state->trace->names;
+    kernel_class stated = stated_class(state->trace, event);
+    if (stated)
+        return stated;
     struct known_class *known =
         map_row(state->arena, &state->classes, &((struct class_key){event->name, op, event->kind}));
     if (!known->class_plus_one)
         known->class_plus_one = 1 + classify_kernel(event->kind, name_slice(pool, event->name), name_slice(pool, op));
     return known->class_plus_one - 1;
+}
+
+/* An op that the file states has no span, so its calls are counted from its events, with no host time. */
+static void count_stated_calls(reducer *state)
+{
+    const trace *whole = state->trace;
+    for (size_t at = 0; at < whole->events.count; at++) {
+        const attributes *set = &whole->attributes.at[whole->events.at[at].attributes];
+        if (!set->op || set->continues_call)
+            continue;
+        site of_event = state->out->sites.at[state->cells.at[state->event_cells[at]].key.site];
+        site where = {.module = of_event.module,
+                      .op = of_event.op,
+                      .labels = of_event.labels,
+                      .device = -1,
+                      .role = SITE_HOST,
+                      .phase = of_event.phase,
+                      .is_outside = of_event.is_outside};
+        uint32_t cell_at = reducer_cell(state, &where, state->links->events[at].step);
+        state->cells.at[cell_at].count++;
+    }
 }
 
 static void reduce_events(reducer *state)
@@ -129,6 +153,9 @@ static void reduce_events(reducer *state)
             where.work_class = class_of(state, event, found->op);
             if (event_op(state->links, at) != NONE)
                 describe_call(state, event_op(state->links, at), &where);
+            else if (state->needs & NEED_SHAPES && whole->attributes.at[event->attributes].op)
+                where.labels = map_intern(state->arena, &state->out->labels,
+                                          &((call_labels){.shapes = whole->attributes.at[event->attributes].shapes}));
         }
         if (state->sources)
             reducer_label_source(state, &where, event_source(state->sources, at));
@@ -232,6 +259,8 @@ static void reduce_work(reducer *state)
     if (has_costs || whole->counts.count)
         state->op_cells = NEW_ARRAY(state->arena, uint32_t, whole->spans.count);
     reduce_ops(state);
+    if (state->needs & NEED_OPS)
+        count_stated_calls(state);
     if (whole->counts.count)
         reduce_counts(state);
     if (has_costs)

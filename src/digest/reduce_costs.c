@@ -5,6 +5,8 @@
  * longest event, so that a rate stands on the row that has the device time. */
 #include "base/number.h"
 #include "digest/reducer.h"
+#include "semantics/collective.h"
+#include "semantics/kernel_class.h"
 
 const char *const measure_timed_flops[PRECISION_COUNT] = {"flops8", "flops16", "flops32", "flops64", "flops4"};
 
@@ -27,6 +29,8 @@ typedef struct {
     MAP(call_form) forms;
     VEC(costed_call) calls;
     uint32_t *call_plus_one; /* For each op, the call that its events count for. */
+    u32_vec stated_forms;    /* For each row of attributes that states an op, its form plus two; see stated_form(). */
+    u32_vec stated_calls;    /* For each name of such an op, its latest call plus one. */
 } cost_reducer;
 
 static op_family family_of(cost_reducer *costs, name_id op)
@@ -110,18 +114,59 @@ static bool stays_on_device(const device_event *event)
            (event->kind == KIND_COPY && (event->direction == COPY_D2D || event->direction == COPY_FILL));
 }
 
+/* The form of an op whose work the file states, or NONE. */
+static uint32_t stated_form(cost_reducer *costs, const device_event *event)
+{
+    const trace *whole = costs->state->trace;
+    vec_extend(costs->state->arena, &costs->stated_forms, whole->attributes.count);
+    uint32_t *known = &costs->stated_forms.at[event->attributes];
+    if (*known)
+        return *known - 2;
+    const attributes *set = &whole->attributes.at[event->attributes];
+    int64_t flops = MAX(name_as_number(whole, set->flops), 0), bytes = MAX(name_as_number(whole, set->moved_bytes), 0);
+    kernel_class work = stated_class(whole, &(device_event){.attributes = event->attributes});
+    call_form form = {.op = set->op,
+                      .shapes = set->shapes,
+                      .type = set->element_type,
+                      .precision = precision_of_type(name_slice(whole->names, set->element_type)),
+                      .is_matrix = flops && work <= CLASS_ATTENTION,
+                      .flops = flops,
+                      .bytes = bytes};
+    *known = 2 + (form.is_matrix || bytes ? map_intern(costs->state->arena, &costs->forms, &form) : NONE);
+    return *known - 2;
+}
+
+/* The call that an event with a stated op counts for, plus one. */
+static uint32_t stated_call(cost_reducer *costs, const device_event *event, const attributes *set)
+{
+    arena *owner = costs->state->arena;
+    uint32_t form = stated_form(costs, event);
+    if (form == NONE || (!costs->forms.at[form].is_matrix && !(costs->state->needs & NEED_OPS)))
+        return 0;
+    vec_extend(owner, &costs->stated_calls, (size_t)set->op + 1);
+    if (!set->continues_call || !costs->stated_calls.at[set->op]) {
+        vec_push(owner, &costs->calls, (costed_call){.span = NONE, .form = form});
+        costs->stated_calls.at[set->op] = (uint32_t)costs->calls.count;
+    }
+    return costs->stated_calls.at[set->op];
+}
+
 static void take_event(cost_reducer *costs, uint32_t at)
 {
     const device_event *event = &costs->state->trace->events.at[at];
     uint32_t op = event_op(costs->state->links, at);
-    if (op == NONE || !costs->call_plus_one[op] || !stays_on_device(event))
+    const attributes *set = &costs->state->trace->attributes.at[event->attributes];
+    if (!stays_on_device(event))
         return;
-    costed_call *call = &costs->calls.at[costs->call_plus_one[op] - 1];
+    uint32_t call_plus_one = op != NONE ? costs->call_plus_one[op] : set->op ? stated_call(costs, event, set) : 0;
+    if (!call_plus_one)
+        return;
+    costed_call *call = &costs->calls.at[call_plus_one - 1];
     int64_t time_ns = event->end_ns - event->start_ns;
     call->time_ns = add_capped(call->time_ns, time_ns);
     if (costs->state->has_small_grid && costs->state->has_small_grid[at])
         call->small_grid_ns = add_capped(call->small_grid_ns, time_ns);
-    if (time_ns > call->longest_ns) {
+    if (time_ns > call->longest_ns || (call->span == NONE && !call->longest_ns)) {
         call->longest_ns = time_ns;
         call->cell = costs->state->event_cells[at];
     }

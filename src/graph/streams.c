@@ -8,6 +8,7 @@
 
 #include "graph/builder.h"
 #include "ledger/syncs.h"
+#include "semantics/kernel_class.h"
 
 /* A stream that waits for another's event starts within microseconds of its end; this allows for a busy device. */
 enum { LONGEST_HANDOFF_NS = 30000 };
@@ -262,6 +263,7 @@ static node_label describe_event(builder *state, const anchor *at)
     const device_event *event = &state->trace->events.at[at->row];
     const event_links *found = &state->links->events[at->row];
     code_source source = event_source(state->ledger->sources, at->row);
+    kernel_class stated = stated_class(state->trace, event);
     return (node_label){.module = found->owner.module,
                         .source = source.user,
                         .library_source = source.library,
@@ -277,7 +279,7 @@ static node_label describe_event(builder *state, const anchor *at)
                         .patterns =
                             state->event_patterns[at->row] |
                             (found->launch == NONE ? 0 : state->span_patterns[found->launch] & ~PATTERN_FIRST_USE),
-                        .work_class = class_of_work(state, event->kind, event->name, found->op),
+                        .work_class = stated ? stated : class_of_work(state, event->kind, event->name, found->op),
                         .marks = (found->launch == NONE ? MARK_UNLINKED : 0) |
                                  (is_replayed(state->links, at->row) ? MARK_REPLAYED : 0) |
                                  (event->host_memory == HOST_MEMORY_PAGEABLE ? MARK_PAGEABLE : 0)};

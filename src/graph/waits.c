@@ -36,8 +36,9 @@ static void follow_polling(builder *state, uint32_t lane, const span *next, poll
     }
 }
 
-/* opledger's recorder sees launches but no waits. A thread that records nothing for long, and goes on just after the
- * device has finished, was waiting for it. Each such stretch is treated like a loop that asked once near its end. */
+/* opledger's recorder sees launches but no waits, and some releases of JAX mark none. A thread that records nothing for
+ * long, and goes on just after the device has finished, was waiting for it. Each such stretch is treated like a loop
+ * that asked once near its end. */
 static void anchor_silences(builder *state, uint32_t lane, uint32_t thread)
 {
     const span_order *sorted = &state->links->sorted;
@@ -64,6 +65,17 @@ static void anchor_silences(builder *state, uint32_t lane, uint32_t thread)
     }
 }
 
+static bool has_unrecorded_waits(builder *state, uint32_t thread)
+{
+    if (state->trace->profiler != PROFILER_XLA)
+        return state->trace->profiler == PROFILER_OPLEDGER;
+    const span_order *sorted = &state->links->sorted;
+    for (uint32_t position = sorted->thread_start[thread]; position < sorted->thread_start[thread + 1]; position++)
+        if (call_is_host_wait(span_call_kind(state->links, sorted->order[position])))
+            return false;
+    return true;
+}
+
 void anchor_calls(builder *state)
 {
     const trace *whole = state->trace;
@@ -74,7 +86,7 @@ void anchor_calls(builder *state)
         uint32_t lane = state->thread_lanes[thread];
         int64_t awake_ns = INT64_MIN, queried_ns = INT64_MIN;
         polling_loop loop = {0};
-        if (lane != NONE && whole->profiler == PROFILER_OPLEDGER)
+        if (lane != NONE && has_unrecorded_waits(state, thread))
             anchor_silences(state, lane, thread);
         for (uint32_t position = sorted->thread_start[thread];
              lane != NONE && position < sorted->thread_start[thread + 1]; position++) {

@@ -21,6 +21,9 @@ bool is_replayed(const links *linked, uint32_t event)
 uint32_t event_op(const links *linked, uint32_t event)
 {
     uint32_t launch = linked->events[event].launch;
+    const trace *whole = linked->trace;
+    if (whole->attributes.at[whole->events.at[event].attributes].op)
+        return NONE;
     return launch == NONE || is_graph_launch(linked, launch) ? NONE : span_op(linked, launch);
 }
 
@@ -58,10 +61,12 @@ static bool is_launched_by_collective(const links *linked, uint32_t launch)
            !is_graph_launch(linked, launch);
 }
 
-/* A file that names an event's module or phase knows better than the spans around its launch. */
-static void take_stated_owner(const trace *whole, const device_event *event, ownership *owner)
+/* A file that names an event's op, module or phase knows better than the spans around its launch. */
+static void take_stated_owner(const trace *whole, const device_event *event, event_links *found)
 {
+    ownership *owner = &found->owner;
     const attributes *set = &whole->attributes.at[event->attributes];
+    found->op = set->op ? set->op : found->op;
     owner->module = set->module ? set->module : owner->module;
     for (phase each = 0; set->phase && each < PHASE_COUNT; each++)
         if (slice_is(name_slice(whole->names, set->phase), phase_names[each]))
@@ -85,7 +90,7 @@ void link_events(linker *state)
         event_links *found = &linked->events[at];
         if (found->launch == NONE) {
             *found = (event_links){no_launch, NONE, NONE, {no_launch, PHASE_UNKNOWN, EVIDENCE_NONE}};
-            take_stated_owner(whole, event, &found->owner);
+            take_stated_owner(whole, event, found);
             unlinked++;
             continue;
         }
@@ -104,7 +109,7 @@ void link_events(linker *state)
         if ((communicates || event->kind == KIND_COMM) && here->owner.phase == PHASE_BACKWARD && here->node != NONE &&
             linked->nodes.at[here->node].accumulates)
             found->owner.module = sync;
-        take_stated_owner(whole, event, &found->owner);
+        take_stated_owner(whole, event, found);
         early += event->start_ns < launch->start_ns;
     }
     trace_note_at(whole, ANOMALY_NO_LAUNCH, 0, unlinked, -1);

@@ -156,7 +156,7 @@ static inline call_kind span_call_kind(const links *linked, uint32_t span_at)
 
 bool is_replayed(const links *linked, uint32_t event);
 
-/* The span of the event's op; NONE without one, and for a graph replay. */
+/* The span of the event's op; NONE without one, for a graph replay, and for an op that the file states. */
 uint32_t event_op(const links *linked, uint32_t event);
 
 /* The forward op of an event launched in the backward pass, or NONE. */

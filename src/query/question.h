@@ -111,7 +111,7 @@ bool selection_is_empty(const question *question);
 bool has_sources(const run *whole);
 
 #define NO_FRAMES_NOTE "no Python frames, and so no sources: record with PyTorch's `with_stack=True`"
-#define SOURCE_LINE_NOTE "a source's line is the one on which its function begins: PyTorch records no other"
+#define SOURCE_LINE_NOTE "a source's line is the one on which its function begins: the profiler records no other"
 
 /* Says how to read the sources or, without any, how to get them. */
 void note_about_sources(table *to, const question *question);

@@ -7,6 +7,7 @@
 #include "read/nsys/nsys.h"
 #include "read/opl/opl.h"
 #include "read/tvm/tvm.h"
+#include "read/xplane/xplane.h"
 
 /* Ascend's takes any interval without a category, so it follows the legacy one. It shares PyTorch's host events, which
  * are enough for Kineto's to accept a file, so it comes before that. */
@@ -66,6 +67,8 @@ static const file_format formats[] = {
     {ascend_probe_raw, ascend_read_raw},
     {database_recognise, read_database},
     {recording_probe, recording_read},
+    {xplane_probe, xplane_read},
+    {xplane_probe_json, xplane_read_json},
     {tvm_probe_json, tvm_read_json},
     {trace_event_probe, read_trace_events},
     {ascend_probe_csv, ascend_read_csv},

@@ -1,5 +1,5 @@
-/* Tells from paths alone which files are forms of one Nsight or Ascend capture. Copies that only their content gives
- * away are found later, in digest/captures.c. */
+/* Tells from paths alone which files are forms of one Nsight, Ascend or XLA capture. Copies that only their content
+ * gives away are found later, in digest/captures.c. */
 #include "read/forms.h"
 
 #include "base/names.h"
@@ -43,6 +43,12 @@ static form form_of(const input_file *file)
         return (form){report, 1};
     if (exported.length < unpacked.length)
         return (form){exported, unpacked.length < path.length && !file->was_named ? 2 : 3};
+    /* XLA's captures keep the dot after their stem, so that run.trace.json is no form of run.sqlite. */
+    slice planes = without_suffix(unpacked, ".xplane.pb"), viewed = without_suffix(unpacked, ".trace.json");
+    if (planes.length < unpacked.length)
+        return (form){{planes.at, planes.length + 1}, unpacked.length < path.length ? 2 : 3};
+    if (viewed.length < unpacked.length && !slice_ends(viewed, ".pt"))
+        return (form){{viewed.at, viewed.length + 1}, 1};
     const char *name = file_name_of(file->path);
     int64_t slice_number;
     int richness = ascend_raw_stream(path, &slice_number).length

@@ -95,7 +95,8 @@ void screen_findings(screen *to, const table *rows)
                          "Savings do not add up; `opledger whatif --fix %s --fix %s` joins any of them.",
                          table_text(rows, 0, "finding"), table_text(rows, 1, "finding"));
     if (table_rows(table_detail(rows, "sources")))
-        screen_line(to, STYLE_FAINT, "PyTorch records the line on which a function begins, not the line of the call.");
+        screen_line(to, STYLE_FAINT,
+                    "The profiler records the line on which a function begins, not the line of the call.");
     screen_next(to, count ? table_text(rows, 0, "command") + strlen("opledger ") : "whatif",
                 count ? "for the first" : "for the changes worth most");
 }

@@ -32,6 +32,15 @@ static precision precision_of(const tensor *operand)
                                          : PRECISION_16;
 }
 
+precision precision_of_type(slice type)
+{
+    return holds_any(type, "float8|int8") ? PRECISION_8
+           : holds_any(type, "int4")      ? PRECISION_4
+           : holds_any(type, "32")        ? PRECISION_32
+           : holds_any(type, "64|128")    ? PRECISION_64
+                                          : PRECISION_16;
+}
+
 op_cost cost_of_op(slice op, slice shapes, slice strides, slice values)
 {
     arguments given;

@@ -37,6 +37,9 @@ bool op_has_cost(slice op, unsigned needs);
 /* The texts are as in a trace's attributes. A product needs only `shapes`, so the others may be empty. */
 op_cost cost_of_op(slice op, slice shapes, slice strides, slice values);
 
+/* Of a type such as "bfloat16", by the number in its name. It is 16 bits if there is none. */
+precision precision_of_type(slice type);
+
 /* 0 if its type is not known. */
 int64_t first_tensor_bytes(slice shapes);
 

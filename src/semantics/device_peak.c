@@ -149,6 +149,11 @@ static const device_model *model_of(slice name, const device_properties *propert
 
 peak_rates peak_of_device(slice name, const device_properties *properties)
 {
+    /* Only a TPU states its peaks. It multiplies 32-bit numbers as 16-bit ones unless it is told otherwise. */
+    if (properties->peak_gflops > 0)
+        return (peak_rates){"TPU",
+                            {[PRECISION_16] = properties->peak_gflops, [PRECISION_32] = properties->peak_gflops},
+                            MAX(properties->peak_gbps, 0)};
     const device_model *found = model_of(name, properties);
     if (!found)
         return (peak_rates){0};

@@ -68,6 +68,15 @@ kernel_class classify_kernel(event_kind kind, slice name, slice op)
     return own == CLASS_OTHER || (own == CLASS_MATRIX && of_op == CLASS_CONVOLUTION) ? of_op : own;
 }
 
+kernel_class stated_class(const trace *whole, const device_event *event)
+{
+    name_id word = event->kind == KIND_COMPUTE ? whole->attributes.at[event->attributes].work_class : 0;
+    for (kernel_class each = CLASS_OTHER; word && each < CLASS_COUNT; each++)
+        if (!strcmp(name_text(whole->names, word), class_names[each]))
+            return each;
+    return CLASS_OTHER;
+}
+
 enum { CORES_UNTOLD, CORES_TENSOR, CORES_PLAIN };
 
 FIRST_MATCH_RULES(matrix_cores,

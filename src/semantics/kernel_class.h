@@ -23,6 +23,9 @@ extern const char *const class_names[CLASS_COUNT];
 
 kernel_class classify_kernel(event_kind kind, slice name, slice op);
 
+/* The class that the file states for the event, or else CLASS_OTHER. */
+kernel_class stated_class(const trace *whole, const device_event *event);
+
 /* Inductor names a kernel after the ops around it in the graph, so only the prefix says what the kernel does. */
 bool is_inductor_kernel(slice name);
 

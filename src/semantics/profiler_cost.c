@@ -54,6 +54,13 @@ profiler_costs costs_of_profiler(profiler_kind profiler, unsigned capture_option
     /* Our own recorder takes some tens of nanoseconds for a span, which is below what replay can tell. */
     if (profiler == PROFILER_OPLEDGER)
         return (profiler_costs){0};
+    /* XLA's annotations are few, and each only appends two clock readings to its thread's list. But its profiler hooks
+     * Python and the driver as PyTorch's does. */
+    if (profiler == PROFILER_XLA)
+        return (profiler_costs){.frame_ns = slowness * FRAME_NS,
+                                .call_ns = slowness * CALL_NS,
+                                .graph_kernel_ns = slowness * GRAPH_KERNEL_NS,
+                                .largest_share = LARGEST_SHARE};
     double options_ns =
         (capture_options & CAPTURED_SHAPES ? SHAPES_NS : 0) + (capture_options & CAPTURED_MEMORY ? MEMORY_NS : 0);
     return (profiler_costs){.op_ns = slowness * ((has_device ? OP_NS : HOST_ONLY_OP_NS) + options_ns),

@@ -2,6 +2,7 @@
 #include "semantics/runtime_call.h"
 
 #include "semantics/rule.h"
+#include "semantics/xla.h"
 
 /* These cover CUDA's runtime (cuda...), its driver (cu...) and HIP, which copies both. */
 FIRST_MATCH_RULES(
@@ -115,9 +116,17 @@ FIRST_MATCH_RULES(
     {CALL_EVENT_QUERY, NAME_STARTS, "clGetEventInfo", "clGetEventInfo", "clGetEventProfilingInfo"},
     {CALL_ALLOCATION, NAME_STARTS, "clCreateBuffer|clCreateImage|clSVMAlloc", "clCreateBuffer", "clCreateSubBuffer"});
 
+/* A wait for an array ends when that array is ready, whatever else is queued. */
+FIRST_MATCH_RULES(xla_calls, {CALL_KERNEL_LAUNCH, NAME_IS, XLA_KERNEL_LAUNCH, XLA_KERNEL_LAUNCH, XLA_PROGRAM_LAUNCH},
+                  {CALL_GRAPH_LAUNCH, NAME_IS, XLA_PROGRAM_LAUNCH, XLA_PROGRAM_LAUNCH, XLA_KERNEL_LAUNCH},
+                  {CALL_ASYNC_COPY, NAME_IS, "MemcpyH2D|MemcpyD2H|MemcpyD2D|MemcpyP2P", "MemcpyH2D", "Memcpy"},
+                  {CALL_FILL, NAME_IS, "Memset", "Memset", "MemsetNode"},
+                  {CALL_HOST_WAITS_FOR_STREAM, NAME_IS, XLA_WAIT "|np.asarray(jax.Array)", XLA_WAIT, "np.asarray"});
+
 call_kind call_kind_of(slice name)
 {
-    static const rule_table *const vendors[] = {&cuda_calls, &ascend_calls, &xpu_calls, &mtia_calls, &opencl_calls};
+    static const rule_table *const vendors[] = {&cuda_calls, &ascend_calls, &xpu_calls,
+                                                &mtia_calls, &opencl_calls, &xla_calls};
     call_kind kind = CALL_OTHER;
     /* NOLINTNEXTLINE(bugprone-sizeof-expression): the array does hold pointers. */
     for (size_t i = 0; i < COUNT_OF(vendors) && !kind; i++)

@@ -30,7 +30,8 @@ FLAG_RULES(torch_spans,
            {TRAIT_BACKEND_RANGE, NAME_STARTS, "gloo:|mpi:|ucc:|nccl:|xccl:|hccl:|rpc_async|rpc_remote", "gloo:send",
             "c10d::send"},
            {TRAIT_NCCL_RANGE, NAME_STARTS, "nccl", "nccl:all_reduce", "wait for nccl"},
-           {TRAIT_GRAPH_LAUNCH, NAME_HOLDS, "GraphLaunch", "hipGraphLaunch", "cudaGraphInstantiate"});
+           {TRAIT_GRAPH_LAUNCH, NAME_HOLDS, "GraphLaunch|XLA program launch", "hipGraphLaunch",
+            "cudaGraphInstantiate"});
 
 unsigned torch_traits(slice name)
 {

@@ -81,7 +81,10 @@ typedef enum {
     X(UNPAIRED_EDGE, unpaired_edge, LOSS, "an event ends a range that never began; it was left out") \
     X(MISSING_POP, missing_pop, WARNING, "a range is opened again and again inside itself and never closed, so a pop is probably missing; each was ended where the next begins") \
     X(TIMED_AROUND_OPS, timed_around_ops, WARNING, "the profiler timed the device around each op and saw no kernels, so these times include idle time; record with torch.profiler.profile") \
-    X(GRAPH_CAPTURE, graph_capture, WARNING, "the file shows a server capturing its graphs, whose kernels are stored and not run; profile it while it serves")
+    X(GRAPH_CAPTURE, graph_capture, WARNING, "the file shows a server capturing its graphs, whose kernels are stored and not run; profile it while it serves") \
+    X(PROFILER_MESSAGE, profiler_message, WARNING, "the profiler left a warning or an error in the file") \
+    X(PLACED_BY_SCHEDULE, placed_by_schedule, NOTICE, "an event of a CUDA graph got its op and module from its name and its place in XLA's schedule") \
+    X(NOT_IN_SCHEDULE, not_in_schedule, WARNING, "an event of a CUDA graph could not be matched with an op of XLA's; give the .xplane.pb, or record with XLA_FLAGS=--xla_gpu_enable_command_buffer=")
 // clang-format on
 
 typedef enum {

@@ -9,7 +9,7 @@
 
 #include "base/number.h"
 
-const char *const profiler_keys[PROFILER_COUNT] = {"unknown", "kineto", "nsight", "ascend", "opledger"};
+const char *const profiler_keys[PROFILER_COUNT] = {"unknown", "kineto", "nsight", "ascend", "opledger", "xla"};
 const char *const kind_names[KIND_COUNT] = {"compute", "comm", "copy"};
 const char *const direction_names[COPY_COUNT] = {"unknown", "h2d", "d2h", "d2d", "h2h", "peer", "fill"};
 const char *const host_memory_names[HOST_MEMORY_COUNT] = {NULL, "pageable", "pinned"};
@@ -98,8 +98,9 @@ void trace_name_device(trace *to, int32_t id, slice name)
 device_properties device_properties_of(int64_t memory_bytes, int64_t processors, int64_t major, int64_t minor)
 {
     return (device_properties){
-        MAX(memory_bytes, 0), processors > 0 && processors <= INT32_MAX ? (int32_t)processors : 0,
-        major > 0 && major < 100 && minor >= 0 && minor < 10 ? (int32_t)(10 * major + minor) : 0};
+        .memory_bytes = MAX(memory_bytes, 0),
+        .processors = processors > 0 && processors <= INT32_MAX ? (int32_t)processors : 0,
+        .capability = major > 0 && major < 100 && minor >= 0 && minor < 10 ? (int32_t)(10 * major + minor) : 0};
 }
 
 void trace_describe_device(trace *to, int32_t id, device_properties properties)

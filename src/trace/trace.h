@@ -115,6 +115,11 @@ typedef struct {
     /* Of a device event whose file names its owner, as a compiler's metadata does. Each overrides what linking would
      * work out. `module` is a whole path, and `phase` is a word of the `phase` column, such as "backward". */
     name_id module, phase;
+    name_id op, work_class; /* The same for its op, and for its class, as a word of the `class` column. */
+    name_id continues_call; /* It is set if the event is not the first of one call of that op. */
+
+    /* The work of one call of that op. The first two are numbers; see semantics/collective.h. */
+    name_id flops, moved_bytes, element_type;
 
     /* Of a kernel or its launch; see link/geometry.h. The first two are lists, and the occupancy is in percent. */
     name_id grid, block, registers, shared_bytes, occupancy;
@@ -158,6 +163,7 @@ typedef enum {
     PROFILER_NSIGHT,
     PROFILER_ASCEND,
     PROFILER_OPLEDGER,
+    PROFILER_XLA,
     PROFILER_COUNT
 } profiler_kind;
 extern const char *const profiler_keys[PROFILER_COUNT]; /* As the Chrome export states them. */
@@ -234,6 +240,7 @@ typedef struct {
     int64_t memory_bytes;
     int32_t processors; /* Multiprocessors, or AMD's compute units. */
     int32_t capability; /* Ten times the major version of the architecture, plus the minor: 90 for Hopper. */
+    int32_t peak_gflops, peak_gbps; /* For 16-bit numbers, and of its own memory. */
 } device_properties;
 
 typedef struct {

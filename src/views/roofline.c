@@ -45,10 +45,10 @@ static void put_row(table *out, const names *pool, const roof_row *row, unsigned
     put_text(out, name_text(pool, form->shapes));
     put_group_key(out, pool, &row->key.key, by);
     put_text(out, name_or_null(pool, form->type));
-    put_integer_if(out, form->is_matrix, form->batch);
-    put_integer_if(out, form->is_matrix, form->m);
-    put_integer_if(out, form->is_matrix, form->n);
-    put_integer_if(out, form->is_matrix, form->k);
+    put_integer_if(out, form->m > 0, form->batch);
+    put_integer_if(out, form->m > 0, form->m);
+    put_integer_if(out, form->m > 0, form->n);
+    put_integer_if(out, form->m > 0, form->k);
     put_integer(out, round_capped(sum->calls));
     put_integer(out, round_capped(sum->time_ns));
     put_integer(out, round_capped(sum->flops));

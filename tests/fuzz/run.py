@@ -10,7 +10,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-TARGETS = ("json", "csv", "raw", "recording", "digest", "tvm", "database", "remote")
+TARGETS = ("json", "csv", "raw", "recording", "digest", "tvm", "database", "xplane", "remote")
 MOST_SEEDS = 150
 SHORT_RUNS = 1500
 
@@ -19,6 +19,8 @@ def target_of(path, content):
     head = content[:4096]
     if path.name.startswith("ts_track"):
         return "raw"
+    if path.name.endswith(".xplane.pb") or b"/host:CPU" in head:
+        return "xplane"
     for target, sign in (("recording", b"OPLREC"), ("digest", b"OPLDIG"), ("database", b"SQLite format")):
         if head.startswith(sign):
             return target

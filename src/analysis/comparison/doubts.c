@@ -13,6 +13,7 @@ static const char *const profiler_names[] = {
     [PROFILER_NSIGHT] = "Nsight Systems",
     [PROFILER_ASCEND] = "Ascend's profiler",
     [PROFILER_OPLEDGER] = "opledger's recorder",
+    [PROFILER_XLA] = "the profiler of JAX or TensorFlow",
 };
 
 static void add_doubt(comparison *found, const char *code, const char *evidence, const char *remedy)

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/sort.h"
+#include "semantics/xla.h"
 
 const char *time_and_share(const diagnosis *found, double time_ns)
 {
@@ -106,6 +107,9 @@ kept_gaps longest_gaps(const question *question)
 static program_kind recognise_program(const diagnosis *found)
 {
     const rollup *rows = question_rollup(&found->basis.in_steps, 0, BY_OP, OF_HOST);
+    EACH(each, &rows->groups)
+        if (xla_host_role_of(name_slice(rows->run->names, each->key.site.op)) == XLA_HOST_DISPATCH)
+            return PROGRAM_JAX;
     bool is_torch = found->work.all_traits & WORK_EAGER, is_on_ascend = false;
     for (size_t at = 0; !is_torch && at < rows->groups.count; at++)
         is_torch = work_traits(name_slice(rows->run->names, rows->groups.at[at].key.site.op)) & WORK_EAGER;

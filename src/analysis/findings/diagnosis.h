@@ -44,7 +44,7 @@ typedef struct {
 } cold_steps;
 
 /* Remedies name a framework's options only to its users. */
-typedef enum { PROGRAM_OTHER, PROGRAM_TORCH, PROGRAM_TORCH_ON_ASCEND } program_kind;
+typedef enum { PROGRAM_OTHER, PROGRAM_TORCH, PROGRAM_TORCH_ON_ASCEND, PROGRAM_JAX } program_kind;
 
 /* Times are per step and device, or for the whole window without steps. */
 typedef struct {
@@ -101,8 +101,11 @@ const char *time_and_real_share(const diagnosis *found, double time_ns);
 
 static inline const char *for_program(const diagnosis *found, const char *with_torch, const char *otherwise)
 {
-    return found->program == PROGRAM_OTHER ? otherwise : with_torch;
+    return found->program == PROGRAM_OTHER || found->program == PROGRAM_JAX ? otherwise : with_torch;
 }
+
+/* NULL if the finding does not apply to a program that XLA has compiled. */
+const char *remedy_for_jax(const finding *general);
 
 /* price.c */
 

@@ -90,6 +90,8 @@ static void price_by_ledger(const diagnosis *found, finding *added)
 void add_finding(diagnosis *found, finding added)
 {
     assert(added.code && added.title && added.evidence && added.remedy && added.command);
+    if (found->program == PROGRAM_JAX && !(added.remedy = remedy_for_jax(&added)))
+        return;
     bool has_work = added.picked && added.picked->items;
     bool has_price = added.picked && found->work.model ? has_work : has_work || added.idle_ns > 0 || added.once_ns > 0;
     if (found->withholds_findings || !has_price)

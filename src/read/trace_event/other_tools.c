@@ -3,18 +3,18 @@
 
 #include "semantics/rule.h"
 
-enum { VIZTRACER = 1, XLA, ONNX_RUNTIME, PADDLE, ROCPROF, CHROME, MOST_SHOWN_BYTES = 60 };
+enum { VIZTRACER = 1, ONNX_RUNTIME, PADDLE, ROCPROF, CHROME, MOST_SHOWN_BYTES = 60 };
 
-static const char *const tool_names[] = {[VIZTRACER] = "VizTracer",       [XLA] = "the profiler of JAX or TensorFlow",
-                                         [ONNX_RUNTIME] = "ONNX Runtime", [PADDLE] = "PaddlePaddle",
-                                         [ROCPROF] = "rocprof",           [CHROME] = "Chrome or Node.js"};
+static const char *const tool_names[] = {[VIZTRACER] = "VizTracer",
+                                         [ONNX_RUNTIME] = "ONNX Runtime",
+                                         [PADDLE] = "PaddlePaddle",
+                                         [ROCPROF] = "rocprof",
+                                         [CHROME] = "Chrome or Node.js"};
 
 /* Each is tried on the file's first 64 KB. */
 FIRST_MATCH_RULES(tool_signs,
                   {VIZTRACER, NAME_HOLDS, "viztracer_metadata|\"FEE\"|\"fee\"", "{\"cat\": \"FEE\"}",
                    "{\"name\": \"coffee\"}"},
-                  {XLA, NAME_HOLDS, "/host:CPU|/device:GPU:|/device:TPU:", "{\"name\": \"/host:CPU\"}",
-                   "{\"name\": \"/device:HPU:0\"}"},
                   {ONNX_RUNTIME, NAME_HOLDS, "session_initialization|model_loading_|\"op_name\"",
                    "{\"name\": \"model_loading_uri\"}", "{\"name\": \"initialization\"}"},
                   {PADDLE, NAME_HOLDS, "\"span_indx\"", "{\"span_indx\": \"0\"}", "{\"pid\": \"Spans\"}"},

@@ -66,7 +66,6 @@ def interval(**fields):
 
 OTHER_TOOLS = {
     "VizTracer": [interval(cat="FEE")],
-    "JAX": [{"ph": "M", "name": "process_name", "pid": 1, "args": {"name": "/device:GPU:0"}}, interval()],
     "ONNX Runtime": [interval(cat="Session", name="model_loading_uri"), interval(cat="Kernel")],
     'category "gstreamer"': [interval(cat="gstreamer"), interval(cat="kernel")],
 }
