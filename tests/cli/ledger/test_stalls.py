@@ -58,7 +58,7 @@ def test_a_lone_slow_launch_is_a_wait_only_behind_a_full_queue(tmp_path, behind,
         launch = trace.launch(start, start + (900 if place == 9 else 5) * US)
         name = "ncclDevKernel_AllReduce" if at % 5 >= 3 else "gemm"
         trace.kernel(name, (at + behind) * 100 * US, (at + behind + 1) * 100 * US, launch)
-    assert communication_saving(trace) == (80 * MS if is_wait else None)
+    assert communication_saving(trace) == (80 * MS if is_wait else 0)
 
 
 def stalled(trace, launch, stall):
