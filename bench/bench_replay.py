@@ -36,7 +36,9 @@ def against_layers(bench: Bench, path: Path, label: str, summary_limit: float) -
 
 def against_holistic(bench: Bench, path: Path) -> None:
     peer: Command = [peer_venv("hta") / "bin/python", "-c", HOLISTIC, path]
-    ours, theirs = Bench(1).compare({"opledger path": [OPLEDGER, "path", path], "HolisticTraceAnalysis": peer})
+    # The peer runs for over a minute, which evens out the machine's noise. One short run of ours would not.
+    (theirs,) = Bench(1).compare({"HolisticTraceAnalysis": peer})
+    (ours,) = bench.compare({"opledger path": [OPLEDGER, "path", path]})
     bench.at_least("Times faster than HolisticTraceAnalysis", theirs.seconds / ours.seconds, 100)
 
 
