@@ -60,4 +60,4 @@ def test_a_slowdown_at_step_200_is_captured_and_named(tmp_path):
     healthy, slow = sorted((tmp_path / "traces").iterdir())
     assert healthy.name == "healthy" and 200 < int(slow.name.removeprefix("slow-step-")) < 240
     assert "Data loading" in done.stderr.partition(f"traces/{slow.name}")[2]
-    assert select("code source", "findings", slow)[0] == ("data_loading", "slow_loader.py(16): __getitem__")
+    assert select("finding source", "findings", slow)[0] == ("data_loading", "slow_loader.py(16): __getitem__")

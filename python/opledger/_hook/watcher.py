@@ -39,6 +39,11 @@ def _has_weights(module: torch.nn.Module) -> bool:
     return isinstance(module, torch.jit.ScriptModule) or next(weights, None) is not None
 
 
+def _is_compiled_graph(module: torch.nn.Module) -> bool:
+    """torch.compile runs its graphs as modules that are given their weights. They are no part of the model."""
+    return isinstance(module, torch.fx.GraphModule) and not _has_weights(module)
+
+
 class _Calls(threading.local):
     depth = 0
 
@@ -65,7 +70,7 @@ class Watcher:
     # ---- What the patches report ----
 
     def enter_module(self, module: torch.nn.Module) -> tuple[Callable[[], object] | None] | None:
-        if torch.compiler.is_compiling() or torch._C._get_tracing_state():
+        if torch.compiler.is_compiling() or torch._C._get_tracing_state() or _is_compiled_graph(module):
             return None
         close = None
         capture = self._scheduler.capture if self._scheduler else None

@@ -12,7 +12,7 @@ model.blocks[0] = torch.compile(model.blocks[0], **options)
 model.blocks[1].compile(**options)
 model.extra = Block()
 model.extra.up.register_forward_hook(lambda _module, _inputs, output: 2 * output)
-optimizer = torch.optim.AdamW(model.parameters())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
 
 
 @torch.compile(**options)
