@@ -76,7 +76,7 @@ file(GLOB_RECURSE CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 # The command carries the hook of `opledger profile`, and the modules of the package that the hook imports.
 set(PACKAGE ${PROJECT_SOURCE_DIR}/python/opledger)
 file(GLOB HOOK_FILES CONFIGURE_DEPENDS RELATIVE ${PACKAGE} ${PACKAGE}/_hook/*.py)
-list(APPEND HOOK_FILES _errors.py _labels.py _step_timer.py _trace_file.py)
+list(APPEND HOOK_FILES _errors.py _labels.py _post_mortem.py _step_timer.py _trace_file.py)
 list(JOIN HOOK_FILES "," HOOK_NAMES)
 list(TRANSFORM HOOK_FILES PREPEND ${PACKAGE}/)
 add_custom_command(

@@ -24,6 +24,7 @@ except ImportError as error:
 from ._errors import UsageError
 from ._files import save_copy, try_trace_output
 from ._labels import Backend, Labels, require_module
+from ._post_mortem import PostMortem
 from ._query import PathName
 from ._questions import Questions
 from ._run import load
@@ -44,21 +45,34 @@ def label(model: torch.nn.Module, *, to: Backend | None = None) -> Labels:
 
 
 def profile(
-    model: torch.nn.Module, path: PathName | None = None, *, skip: int = 0, steps: int | None = None, **options: Any
+    model: torch.nn.Module,
+    path: PathName | None = None,
+    *,
+    skip: int = 0,
+    steps: int | None = None,
+    post_mortem: PathName | None = None,
+    **options: Any,
 ) -> Profile:
     """Record a `with` block: `steps` steps (or all) after the first `skip`.
 
     With `skip` at 7 or more, skipped steps are timed, and the trace says how long a step takes without the profiler.
     The trace is kept at `path`, if one is given. `options` go to torch.profiler.profile.
+    A memory snapshot and the last collectives are left in the folder `post_mortem`, if one is given.
     """
-    return Profile(model, path, skip, steps, options)
+    return Profile(model, path, skip, steps, options, post_mortem)
 
 
 class Profile(Questions):
     """A recording, which answers the questions of `opledger.Run` once it has ended."""
 
     def __init__(
-        self, model: torch.nn.Module, path: PathName | None, skip: int, steps: int | None, options: dict[str, Any]
+        self,
+        model: torch.nn.Module,
+        path: PathName | None,
+        skip: int,
+        steps: int | None,
+        options: dict[str, Any],
+        post_mortem: PathName | None = None,
     ) -> None:
         require_module(model)
         if skip < 0 or (steps is not None and steps < 1):
@@ -72,6 +86,8 @@ class Profile(Questions):
             try_trace_output(self.path)
         self._model, self._skip, self._steps = model, skip, steps
         self._options = {"record_shapes": True, **options}
+        self._post_mortem_folder = post_mortem
+        self._post_mortem: PostMortem | None = None
         self._profiler: Any = None
         self._labels: Labels | None = None
         self._timed_steps = steps_to_time(skip - _LABELLED_WARM_UP_STEPS)
@@ -93,6 +109,8 @@ class Profile(Questions):
         if self._profiler is not None:
             raise UsageError("a profile records once; call profile() again")
         with contextlib.ExitStack() as undo:
+            if self._post_mortem_folder is not None:
+                self._post_mortem = undo.enter_context(contextlib.closing(PostMortem(self._post_mortem_folder)))
             if not self._timed_steps:
                 self._labels = undo.enter_context(Labels(self._model, "profiler"))
             self._profiler = torch.profiler.profile(schedule=self._action, on_trace_ready=self._save, **self._options)
@@ -123,6 +141,8 @@ class Profile(Questions):
 
     def __exit__(self, *_: object) -> None:
         self._is_open = False
+        if self._post_mortem:
+            self._post_mortem.close()
         self._stop_labels()
         self._profiler.stop()
 

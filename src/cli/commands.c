@@ -263,8 +263,8 @@ const command commands[] = {
     {.name = "profile",
      .group = RECORD,
      .run = run_profile,
-     .takes =
-         TAKES(OUTPUT) | TAKES(SKIP) | TAKES(STEPS) | TAKES(STEP_ON) | TAKES(STOP) | TAKES(WAIT) | TAKES(WHEN_SLOW),
+     .takes = TAKES(OUTPUT) | TAKES(SKIP) | TAKES(STEPS) | TAKES(STEP_ON) | TAKES(STOP) | TAKES(WAIT) |
+              TAKES(WHEN_SLOW) | TAKES(POST_MORTEM),
      .yields = YIELDS_AMONG_PATHS,
      .operands = "-- COMMAND...",
      .brief = "run an unmodified PyTorch job, and say why its step is slow",

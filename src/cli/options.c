@@ -40,6 +40,7 @@ const option_info option_infos[OPTION_COUNT] = {
     [OPTION_STOP] = {"stop", 0, NULL, "end the job after the recording"},
     [OPTION_WAIT] = {"wait", 0, NULL, "only time the steps, until `opledger remote capture` asks"},
     [OPTION_WHEN_SLOW] = {"when-slow", 0, "FACTOR", "wait, and record when steps become this slow, as in 1.3x"},
+    [OPTION_POST_MORTEM] = {"post-mortem", 0, "FOLDER", "also leave a memory snapshot and the last collectives there"},
     [OPTION_SECONDS] = {"seconds", 0, "S", "how long to capture; else until Enter or Ctrl-C"},
     [OPTION_RUNS] = {"runs", 0, "N", "measured runs of the function (10)"},
     [OPTION_COUNTERS] = {"counters", 0, "LIST", "perf events to count for each op, as in task-clock,cycles"},

@@ -26,6 +26,7 @@ class Board(ctypes.Structure):
         ("slow_factor", ctypes.c_double),
         ("step_on", ctypes.c_char * 256),
         ("output", ctypes.c_char * 4096),
+        ("post_mortem", ctypes.c_char * 4096),
         *((name, ctypes.c_int64) for name in ("requests", "order_closed")),
         *((name, ctypes.c_int64) for name in ("order", "order_step", "order_is_slow", "requests_served", "slow_at_s")),
         ("order_folder", ctypes.c_char * 64),

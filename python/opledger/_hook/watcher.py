@@ -13,7 +13,8 @@ from typing import Any
 import torch
 
 from .._labels import class_name
-from .board import map_board
+from .._post_mortem import PostMortem
+from .board import Board, map_board
 from .cycle import Cycle
 from .names import ModuleNames
 from .patches import patch_pytorch
@@ -49,10 +50,8 @@ class _Calls(threading.local):
 
 
 class Watcher:
-    def __init__(self, folder: str) -> None:
-        self._folder = folder
-        self._board = map_board(os.path.join(folder, "board"))
-        self._board.has_torch = 1
+    def __init__(self, board: Board, folder: str) -> None:
+        self._board, self._folder = board, folder
         self.step_on = os.fsdecode(self._board.step_on)
         self.has_optimizer = False
         self.optimizer_depth = self.loader_ns = 0
@@ -207,6 +206,10 @@ class Watcher:
 
 
 def install(folder: str) -> None:
-    watcher = Watcher(folder)
+    board = map_board(os.path.join(folder, "board"))
+    board.has_torch = 1
+    if board.post_mortem:
+        atexit.register(PostMortem(os.fsdecode(board.post_mortem)).close)
+    watcher = Watcher(board, folder)
     patch_pytorch(watcher, follows_ranges=bool(watcher.step_on))
     os.register_at_fork(after_in_child=watcher.after_fork)

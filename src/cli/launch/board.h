@@ -19,7 +19,7 @@ typedef struct {
     /* The command writes these before the job starts. A `skip` of 0 waits for steady steps. */
     int64_t skip, steps, stops, waits;
     double slow_factor;
-    char step_on[256], output[4096];
+    char step_on[256], output[4096], post_mortem[4096];
 
     /* The command counts up the requests of `remote capture`, and the orders that it has closed. */
     _Atomic int64_t requests, order_closed;

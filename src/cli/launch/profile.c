@@ -162,7 +162,8 @@ static int prepare(profile_job *job, const invocation *call)
 {
     static board settings;
     int status = read_profile_options(&settings, call);
-    if (status || make_trace_folder(&job->traces, call->options[OPTION_OUTPUT]) || install_hook(job->hook))
+    if (status || make_trace_folder(&job->traces, call->options[OPTION_OUTPUT]) ||
+        make_post_mortem_folder(&settings, call->options[OPTION_POST_MORTEM]) || install_hook(job->hook))
         return status ? status : EXIT_FAILED;
     job->board = board_make(job->hook);
     if (!job->board)

@@ -13,11 +13,14 @@ typedef struct {
     bool is_ours; /* It was made here, and so is removed if it stays empty. */
 } trace_folder;
 
-/* Fills the settings at the head of a board, except `output`. */
+/* Fills the settings at the head of a board, except the folders. */
 int read_profile_options(board *settings, const invocation *call);
 
 /* `wanted` is NULL for a new folder named by the time. */
 int make_trace_folder(trace_folder *out, const char *wanted);
+
+/* Makes the folder of --post-mortem, if that is given, and puts its absolute path in the settings. */
+int make_post_mortem_folder(board *settings, const char *wanted);
 
 /* Hidden files, such as a trace that is still being written, do not count. */
 bool holds_files(const char *folder);

@@ -93,3 +93,12 @@ int make_trace_folder(trace_folder *out, const char *wanted)
                         out->shown);
     return 0;
 }
+
+int make_post_mortem_folder(board *settings, const char *wanted)
+{
+    _Static_assert(sizeof settings->post_mortem >= PATH_MAX, "realpath() may fill that many bytes");
+    if (!wanted || ((!mkdir(wanted, 0777) || errno == EEXIST) && realpath(wanted, settings->post_mortem)))
+        return 0;
+    return complain(EXIT_FAILED, "%s: cannot be the folder for --post-mortem: %s; name another", wanted,
+                    strerror(errno));
+}
