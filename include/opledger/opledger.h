@@ -83,7 +83,8 @@ typedef struct {
     int graphs;                  /* for "whatif": a step's launches become one */
     int critical;                /* "layers" and "kernels" add critical_ns and slack_ns */
 
-    double peak_gbps; /* the device's memory bandwidth in GB/s, where it is not a well-known one; since 0.2 */
+    double peak_gbps;  /* the device's memory bandwidth in GB/s, where it is not a well-known one; since 0.2 */
+    const char *kinds; /* of a server's steps, such as "prefill,decode"; since 0.2 */
 } opl_query;
 
 /* `view` is the name of a command, such as "layers"; docs/commands.md has them and their columns. */

@@ -55,6 +55,7 @@ class Query(ctypes.Structure):
         ("graphs", c_int),
         ("critical", c_int),
         ("peak_gbps", c_double),
+        ("kinds", c_char_p),
     )
 
 

@@ -30,6 +30,7 @@ class Question(TypedDict, total=False):
 
     rank: int | str | Iterable[int] | None
     steps: int | str | Iterable[int] | None
+    kind: str | Iterable[str] | None
     phase: str | Iterable[str] | None
     module: str | None
     by: str | Iterable[str] | None
@@ -103,6 +104,7 @@ def query(question: Question, screen_arguments: str | None) -> _native.Query:
         size=ctypes.sizeof(_native.Query),
         ranks=_listed("rank", question.get("rank")),
         steps=_listed("steps", question.get("steps")),
+        kinds=_listed("kind", question.get("kind")),
         phases=_listed("phase", question.get("phase")),
         module=encode(question.get("module")),
         by=_listed("by", question.get("by")),

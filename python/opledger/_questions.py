@@ -111,6 +111,10 @@ class Questions(abc.ABC):
         """Each step of each rank."""
         return self.ask("steps", **question)
 
+    def serving(self, **question: Unpack[Question]) -> Table:
+        """An inference server's steps, by their kind and the size of their batch."""
+        return self.ask("serving", **question)
+
     def idle(self, **question: Unpack[Question]) -> Table:
         """Why the device stood idle."""
         return self.ask("idle", **question)

@@ -5,6 +5,7 @@
 #include <assert.h>
 
 #include "base/sort.h"
+#include "base/units.h"
 
 #define BY_SAMPLE (BY_RANK | BY_DEVICE | BY_CAPTURE | BY_STEP)
 
@@ -56,15 +57,62 @@ static void count_samples(step_basis *basis, rollup *samples)
     basis->samples = MAX(basis->samples, 1);
 }
 
+void count_step_kinds(const question *question, size_t counts[STEP_KIND_COUNT])
+{
+    size_t most[STEP_KIND_COUNT] = {0};
+    EACH(one, &question_run(question, 0)->digests) {
+        size_t own[STEP_KIND_COUNT] = {0};
+        for (uint32_t at = 0; selects_digest(&question->chosen, *one) && at < (*one)->steps.count; at++)
+            own[(*one)->steps.at[at].batch.kind] += selects_digest_step(&question->chosen, *one, at);
+        for (step_kind kind = 0; kind < STEP_KIND_COUNT; kind++)
+            most[kind] = MAX(most[kind], own[kind]);
+    }
+    for (step_kind kind = 0; kind < STEP_KIND_COUNT; kind++)
+        counts[kind] += most[kind];
+}
+
+question about_typical_kind(const question *question)
+{
+    size_t counts[STEP_KIND_COUNT] = {0};
+    count_step_kinds(question, counts);
+    step_kind typical = typical_step_kind(counts);
+    struct question narrowed = *question;
+    for (step_kind kind = 0; kind < STEP_KIND_COUNT; kind++)
+        if (kind != typical && counts[kind])
+            narrowed.chosen.kinds = 1u << typical;
+    return narrowed;
+}
+
+const char *typical_kind_note(const question *question)
+{
+    size_t counts[STEP_KIND_COUNT] = {0};
+    count_step_kinds(question, counts);
+    step_kind typical = typical_step_kind(counts);
+    text others = {.arena = question->scratch};
+    for (step_kind kind = 0; kind < STEP_KIND_COUNT; kind++)
+        if (kind != typical && counts[kind])
+            text_printf(&others, "%s%zu %s step%s", others.count ? ", " : "", counts[kind],
+                        kind ? step_kind_names[kind] : "other", plural((double)counts[kind]));
+    return others.count ? arena_printf(question->scratch,
+                                       "figures for a step are about %s steps, and leave out %s; --kind picks another "
+                                       "kind, and `opledger serving` shows them all",
+                                       step_kind_names[typical], text_string(&others))
+                        : NULL;
+}
+
 step_basis find_step_basis(const question *question)
 {
-    step_basis basis = {.in_steps = *question,
+    size_t counts[STEP_KIND_COUNT] = {0};
+    count_step_kinds(question, counts);
+    step_basis basis = {.in_steps = about_typical_kind(question),
+                        .kind = step_kind_names[typical_step_kind(counts)],
+                        .kind_note = typical_kind_note(question),
                         .by_host = !has_device_events(question_run(question, 0), &question->chosen)};
     basis.in_steps.answer = question->scratch;
     unsigned of = basis.by_host ? OF_HOST : OF_WALL;
 
     /* A step counts even if the chosen module or phase has nothing in it. */
-    struct question whole_steps = about_whole_steps(question);
+    struct question whole_steps = about_whole_steps(&basis.in_steps);
     rollup *samples = question_rollup(&whole_steps, 0, BY_SAMPLE, of);
     EACH(each, &samples->groups)
         basis.has_steps |= each->key.step != UNKNOWN;
@@ -83,6 +131,9 @@ step_basis find_step_basis(const question *question)
     basis.sum = question_rollup(&basis.in_steps, 0, 0, OF_ALL)->sum;
     const totals *all = &question_rollup(question, 0, 0, OF_ALL)->sum;
     basis.has_work_outside = memcmp(all, &basis.sum, sizeof *all) != 0;
-    basis.outside_ns = basis_time(&basis, all) - basis_time(&basis, &basis.sum);
+    struct question every_kind = basis.in_steps;
+    every_kind.chosen.kinds = question->chosen.kinds;
+    const totals *in_steps = basis.kind_note ? &question_rollup(&every_kind, 0, 0, OF_ALL)->sum : &basis.sum;
+    basis.outside_ns = basis_time(&basis, all) - basis_time(&basis, in_steps);
     return basis;
 }

@@ -1,6 +1,7 @@
 /* What "a step" means for a run, so that figures for people can be given per step.
  *
- * A run without steps is one step. Without device events, the ops' self time stands for wall time. Finding the basis
+ * A run without steps is one step. Where a server's steps are of several kinds, a step is one of the commonest kind.
+ * Without device events, the ops' self time stands for wall time. Finding the basis
  * takes a few rollups. */
 #ifndef OPL_ANALYSIS_BASIS_H
 #define OPL_ANALYSIS_BASIS_H
@@ -13,6 +14,8 @@
 typedef struct {
     question in_steps; /* The question, narrowed to steps where there are any. Its tables are scratch. */
     bool has_steps;
+    const char *kind;      /* Of a server's steps; else NULL. */
+    const char *kind_note; /* It tells of the steps of other kinds that are left out; NULL without any. */
     bool has_work_outside; /* Something that is chosen lies outside the steps. */
     bool by_host;          /* There are no device events. */
     size_t ranks, devices;
@@ -22,6 +25,15 @@ typedef struct {
     int64_t outside_ns;                         /* Wall or host time outside steps. */
     int64_t median_ns, shortest_ns, longest_ns; /* Of the step times of all the ranks. */
 } step_basis;
+
+/* Adds the chosen steps of each kind to `counts`, taking the rank that has most. */
+void count_step_kinds(const question *question, size_t counts[STEP_KIND_COUNT]);
+
+/* The question, narrowed to one kind of step if the chosen ones are of several. */
+question about_typical_kind(const question *question);
+
+/* Says which steps that leaves out. NULL if it leaves out none. */
+const char *typical_kind_note(const question *question);
 
 step_basis find_step_basis(const question *question);
 

@@ -27,7 +27,7 @@ sync_places find_sync_places(const question *question)
             continue;
         EACH(each, &(*one)->syncs) {
             const sync_key *where = &each->key;
-            if (!selects_step(&question->chosen, digest_step_number(*one, where->step)) ||
+            if (!selects_digest_step(&question->chosen, *one, where->step) ||
                 !selects_owner(&question->chosen, name_text(whole->names, where->module), where->phase))
                 continue;
             place_key key = key_of(where->source, where->library_source, where->module, where->op);

@@ -14,7 +14,7 @@ static const struct shown_view {
     {&copies_view, screen_copies},     {&metrics_view, screen_metrics},   {&collectives_view, screen_collectives},
     {&ranks_view, screen_ranks},       {&replays_view, screen_replays},   {&calls_view, screen_calls},
     {&requests_view, screen_requests}, {&whatif_view, screen_whatif},     {&path_view, screen_path},
-    {&syncs_view, screen_syncs},       {&check_view, screen_check},
+    {&syncs_view, screen_syncs},       {&check_view, screen_check},       {&serving_view, screen_serving},
 };
 
 /* Memory snapshots have a first screen and findings of their own. Only reading the files shows what they are. */

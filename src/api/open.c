@@ -16,7 +16,7 @@ static scope_source parse_scopes(const char *name)
     for (unsigned source = 0; source < SCOPES_COUNT; source++)
         if (!name || !strcmp(name, scope_source_names[source]))
             return source;
-    fail(FAIL_USAGE, "--scopes takes auto, recorder, paths, mstx, modules, ranges or python; not '%s'", name);
+    fail(FAIL_USAGE, "--scopes takes auto, recorder, paths, mstx, modules, ranges, python or compiled; not '%s'", name);
 }
 
 static void parse_window(const char *window, link_options *options)

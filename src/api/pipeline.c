@@ -7,13 +7,13 @@
  * straight to a pipe cannot be taken back, so for those the ranks of several files are found in a pass of their own. */
 #include <assert.h>
 
+#include "api/labels.h"
 #include "api/make_ledger.h"
 #include "api/pipeline.h"
 #include "base/workers.h"
 #include "digest/captures.h"
 #include "digest/digest_file.h"
 #include "digest/snapshot_digest.h"
-#include "link/infer.h"
 #include "read/read.h"
 #include "read/snapshot/snapshot.h"
 
@@ -21,6 +21,7 @@ typedef struct file_outcome {
     VEC(digest *) digests;
     snapshot_digest *snapshot; /* NULL unless the file is a memory snapshot. */
     failure *failure;          /* NULL if the file was read. */
+    bool has_replays;
 } file_outcome;
 
 typedef struct {
@@ -142,6 +143,7 @@ static void digest_file(void *context)
     EACH(ledger, &job->ledgers) {
         const lone_digest *reduced = digest_ledger(*ledger, digest_needs(job), job->pass->threads_per_file);
         vec_push(&job->arena, &job->digests, reduced);
+        job->pass->files[job->index].has_replays |= (*ledger)->links->has_replays;
     }
     if (job->snapshot)
         job->reduced_snapshot = digest_snapshot(job->snapshot);
@@ -259,27 +261,9 @@ static void run_file_job(pass *current, size_t index, void (*body)(void *))
         fail_again(&caught);
 }
 
-static void read_labels(opl_run *handle)
-{
-    arena *scratch = arena_child(&handle->arena);
-    input_list files = find_inputs(&handle->arena, &handle->labels_from, 1, &handle->unread_forms);
-    reading file = {.arena = scratch,
-                    .path = files.count ? files.at[0].path : handle->labels_from,
-                    .threads = handle->options.threads,
-                    .needs = handle->link_options.scopes == SCOPES_PYTHON ? NEED_FRAMES : 0};
-    read_file(&file);
-    label_source *labels = label_source_new(&handle->arena);
-    link_options plain = {.scopes = handle->link_options.scopes, .step_range = handle->link_options.step_range};
-    EACH(each, &file.traces)
-        label_source_add(labels, link_trace(*each, &plain, file.threads));
-    handle->link_options.labels = labels;
-    arena_clear(scratch);
-}
-
 static pass start_pass(opl_run *handle, unsigned needs)
 {
-    if (handle->labels_from && !handle->link_options.labels)
-        read_labels(handle);
+    read_labels(handle);
     needs |= handle->link_options.infers ? NEED_REPLAYS : 0;
     handle->done_bytes = handle->total_bytes = 0;
     EACH(file, &handle->inputs) {
@@ -351,6 +335,29 @@ static void refuse_lone_snapshots(const opl_run *handle)
              name_text(whole->names, whole->snapshots.at[0]->digest->header.file));
 }
 
+/* A graph capture with an ordinary name shows only once it has been read. If it has labels for the replays of the other
+ * files, those are read again, and this returns true. */
+static bool load_again_with_captures(opl_run *handle, unsigned needs)
+{
+    bool has_replays = false, can_read_again = !handle->has_sought_captures, has_labels = false;
+    for (size_t i = 0; i < handle->inputs.count; i++) {
+        has_replays |= handle->files[i].has_replays;
+        can_read_again &= !handle->inputs.at[i].is_stream;
+    }
+    for (size_t i = 0; has_replays && can_read_again && i < handle->inputs.count; i++) {
+        bool is_capture = false;
+        EACH(one, &handle->files[i].digests)
+            is_capture |= (*one)->is_copy && is_graph_capture(*one);
+        has_labels |= is_capture && read_graph_capture(handle, &handle->inputs.at[i]);
+    }
+    handle->has_sought_captures = true;
+    if (has_labels) {
+        pass again = start_pass(handle, needs);
+        load(&again);
+    }
+    return has_labels;
+}
+
 const run *pipeline_digests(provider *self, unsigned needs)
 {
     opl_run *handle = handle_of(self);
@@ -359,6 +366,7 @@ const run *pipeline_digests(provider *self, unsigned needs)
         assert(!handle->question_has_digests && "a question states all its needs when it first asks for the run");
         pass current = start_pass(handle, needs | at_hand);
         load(&current);
+        load_again_with_captures(handle, needs | at_hand);
     }
     refuse_lone_snapshots(handle);
     handle->question_has_digests = true;
@@ -405,7 +413,8 @@ void pipeline_visit(provider *self, unsigned needs, const number_set *ranks, led
         load(&current);
         refuse_lone_snapshots(handle);
         refuse_stored_digests(&current);
-        if ((handle->must_answer_again = !was_shown_rightly(&current)))
+        bool was_right = was_shown_rightly(&current);
+        if ((handle->must_answer_again = load_again_with_captures(handle, handle->run->needs) || !was_right))
             fail(FAIL_INPUT, "%s: a later file changed the ranks of earlier ones; ask again", handle->first_path);
         return;
     }

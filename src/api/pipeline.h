@@ -16,6 +16,9 @@ struct opl_run {
     link_options link_options;
     const char *first_path, *labels_from;
     input_list inputs, unread_forms;
+    label_source *labels;           /* What other traces lend; see labels.h. */
+    MAP(uint32_t) captured_batches; /* The sizes whose graph captures have been read. */
+    bool has_sought_captures;       /* Those among the inputs that only their content reveals. */
     bool streams_are_spent;
     run *run;                      /* From the last reading of the files; NULL before the first. */
     struct file_outcome *files;    /* What that reading made of each input. */

@@ -48,6 +48,7 @@ static void answer_call(void *context)
                                   .limit = query->limit ? query->limit : SIZE_MAX};
     question->chosen.ranks = parse_number_set(&call->scratch, "--rank", query->ranks);
     question->chosen.steps = parse_number_set(&call->scratch, "--steps", query->steps);
+    question->chosen.kinds = parse_step_kinds(query->kinds);
     question->chosen.phases = parse_phases(query->phases);
     question->chosen.module = parse_module(&call->scratch, query->module);
     if (query->step_time &&

@@ -26,8 +26,9 @@ static void print_choices(const char *words, const char *previous)
     }
     printf("        esac\n    done\n    case %s in\n"
            "    --format | -f) choices='table csv json' ;;\n"
+           "    --kind) choices='prefill decode mixed draft verify' ;;\n"
            "    --phase) choices='forward backward recompute optimizer data unknown' ;;\n"
-           "    --scopes) choices='auto recorder paths mstx modules ranges python' ;;\n"
+           "    --scopes) choices='auto recorder paths mstx modules ranges python compiled' ;;\n"
            "    --to) choices='perfetto chrome folded sqlite xlsx tvm html digest' ;;\n"
            "    --by) choices='module phase op shapes kernel kernels class rank device step' ;;\n"
            "    esac\n",

@@ -90,6 +90,7 @@ int build_query(opl_query *out, const invocation *call)
     *out = (opl_query){.size = sizeof *out,
                        .ranks = options[OPTION_RANK],
                        .steps = options[OPTION_STEPS],
+                       .kinds = options[OPTION_KIND],
                        .phases = options[OPTION_PHASE],
                        .module = options[OPTION_MODULE],
                        .by = options[OPTION_BY],

@@ -107,7 +107,7 @@ static void drop_copies(run *whole)
     whole->digests.count = kept;
 }
 
-static bool is_graph_capture(const digest *one)
+bool is_graph_capture(const digest *one)
 {
     EACH(each, &one->anomalies)
         if (each->key.code == ANOMALY_GRAPH_CAPTURE)

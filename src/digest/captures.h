@@ -21,4 +21,7 @@ void run_number_ranks(run *whole);
 /* Sets each digest's `capture`. Call it once, when the ranks are final. */
 void run_number_captures(run *whole);
 
+/* Whether it comes from a server that was capturing its graphs. */
+bool is_graph_capture(const digest *one);
+
 #endif

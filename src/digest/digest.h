@@ -11,6 +11,7 @@
 #include "graph/graph.h"
 #include "ledger/gaps.h"
 #include "semantics/cost.h"
+#include "semantics/model_part.h"
 
 /* A graph is far larger than the rest of a digest. Without NEED_GRAPH_RANKS only this many of a run's files get one,
  * which is plenty for a typical step. */
@@ -104,7 +105,27 @@ typedef struct {
     int64_t number, start_ns, host_ns;
     name_id name;
     uint32_t unused;
+    step_batch batch;
 } digest_step;
+
+/* More about a step of an inference server. Times add up over the process's devices. */
+typedef struct {
+    int64_t gap_ns;     /* On the host, since the server's last step ended; UNKNOWN for the first. */
+    int64_t before_ns;  /* The part of the step's idle time that lies before its range. */
+    int64_t after_ns;   /* The wall time of what was launched between it and the next step. */
+    int64_t stalled_ns; /* The part in which the device had work queued for long, and so ran something unrecorded. */
+    int64_t part_ns[PART_COUNT]; /* Exposed time, with that of `after_ns`; without a device, the ops' time. */
+} served_step;
+
+typedef struct {
+    uint32_t step, number, repeats, unused;
+} block_key;
+
+/* One repeat of a replay's block in one step of a server; see link/blocks.h. */
+typedef struct {
+    block_key key;
+    int64_t device_ns;
+} block_total;
 
 typedef struct {
     int64_t calls, total_ns;
@@ -215,6 +236,8 @@ typedef struct {
     VEC(call_form) forms;
     VEC(timed_calls) timed_calls;
     VEC(sync_total) syncs;
+    VEC(served_step) served_steps; /* One for each step, if any has a kind. */
+    VEC(block_total) block_totals;
 
     /* The rest is not stored. The run sets it; see captures.h. */
     int64_t work_count, work_ns; /* Of its device events or, without any, of its ops. */

@@ -251,8 +251,10 @@ static void reduce_work(reducer *state)
         reduce_collectives(state);
     if (state->needs & NEED_SYNCS)
         reduce_syncs(state);
-    if (state->needs & NEED_REPLAYS)
+    if (state->needs & NEED_REPLAYS) {
         reduce_replays(state);
+        reduce_serving(state);
+    }
     if (state->needs & NEED_GEOMETRY)
         reduce_grids(state);
     bool has_costs = state->needs & NEED_COSTS && whole->attributes.count > 1;
@@ -327,8 +329,9 @@ static void describe_process(reducer *state)
     vec_append(state->arena, &out->stated_totals, whole->stated_totals.at, whole->stated_totals.count);
     EACH(step, &state->links->steps) {
         const span *range = &whole->spans.at[step->span];
-        vec_push(state->arena, &out->steps,
-                 (digest_step){step->number, range->start_ns, range->end_ns - range->start_ns, range->name, 0});
+        vec_push(
+            state->arena, &out->steps,
+            (digest_step){step->number, range->start_ns, range->end_ns - range->start_ns, range->name, 0, step->batch});
     }
 }
 

@@ -46,6 +46,7 @@ void adopt_gaps(reducer *state, const reducer *idle);
 void reduce_collectives(reducer *state);
 void reduce_syncs(reducer *state);
 void reduce_replays(reducer *state);
+void reduce_serving(reducer *reducing);
 void reduce_metrics(reducer *state);
 void reduce_memory(reducer *state);
 void reduce_fingerprint(reducer *state);

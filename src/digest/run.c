@@ -84,6 +84,10 @@ digest *run_adopt(run *into, const lone_digest *from)
             rename_row(&state, section, rows.at + row * section->row_size);
         section_set(copy, section, rows);
     }
+    /* An older digest has only the names of its steps. */
+    EACH(step, &copy->steps)
+        if (copy->is_stored && !step->batch.kind)
+            step->batch = server_step_batch(name_slice(into->names, step->name));
     arena_clear(scratch);
     return copy;
 }

@@ -39,6 +39,9 @@ SOUND(form, call_form, row->flops >= 0 && row->bytes >= 0)
 SOUND(timed_calls, timed_calls, row->key.form < whole->forms.count && row->calls > 0 && row->time_ns > 0)
 SOUND(stated_total, stated_total, is_time(row->total_ns))
 SOUND(sync, sync_total, row->count > 0 && row->count <= UINT32_MAX && row->wait_ns >= 0)
+SOUND(served_step, served_step, is_amount_or_unknown(row->gap_ns) && row->before_ns >= 0 && row->after_ns >= 0 &&
+      row->stalled_ns >= 0)
+SOUND(block_total, block_total, row->device_ns >= 0)
 
 #define SECTION(field, ...) \
     {.tag = #field, .offset = offsetof(digest, field), .row_size = sizeof *((digest *)0)->field.at, __VA_ARGS__}
@@ -47,7 +50,8 @@ SOUND(sync, sync_total, row->count > 0 && row->count <= UINT32_MAX && row->wait_
 /* Version 1 stored the first twelve in this order, without tags, so new ones go at the end. */
 const digest_section digest_sections[] = {
     SECTION(devices, .name_words = WORD_OF(device_info, name), .is_sound = sound_device),
-    SECTION(steps, .name_words = WORD_OF(digest_step, name), .is_sound = sound_step),
+    SECTION(steps, .name_words = WORD_OF(digest_step, name), .is_sound = sound_step,
+            .codes = {CODE(digest_step, batch.kind, STEP_KIND_COUNT, STEP_PLAIN)}),
     SECTION(cells, .site_words = WORD_OF(cell, key.site), .step_words = WORD_OF(cell, key.step), .is_sound = sound_cell),
     SECTION(durations, .needs = NEED_DURATIONS, .is_sound = sound_duration),
     SECTION(measures, .name_words = WORD_OF(measure, key.name), .cell_words = WORD_OF(measure, key.cell)),
@@ -99,6 +103,8 @@ const digest_section digest_sections[] = {
     SECTION(memory_lines, .needs = NEED_MEMORY,
             .name_words = WORD_OF(memory_line, source) | WORD_OF(memory_line, library_source)),
     SECTION(memory_moments, .needs = NEED_MEMORY, .step_words = WORD_OF(memory_moment, step)),
+    SECTION(served_steps, .needs = NEED_REPLAYS, .is_sound = sound_served_step),
+    SECTION(block_totals, .needs = NEED_REPLAYS, .step_words = WORD_OF(block_total, key.step), .is_sound = sound_block_total),
 };
 // clang-format on
 

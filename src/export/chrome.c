@@ -230,7 +230,7 @@ static bool would_become_scope(const links *linked, uint32_t at)
         return false;
     bool could_be = one->kind == SPAN_MODULE ||
                     (one->kind == SPAN_RANGE && linked->scopes == SCOPES_RANGES &&
-                     !(linked->traits[one->name] & (TRAIT_PROFILER_STEP | TRAIT_NCCL_RANGE | TRAIT_VLLM_STEP)));
+                     !(linked->traits[one->name] & (TRAIT_PROFILER_STEP | TRAIT_NCCL_RANGE | TRAIT_SERVER_STEP)));
     return could_be && span_surroundings(linked, at)->path == outer_path;
 }
 
@@ -242,7 +242,7 @@ static void write_span(chrome_writer *writer, uint32_t at, int64_t step_number, 
     track place = track_of_span(writer, at);
     if (one->kind == SPAN_OP)
         write_op(writer, one, place, name);
-    if (step_number != UNKNOWN && !(writer->links->traits[one->name] & (TRAIT_PROFILER_STEP | TRAIT_VLLM_STEP))) {
+    if (step_number != UNKNOWN && !(writer->links->traits[one->name] & (TRAIT_PROFILER_STEP | TRAIT_SERVER_STEP))) {
         begin_span(writer, one, place, "user_annotation", TORCH_STEP_PREFIX,
                    arena_printf(writer->trace->arena, "%" PRId64, step_number));
         add_text_argument(writer, "range", one->name);

@@ -223,7 +223,8 @@ static void insert_totals(const filler *state)
                          number(each->sum.idle_ns), number(wall_ns(&each->sum)), number(each->sum.self_ns)});
     EACH(one, &rolled->run->digests)
         EACH(step, &(*one)->steps)
-            if (selects_digest(&question->chosen, *one) && selects_step(&question->chosen, step->number))
+            if (selects_digest(&question->chosen, *one) &&
+                selects_digest_step(&question->chosen, *one, (uint32_t)(step - (*one)->steps.at)))
                 insert(state, TABLE_STEPS,
                        (value[]){number((*one)->header.rank), number(step->number),
                                  words(rollup_text(rolled, step->name)), number(step->start_ns),

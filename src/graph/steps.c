@@ -64,19 +64,29 @@ static planned_step *survey_steps(builder *state)
     return steps;
 }
 
+static step_kind commonest_step_kind(const links *linked)
+{
+    size_t counts[STEP_KIND_COUNT] = {0};
+    EACH(step, &linked->steps)
+        counts[step->batch.kind]++;
+    return typical_step_kind(counts);
+}
+
 void plan_steps(builder *state, uint32_t main_thread, bool takes_all)
 {
     const links *linked = state->links;
     planned_step *steps = survey_steps(state), all = steps[linked->steps.count];
     int64_t free_ns = INT64_MIN;
-    size_t work = 0;
+    /* Replay takes steps of one kind, so only those count towards enough. */
+    step_kind typical = commonest_step_kind(linked);
+    size_t work = 0, typical_steps = 0;
     for (uint32_t row = 0; row < linked->steps.count; row++) {
         const span *range = &state->trace->spans.at[linked->steps.at[row].span];
         if (range->thread != main_thread || range->start_ns < free_ns || range->end_ns == range->start_ns ||
             !steps[row].work)
             continue;
         free_ns = range->end_ns;
-        if (!takes_all && is_enough_to_replay(state->plan.count, work)) {
+        if (!takes_all && is_enough_to_replay(typical_steps, work)) {
             state->facts.later_steps++;
             continue;
         }
@@ -84,7 +94,8 @@ void plan_steps(builder *state, uint32_t main_thread, bool takes_all)
         steps[row].start_ns = range->start_ns;
         steps[row].end_ns = range->end_ns;
         vec_push(state->scratch, &state->plan, steps[row]);
-        work += steps[row].work;
+        typical_steps += linked->steps.at[row].batch.kind == typical;
+        work += linked->steps.at[row].batch.kind == typical ? steps[row].work : 0;
     }
     if (!state->plan.count && all.work)
         vec_push(state->scratch, &state->plan,

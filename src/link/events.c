@@ -6,6 +6,7 @@
 
 #include "link/latest.h"
 #include "link/passes.h"
+#include "semantics/compiled.h"
 #include "semantics/torch.h"
 
 static bool is_graph_launch(const links *linked, uint32_t launch)
@@ -32,6 +33,20 @@ uint32_t event_forward_op(const links *linked, uint32_t event)
     const event_links *found = &linked->events[event];
     uint32_t node = found->launch == NONE ? NONE : span_surroundings(linked, found->launch)->node;
     return node == NONE || found->owner.phase != PHASE_BACKWARD ? NONE : linked->nodes.at[node].forward;
+}
+
+uint32_t event_region(const links *linked, uint32_t event)
+{
+    const trace *whole = linked->trace;
+    uint32_t launch = linked->events[event].launch, forward = event_forward_op(linked, event), function = NONE;
+    uint32_t inner = forward != NONE ? forward : launch;
+    for (uint32_t op = inner == NONE ? NONE : span_op(linked, inner); op != NONE; op = linked->op[op]) {
+        compiled_op kind = compiled_op_of(name_slice(whole->names, whole->spans.at[op].name));
+        if (kind == COMPILED_REGION)
+            return op;
+        function = kind == COMPILED_FUNCTION ? op : function;
+    }
+    return function;
 }
 
 void find_launches(linker *state)
@@ -99,6 +114,7 @@ void link_events(linker *state)
         assert(here->is_resolved);
         uint32_t op = span_op(linked, found->launch);
         found->op = is_graph_launch(linked, found->launch) ? replay : op == NONE ? no_op : whole->spans.at[op].name;
+        linked->has_replays |= found->op == replay;
         found->step = step_of(linked, launch, &step_hint);
         bool is_paired_by_order = found->owner.evidence == EVIDENCE_TIME;
         found->owner = here->owner;

@@ -5,6 +5,8 @@
 #include "link/infer.h"
 
 #include "base/sort.h"
+#include "link/blocks.h"
+#include "link/captured.h"
 
 /* A shorter match is chance, unless it is all that there is to label. */
 enum { SHORTEST_MATCH = 4 };
@@ -168,7 +170,7 @@ static void borrow_by_sequence(inference *state)
         for (size_t i = first; i < end; i++) {
             uint32_t donor = alignments.at[number][i - first];
             const labelled_kernel *label = donor == NONE ? NULL : &source->kernels.at[donor];
-            if (label)
+            if (label && state->links->events[order[i]].owner.evidence != EVIDENCE_INFERRED)
                 borrow(state, order[i], names_add(whole->names, name_slice(source->names, label->op)),
                        names_add(whole->names, name_slice(source->names, label->module)), label->phase);
         }
@@ -188,11 +190,10 @@ typedef struct {
 
 /* Collectives have a stream of their own, and often one name, so their sequence tells nothing. They take the label
  * that their name always has after the same phase of computation. */
-static void borrow_by_setting(inference *state)
+static void borrow_by_setting(inference *state, const uint32_t *order)
 {
     const links *linked = state->links;
     const trace *whole = linked->trace;
-    const uint32_t *order = sorted_rows(state->scratch, whole->events.count, comes_before_on_device, whole->events.at);
     MAP(struct seen_label {
         setting_key key;
         uint32_t donor_plus_one;
@@ -221,26 +222,62 @@ static void borrow_by_setting(inference *state)
     }
 }
 
-void infer_labels(links *linked, const label_source *other)
+/* A block lies inside the module that launched the replay. Its kernels keep the op that says that they were replayed.
+ */
+static void number_blocks(inference *state, const uint32_t *order)
 {
-    inference state = {.links = linked, .scratch = arena_child(linked->trace->arena)};
-    label_source *source = state.source = label_source_new(state.scratch);
+    links *linked = state->links;
+    trace *whole = linked->trace;
+    replay_list replays = find_unlabelled_replays(state->scratch, linked, order);
+    EACH(replay, &replays) {
+        const char *around = name_text(whole->names, linked->events[replay->events.at[0]].owner.module);
+        bool is_alone = !strcmp(around, NO_MODULE) || !strcmp(around, FORWARD_NOT_RECORDED);
+        const char *separator = is_alone ? "" : linked->scopes == SCOPES_PATHS ? "." : "/";
+        name_id module = 0;
+        for (size_t at = 0, named = 0; at < replay->events.count; at++) {
+            size_t number = block_number(linked, replay, at);
+            if (!number)
+                continue;
+            if (number != named)
+                module = trace_name_printf(whole, "%s%s" BLOCK_NAME_FORMAT, is_alone ? "" : around, separator, number,
+                                           replay->repeats);
+            named = number;
+            const event_links *own = &linked->events[replay->events.at[at]];
+            borrow(state, replay->events.at[at], own->op, module, own->owner.phase);
+        }
+    }
+}
+
+static void gather_sequences(inference *state, const label_source *other)
+{
+    label_source *source = state->source = label_source_new(state->scratch);
     size_t sequence_start = 0;
     if (other)
         EACH(one, &other->kernels)
             add_kernel(source, other->names, *one, &sequence_start);
-    label_source_add(source, linked);
-    state.positions = NEW_ARRAY(state.scratch, u32_vec, names_count(source->names));
+    label_source_add(source, state->links);
+    state->positions = NEW_ARRAY(state->scratch, u32_vec, names_count(source->names));
     for (uint32_t at = 0; at < source->kernels.count; at++)
         if (source->kernels.at[at].kernel != NONE)
-            vec_push(state.scratch, &state.positions[source->kernels.at[at].kernel], at);
-    borrow_by_sequence(&state);
-    borrow_by_setting(&state);
+            vec_push(state->scratch, &state->positions[source->kernels.at[at].kernel], at);
+}
 
+void infer_labels(links *linked, const label_source *other, bool guesses)
+{
+    trace *whole = linked->trace;
+    inference state = {.links = linked, .scratch = arena_child(whole->arena)};
+    const uint32_t *order = sorted_rows(state.scratch, whole->events.count, comes_before_on_device, whole->events.at);
+    state.inferred = label_from_captures(linked, other, order);
+    if (guesses) {
+        gather_sequences(&state, other);
+        borrow_by_sequence(&state);
+        borrow_by_setting(&state, order);
+        number_blocks(&state, order);
+    }
     int64_t unlabelled = 0;
-    for (uint32_t event = 0; event < linked->trace->events.count; event++)
-        unlabelled += is_unlabelled(linked, event);
-    trace_note_at(linked->trace, ANOMALY_INFERRED_LABEL, 0, state.inferred, -1);
-    trace_note_at(linked->trace, ANOMALY_NOT_INFERRED, 0, unlabelled - state.inferred, -1);
+    for (uint32_t event = 0; event < whole->events.count; event++)
+        unlabelled += guesses ? is_unlabelled(linked, event) : is_replayed(linked, event);
+    trace_note_at(whole, ANOMALY_INFERRED_LABEL, 0, state.inferred, -1);
+    trace_note_at(whole, ANOMALY_NOT_INFERRED, 0, unlabelled - state.inferred, -1);
     arena_clear(state.scratch);
 }

@@ -11,17 +11,25 @@ typedef struct {
     uint32_t phase;
 } labelled_kernel;
 
+typedef struct {
+    size_t first, count; /* Rows of `captured`. */
+    uint32_t batch;      /* The size that it was captured for, or 0. */
+} captured_graph;
+
 /* Sequences of labelled kernels, each of one stream in one step. Equal ones are kept once. */
 struct label_source {
     arena *arena;
     names *names, *sequences;
     VEC(labelled_kernel) kernels;
+    VEC(labelled_kernel) captured; /* The launches of `graphs`; see link/captured.h. A module can be 0. */
+    VEC(captured_graph) graphs;
 };
 
 label_source *label_source_new(arena *owner);
 void label_source_add(label_source *to, const links *linked);
 
-/* Borrows from the trace itself and from `other`, which may be NULL. */
-void infer_labels(links *linked, const label_source *other);
+/* Borrows from the graphs that `other` captured; it may be NULL. With `guesses`, what remains borrows from the labelled
+ * work of both traces, and failing that the repeats of a replay's block are numbered. */
+void infer_labels(links *linked, const label_source *other, bool guesses);
 
 #endif

@@ -9,8 +9,8 @@
 
 const char *const phase_names[PHASE_COUNT] = {"forward", "backward", "recompute", "optimizer", "data", "unknown"};
 const char *const evidence_names[EVIDENCE_COUNT] = {"none", "correlation", "arrow", "sequence", "time", "inferred"};
-const char *const scope_source_names[SCOPES_COUNT] = {"auto",    "recorder", "paths", "mstx",
-                                                      "modules", "ranges",   "python"};
+const char *const scope_source_names[SCOPES_COUNT] = {"auto",    "recorder", "paths",  "mstx",
+                                                      "modules", "ranges",   "python", "compiled"};
 
 enum { TRAITS_KNOWN = 1 << 15 };
 _Static_assert((int)LAST_TRAIT < TRAITS_KNOWN, "a name's traits and this flag share 16 bits");
@@ -72,6 +72,8 @@ static void add_frames_as_spans(trace *whole)
 links *link_trace(trace *whole, const link_options *options, unsigned threads)
 {
     arena *owner = whole->arena;
+    if (!options->step_range)
+        add_generation_steps(whole);
     if (options->scopes == SCOPES_PYTHON)
         add_frames_as_spans(whole);
     size_t count = whole->spans.count;
@@ -101,7 +103,7 @@ links *link_trace(trace *whole, const link_options *options, unsigned threads)
     resolve_owners(&state);
     link_events(&state);
     arena_clear(state.scratch);
-    if (options->infers)
-        infer_labels(linked, options->labels);
+    if (options->infers || (options->labels && options->labels->graphs.count))
+        infer_labels(linked, options->labels, options->infers);
     return linked;
 }

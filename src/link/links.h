@@ -4,6 +4,7 @@
 
 #include "link/nesting.h"
 #include "semantics/runtime_call.h"
+#include "semantics/serving.h"
 
 #define NO_LAUNCH "(no launch)"
 #define NO_MODULE "(no module)"
@@ -39,6 +40,7 @@ typedef enum {
     SCOPES_MODULES,
     SCOPES_RANGES,
     SCOPES_PYTHON,
+    SCOPES_COMPILED,
     SCOPES_COUNT,
 } scope_source;
 
@@ -54,7 +56,7 @@ typedef struct {
     bool has_window;
     int64_t window_from_ns, window_to_ns; /* from the trace's beginning */
     bool infers;
-    const label_source *labels; /* of another trace, or NULL */
+    const label_source *labels; /* Of other traces, or NULL. Their captured graphs are used even without `infers`. */
 } link_options;
 
 typedef struct {
@@ -84,6 +86,8 @@ typedef struct {
 typedef struct {
     int64_t number;
     uint32_t span;
+    uint32_t engine_step; /* The span of the server's own range, which is this one or lies in it; else NONE. */
+    step_batch batch;
 } step_range;
 
 /* Steps cut into pieces that do not overlap, by process and time. Each lasts until the next. */
@@ -102,7 +106,7 @@ typedef struct {
 typedef struct {
     trace *trace;
     scope_source scopes;
-    bool has_scopes, has_window;
+    bool has_scopes, has_window, has_replays;
     int64_t window_from_ns, window_to_ns;
     span_order sorted;
     uint16_t *traits;    /* of each name that a span has */
@@ -158,6 +162,9 @@ bool is_replayed(const links *linked, uint32_t event);
 
 /* The span of the event's op; NONE without one, for a graph replay, and for an op that the file states. */
 uint32_t event_op(const links *linked, uint32_t event);
+
+/* The op of the torch.compile region that launched an event or, in the backward pass, ran its forward op; or NONE. */
+uint32_t event_region(const links *linked, uint32_t event);
 
 /* The forward op of an event launched in the backward pass, or NONE. */
 uint32_t event_forward_op(const links *linked, uint32_t event);

@@ -35,6 +35,7 @@ typedef struct {
     VEC(span) user_scopes; /* copies, each with its `path` */
 } linker;
 
+void add_generation_steps(trace *whole);
 void mend_missing_pops(linker *state);
 void find_launches(linker *state);
 void find_parents(linker *state, unsigned threads);

@@ -6,6 +6,7 @@
 
 #include "base/sort.h"
 #include "link/passes.h"
+#include "semantics/compiled.h"
 #include "semantics/torch.h"
 #include "semantics/user_range.h"
 
@@ -28,6 +29,11 @@ static bool is_scope(const linker *state, uint32_t at)
     case SCOPES_MODULES:
         chosen = is_module && each->origin == MODULE_FROM_FRAME;
         break;
+    case SCOPES_COMPILED: {
+        compiled_op kind =
+            each->kind == SPAN_OP ? compiled_op_of(name_slice(linked->trace->names, each->name)) : COMPILED_NONE;
+        return kind == COMPILED_REGION || (kind == COMPILED_FUNCTION && !span_surroundings(linked, at)->path);
+    }
     case SCOPES_PYTHON:
         return each->kind == SPAN_FRAME || (is_module && each->origin == MODULE_FROM_FRAME);
     default:
@@ -140,7 +146,7 @@ void find_surroundings(linker *state)
         unsigned traits = linked->traits[each->name] & (each->kind == SPAN_OP      ? node_trait | TRAIT_REDUCER
                                                         : each->kind == SPAN_RANGE ? TRAIT_OPTIMIZER | TRAIT_DATA_LOADER
                                                                                    : 0);
-        bool scope = each->kind < SPAN_OP && is_scope(state, at);
+        bool scope = (each->kind < SPAN_OP || linked->scopes == SCOPES_COMPILED) && is_scope(state, at);
         traits |= each->kind == SPAN_OP && each->origin == OP_IS_BACKWARD ? node_trait : 0;
         bool leaves_optimizer =
             span_surroundings(linked, at)->within & TRAIT_OPTIMIZER && is_closure_work(linked, each);

@@ -1,6 +1,7 @@
 /* Which ranges are steps, and which step holds a time.
  *
  * The first source that has any gives them: --step-range, ProfilerStep#N, the recorder's steps, then a server's.
+ * The profiler's give way to a server's unless each holds at most one of those, whose batch it then takes.
  * They are cut into pieces that do not overlap, so that a look-up is one binary search, or none if it is near the
  * last. */
 #include <assert.h>
@@ -13,7 +14,8 @@
 static void add_step(linker *state, uint32_t span_at)
 {
     links *linked = state->links;
-    vec_push(linked->trace->arena, &linked->steps, (step_range){UNKNOWN, span_at});
+    vec_push(linked->trace->arena, &linked->steps,
+             (step_range){.number = UNKNOWN, .span = span_at, .engine_step = NONE});
 }
 
 static void pick_by_glob(linker *state, const char *glob)
@@ -94,16 +96,77 @@ static void cut_into_pieces(linker *state)
     vec_sort(state->scratch, &linked->step_pieces, compare_pieces, NULL);
 }
 
+/* A server may open one such range inside another. Only the outer is a step, and neither is a scope. */
+static u32_vec find_engine_steps(linker *state)
+{
+    const links *linked = state->links;
+    u32_vec found = {0};
+    const span *outer = NULL;
+    for (size_t position = 0; state->traits_seen & TRAIT_SERVER_STEP && position < linked->sorted.count; position++) {
+        uint32_t at = linked->sorted.order[position];
+        const span *each = &linked->trace->spans.at[at];
+        if (each->kind != SPAN_RANGE || !(linked->traits[each->name] & TRAIT_SERVER_STEP))
+            continue;
+        map_intern(state->scratch, &state->never_scopes, &at);
+        if (outer && outer->thread == each->thread && each->start_ns < outer->end_ns && each->end_ns <= outer->end_ns)
+            continue;
+        vec_push(state->scratch, &found, at);
+        outer = each;
+    }
+    return found;
+}
+
+static void arrange_steps(linker *state)
+{
+    vec_sort(state->scratch, &state->links->steps, compare_steps, state->links->trace);
+    state->links->step_pieces.count = 0;
+    cut_into_pieces(state);
+}
+
+/* A step that holds one of the server's takes its batch. True if each of the server's has a step to itself. The one at
+ * either end need not, since a capture can begin or end inside a step. */
+static bool take_batches(linker *state, const u32_vec *engine_steps)
+{
+    links *linked = state->links;
+    const trace *whole = linked->trace;
+    uint32_t *held = NEW_ARRAY(state->scratch, uint32_t, linked->steps.count);
+    size_t hint = 0, placed = 0;
+    bool is_one_each = true;
+    EACH(at, engine_steps) {
+        const span *range = &whole->spans.at[*at];
+        uint32_t row = step_of(linked, range, &hint);
+        if (row == NONE) {
+            is_one_each &= at == engine_steps->at || at == &vec_last(engine_steps);
+            continue;
+        }
+        bool is_alone = !held[row]++;
+        linked->steps.at[row].engine_step = is_alone ? *at : NONE;
+        linked->steps.at[row].batch =
+            is_alone ? server_step_batch(name_slice(whole->names, range->name)) : (step_batch){0};
+        is_one_each &= is_alone;
+        placed++;
+    }
+    return is_one_each && (placed || !engine_steps->count);
+}
+
 void find_steps(linker *state)
 {
     links *linked = state->links;
     const trace *whole = linked->trace;
     if (state->options->step_range)
         pick_by_glob(state, state->options->step_range);
+    bool were_asked_for = linked->steps.count > 0;
     pick_by_kind(state, SPAN_RANGE, TRAIT_PROFILER_STEP);
     pick_by_kind(state, SPAN_STEP, 0);
-    pick_by_kind(state, SPAN_RANGE, TRAIT_VLLM_STEP);
-    vec_sort(state->scratch, &linked->steps, compare_steps, whole);
+    arrange_steps(state);
+    u32_vec engine_steps = find_engine_steps(state);
+    if (!take_batches(state, &engine_steps) && !were_asked_for) {
+        linked->steps.count = 0;
+        EACH(at, &engine_steps)
+            add_step(state, *at);
+        arrange_steps(state);
+        take_batches(state, &engine_steps);
+    }
 
     bool all_numbered = true;
     EACH(step, &linked->steps) {
@@ -114,7 +177,6 @@ void find_steps(linker *state)
     }
     for (size_t i = 0; !all_numbered && i < linked->steps.count; i++)
         linked->steps.at[i].number = (int64_t)i;
-    cut_into_pieces(state);
     if (!linked->steps.count)
         suggest_step_range(state);
 }

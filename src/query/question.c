@@ -165,9 +165,9 @@ static bool has_chosen_step_or_rank(const question *question)
         if (!selects_digest(chosen, *one))
             continue;
         EACH(step, &(*one)->steps)
-            if (selects_step(chosen, step->number))
+            if (selects_digest_step(chosen, *one, (uint32_t)(step - (*one)->steps.at)))
                 return true;
-        if (!chosen->steps.count)
+        if (!selects_some_steps(chosen))
             return true;
     }
     return false;

@@ -122,7 +122,7 @@ static void add_digest(roller *state, const digest *one)
     EACH(each, &one->cells) {
         const site *where = &rolled->run->sites.at[each->key.site];
         int64_t step = digest_step_number(one, each->key.step);
-        uint32_t at = state->site_is_chosen[each->key.site] && selects_step(state->chosen, step)
+        uint32_t at = state->site_is_chosen[each->key.site] && selects_digest_step(state->chosen, one, each->key.step)
                           ? group_of(state, one, each, step)
                           : NONE;
         vec_push(rolled->arena, &state->cell_groups, at);

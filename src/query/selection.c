@@ -1,5 +1,5 @@
-/* Parses --rank, --steps, --phase and --module, and decides what they select. A digest's cells and a trace's single
- * events are selected by the same rules, so the rows of --raw add up to the totals. */
+/* Parses --rank, --steps, --kind, --phase and --module, and decides what they select. A digest's cells and a trace's
+ * single events are selected by the same rules, so the rows of --raw add up to the totals. */
 #include "query/selection.h"
 
 #include "base/number.h"
@@ -54,9 +54,37 @@ bool number_set_has(const number_set *set, int64_t number)
     return !set->count;
 }
 
-bool selects_step(const selection *chosen, int64_t number)
+unsigned parse_step_kinds(const char *list)
 {
-    return (number != UNKNOWN || !chosen->in_steps_only) && number_set_has(&chosen->steps, number);
+    unsigned kinds = 0;
+    for (slice rest = list ? slice_of(list) : (slice){0}, item; slice_split(&rest, ',', &item);) {
+        unsigned found = STEP_PREFILL;
+        while (found < STEP_KIND_COUNT && !slice_is(slice_trim(item), step_kind_names[found]))
+            found++;
+        if (found == STEP_KIND_COUNT)
+            fail(FAIL_USAGE,
+                 "--kind takes the kinds of a server's steps: prefill, decode, mixed, draft or verify; not '%s'", list);
+        kinds |= 1u << found;
+    }
+    return kinds;
+}
+
+static bool selects_step(const selection *chosen, int64_t number, step_kind kind)
+{
+    return (number != UNKNOWN || !chosen->in_steps_only) && number_set_has(&chosen->steps, number) &&
+           (!chosen->kinds || chosen->kinds >> kind & 1);
+}
+
+bool selects_digest_step(const selection *chosen, const digest *one, uint32_t step)
+{
+    return selects_step(chosen, digest_step_number(one, step),
+                        step == NONE ? STEP_PLAIN : one->steps.at[step].batch.kind);
+}
+
+bool selects_linked_step(const selection *chosen, const links *linked, uint32_t step)
+{
+    return selects_step(chosen, linked_step_number(linked, step),
+                        step == NONE ? STEP_PLAIN : linked->steps.at[step].batch.kind);
 }
 
 const char *parse_module(arena *owner, const char *shown)
@@ -117,14 +145,13 @@ bool selects_site(const selection *chosen, const run *whole, const site *where)
 bool selects_cell(const selection *chosen, const run *whole, const digest *one, uint32_t cell_at)
 {
     cell_key key = one->cells.at[cell_at].key;
-    return selects_digest(chosen, one) && selects_step(chosen, digest_step_number(one, key.step)) &&
+    return selects_digest(chosen, one) && selects_digest_step(chosen, one, key.step) &&
            selects_site(chosen, whole, &whole->sites.at[key.site]);
 }
 
 bool selects_gap_piece(const selection *chosen, const ledger *ledger, const gap *found, const gap_piece *piece)
 {
-    return !gap_is_outside_window(ledger, found) &&
-           selects_step(chosen, linked_step_number(ledger->links, piece->step)) &&
+    return !gap_is_outside_window(ledger, found) && selects_linked_step(chosen, ledger->links, piece->step) &&
            selects_owner(chosen, name_text(ledger->trace->names, piece->module), piece->phase);
 }
 
@@ -132,7 +159,7 @@ bool selects_event(const selection *chosen, const ledger *ledger, uint32_t event
 {
     const event_links *found = &ledger->links->events[event];
     return !is_outside_window(ledger->links, ledger->trace->events.at[event].start_ns) &&
-           selects_step(chosen, linked_step_number(ledger->links, found->step)) &&
+           selects_linked_step(chosen, ledger->links, found->step) &&
            selects_owner(chosen, name_text(ledger->trace->names, found->owner.module), found->owner.phase);
 }
 
@@ -140,8 +167,7 @@ bool selects_span(const selection *chosen, const links *linked, uint32_t span_at
 {
     ownership owner = span_surroundings(linked, span_at)->owner;
     return !is_outside_window(linked, linked->trace->spans.at[span_at].start_ns) &&
-           selects_step(chosen,
-                        linked_step_number(linked, step_of(linked, &linked->trace->spans.at[span_at], step_hint))) &&
+           selects_linked_step(chosen, linked, step_of(linked, &linked->trace->spans.at[span_at], step_hint)) &&
            selects_owner(chosen, name_text(linked->trace->names, owner.module), owner.phase);
 }
 

@@ -9,6 +9,7 @@ typedef VEC(struct number_range { int64_t first, last; }) number_set; /* empty m
 typedef struct {
     number_set ranks, steps, captures;
     unsigned phases;    /* a bit for each; 0 means all */
+    unsigned kinds;     /* Of steps; likewise. */
     const char *module; /* a glob, or NULL */
     bool in_steps_only;
 } selection;
@@ -16,6 +17,7 @@ typedef struct {
 /* Each takes NULL for all, and fails with FAIL_USAGE. */
 number_set parse_number_set(arena *owner, const char *option, const char *list);
 unsigned parse_phases(const char *list);
+unsigned parse_step_kinds(const char *list);
 
 /* Reads a time with its unit, such as "1.5ms". Empty text is valid, and leaves *ns as it is. */
 bool parse_duration(slice words, int64_t *ns);
@@ -25,8 +27,15 @@ const char *parse_module(arena *owner, const char *shown);
 
 bool number_set_has(const number_set *set, int64_t number);
 
-/* `number` is UNKNOWN outside steps. */
-bool selects_step(const selection *chosen, int64_t number);
+/* Whether only some steps are chosen, by their numbers or their kinds. */
+static inline bool selects_some_steps(const selection *chosen)
+{
+    return chosen->steps.count || chosen->kinds;
+}
+
+/* `step` is a row of the steps, or NONE outside them. */
+bool selects_digest_step(const selection *chosen, const digest *one, uint32_t step);
+bool selects_linked_step(const selection *chosen, const links *linked, uint32_t step);
 bool selects_owner(const selection *chosen, const char *module, phase in_phase);
 bool selects_site(const selection *chosen, const run *whole, const site *where);
 bool selects_cell(const selection *chosen, const run *whole, const digest *one, uint32_t cell_at);

@@ -269,7 +269,13 @@ void export_report(export_target *to, const question *question)
         export_snapshot_report(to, question);
         return;
     }
+    /* The page divides every total by the number of steps, so they must all be of one kind. */
+    const char *kind_note = typical_kind_note(question);
+    struct question typical = about_typical_kind(question);
+    question = &typical;
     table_list tables = overview_tables(question);
+    if (kind_note)
+        table_note(tables.at[0], "%s", kind_note);
     step_basis basis = find_step_basis(question);
     begin_report(to, "report", headline_text(tables.at[0], "verdict"));
     add_member(out, "device", table_rows(tables.at[0]) ? table_text(tables.at[0], 0, "device_name") : "");

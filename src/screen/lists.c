@@ -55,19 +55,19 @@ void screen_kernels(screen *to, const table *rows)
                    &(table_look){
                        .hidden =
                            "kind|end_ns|exposed_ns|op_start_ns|op_end_ns|forward_op_start_ns|forward_op_end_ns|device|"
-                           "grid|block|registers|shared_bytes|occupancy|small_grid",
+                           "grid|block|registers|shared_bytes|occupancy|small_grid|fused_ops|region",
                        .names_kernels = true});
         screen_next(to, "kernels --raw --format csv", "for every column");
         return;
     }
     if (table_column(rows, "critical_ns") != NONE) {
-        draw_critical(to, rows, "Kernels", "kind|exposed_ns|min_ns|median_ns|max_ns|small_grid_ns");
+        draw_critical(to, rows, "Kernels", "kind|exposed_ns|min_ns|median_ns|max_ns|small_grid_ns|fused_ops");
         return;
     }
     draw_per_step(to, rows, "Kernels by device time",
                   (table_look){.divided = "events|device_ns",
                                .share_of = "device_ns",
-                               .hidden = "kind|exposed_ns|min_ns|small_grid_ns",
+                               .hidden = "kind|exposed_ns|min_ns|small_grid_ns|fused_ops",
                                .names_kernels = true});
     if (headline_has(rows, "small_grids"))
         screen_paragraph(to, STYLE_PLAIN, 2, "%s", headline_text(rows, "small_grids"));

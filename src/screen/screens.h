@@ -19,6 +19,7 @@ void screen_ops(screen *to, const table *rows);
 void screen_roofline(screen *to, const table *rows);
 void screen_kernels(screen *to, const table *rows);
 void screen_steps(screen *to, const table *rows);
+void screen_serving(screen *to, const table *rows);
 void screen_idle(screen *to, const table *rows);
 void screen_copies(screen *to, const table *rows);
 void screen_metrics(screen *to, const table *rows);

@@ -7,6 +7,12 @@ static void draw_spread(screen *to, const table *spread, size_t row)
 {
     const char *kind = table_text(spread, row, "kind");
     long long steps = table_integer(spread, row, "steps"), ranks = table_integer(spread, row, "ranks");
+    /* A median over several kinds would describe none of them. */
+    if (!*kind && table_rows(spread) > 2) {
+        screen_line(to, STYLE_STRONG, "%lld steps%s", steps,
+                    ranks > 1 ? arena_printf(to->text.arena, " on %lld ranks", ranks) : "");
+        return;
+    }
     screen_line(to, *kind ? STYLE_PLAIN : STYLE_STRONG, "%s%lld %s%sstep%s%s: median %s, p99 %s, from %s to %s",
                 *kind ? "  " : "", steps, kind, *kind ? " " : "", plural((double)steps),
                 ranks > 1 ? arena_printf(to->text.arena, " on %lld ranks", ranks) : "",
@@ -48,5 +54,8 @@ void screen_steps(screen *to, const table *rows)
     if (shares_ranks)
         screen_line(to, STYLE_FAINT,
                     "A step's time is that of its slowest device. Its parts add up over a rank's devices.");
-    screen_next(to, has_steps ? "layers --steps N" : "layers", has_steps ? "for one step" : "for the modules");
+    if (headline_has(rows, "step_kind"))
+        screen_next(to, "serving", "for tokens a second and the split of each kind");
+    else
+        screen_next(to, has_steps ? "layers --steps N" : "layers", has_steps ? "for one step" : "for the modules");
 }

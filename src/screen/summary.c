@@ -17,6 +17,8 @@ static void draw_heading(screen *to, const table *rows)
 {
     text line = {.arena = to->text.arena};
     const char *devices = count_of_devices(to, rows);
+    const char *kind =
+        headline_has(rows, "step_kind") ? arena_printf(to->text.arena, "%s ", headline_text(rows, "step_kind")) : "";
     long long steps = headline_integer(rows, "steps"), ranks = headline_integer(rows, "ranks");
     amount median = as_duration(headline_real(rows, "median_ns"));
     text_printf(&line, "%s%s%s: ", device_name(rows), *devices ? ", " : "", devices);
@@ -26,10 +28,10 @@ static void draw_heading(screen *to, const table *rows)
     else if (!headline_integer(rows, "has_steps"))
         text_printf(&line, "%s in all, with no steps marked", median.text);
     else if (steps < 2 && ranks < 2)
-        text_printf(&line, "one step of %s", median.text);
+        text_printf(&line, "one %sstep of %s", kind, median.text);
     else
-        text_printf(&line, "%s %s (median of %lld%s; %s to %s)", steps < 2 ? "one step of" : "a step takes",
-                    median.text, steps < 2 ? ranks : steps,
+        text_printf(&line, "%s %sstep %s %s (median of %lld%s; %s to %s)", steps < 2 ? "one" : "a", kind,
+                    steps < 2 ? "of" : "takes", median.text, steps < 2 ? ranks : steps,
                     steps < 2   ? " ranks"
                     : ranks > 1 ? " on each rank"
                                 : "",

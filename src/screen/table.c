@@ -146,9 +146,9 @@ void draw_basis_title(screen *to, const table *rows, const char *subject)
     const char *over = count_of_devices(to, rows);
     long long steps = headline_integer(rows, "steps");
     if (headline_integer(rows, "has_steps"))
-        screen_line(to, STYLE_STRONG, "%s, per step (%s%lld step%s%s%s)", subject,
-                    headline_integer(rows, "samples") > 1 ? "mean of " : "", steps, plural((double)steps),
-                    *over ? " on " : "", over);
+        screen_line(to, STYLE_STRONG, "%s, per step (%s%lld %s%sstep%s%s%s)", subject,
+                    headline_integer(rows, "samples") > 1 ? "mean of " : "", steps, headline_text(rows, "step_kind"),
+                    headline_has(rows, "step_kind") ? " " : "", plural((double)steps), *over ? " on " : "", over);
     else if (steps > 1)
         screen_line(to, STYLE_STRONG, "%s, whole trace, mean of %lld captures%s%s", subject, steps, *over ? " on " : "",
                     over);

@@ -41,14 +41,26 @@ static name_id demangled(trace *whole, name_id name)
     return job.succeeded ? trace_name(whole, text_slice(job.plain)) : name;
 }
 
+typedef MAP(struct { name_id mangled, plain; }) known_names;
+
+static name_id plain_name(trace *whole, known_names *known, name_id name)
+{
+    if (!slice_starts(name_slice(whole->names, name), "_Z"))
+        return name;
+    name_id *plain = &map_row(whole->arena, known, &name)->plain;
+    return *plain = *plain ? *plain : demangled(whole, name);
+}
+
 void demangle_kernels(trace *whole)
 {
-    MAP(struct { name_id mangled, plain; }) known = {0};
-    EACH(event, &whole->events) {
-        if (!slice_starts(name_slice(whole->names, event->name), "_Z"))
+    known_names known = {0};
+    EACH(event, &whole->events)
+        event->name = plain_name(whole, &known, event->name);
+    for (size_t at = 0; whole->needs & NEED_LAUNCHED_KERNELS && at < whole->spans.count; at++) {
+        attributes set = whole->attributes.at[whole->spans.at[at].attributes];
+        if (!set.kernel)
             continue;
-        name_id *plain = &map_row(whole->arena, &known, &event->name)->plain;
-        *plain = *plain ? *plain : demangled(whole, event->name);
-        event->name = *plain;
+        set.kernel = plain_name(whole, &known, set.kernel);
+        whole->spans.at[at].attributes = trace_attributes(whole, &set);
     }
 }

@@ -26,6 +26,24 @@ server_file server_file_of(slice path)
                    : meaning_of(&server_file_names, slash ? slice_between(slash + 1, path.at + path.length) : path);
 }
 
+uint32_t batch_of_capture_range(slice range)
+{
+    return meaning_of(&capture_ranges, range) ? leading_count(slice_from(range, strlen("capture_"))) : 0;
+}
+
+uint32_t batch_of_capture_file(slice path)
+{
+    uint32_t batch = 0;
+    for (size_t at = 0; at < path.length; at++) {
+        slice rest = slice_from(path, at);
+        if (path.at[at] == '/')
+            batch = 0;
+        else if (!batch && (!at || !is_letter(path.at[at - 1])) && slice_starts(rest, "bs"))
+            batch = leading_count(slice_from(rest, strlen(slice_starts(rest, "bs_") ? "bs_" : "bs")));
+    }
+    return batch;
+}
+
 bool shows_graph_capture(const trace *whole)
 {
     /* The spans are many and their names few, so the names settle nearly every file. */

@@ -11,6 +11,10 @@ typedef enum { FILE_OF_RANK, FILE_OF_GRAPH_CAPTURE, FILE_OF_FRONT_END } server_f
 /* What the path says. Any file that is not a server's is a rank's. */
 server_file server_file_of(slice path);
 
+/* The batch size in a range such as capture_32_DECODE, or in a file's name such as bs_32_rank0.json; else 0. */
+uint32_t batch_of_capture_range(slice range);
+uint32_t batch_of_capture_file(slice path);
+
 /* Whether the names in the trace's file show a server that captures graphs and serves nothing. */
 bool shows_graph_capture(const trace *whole);
 

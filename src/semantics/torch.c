@@ -25,6 +25,8 @@ FLAG_RULES(torch_spans,
            {TRAIT_MODULE_PATH, NAME_STARTS, MODULE_PATH_PREFIX, "module:encoder.layers.0", "module loading"},
            {TRAIT_MODULE_PATH, NAME_FITS, "[pl][module]*: *", "[pl][module]torch.nn.modules.linear.Linear: net.fc",
             "[pl][profile]run_training_batch"},
+           {TRAIT_MODULE_PATH, NAME_STARTS, "{'Module': '|{\"Module\": \"",
+            "{'Module': 'model.layers.0', 'Inputs': []}", "{'Modules': 3}"},
            {TRAIT_CLOSURE, NAME_FITS, "[pl][profile][Strategy]*.training_step|[pl][profile][Strategy]*.backward",
             "[pl][profile][Strategy]DDPStrategy.training_step", "[pl][profile][LightningModule]Net.optimizer_step"},
            {TRAIT_BACKEND_RANGE, NAME_STARTS, "gloo:|mpi:|ucc:|nccl:|xccl:|hccl:|rpc_async|rpc_remote", "gloo:send",
@@ -35,7 +37,7 @@ FLAG_RULES(torch_spans,
 
 unsigned torch_traits(slice name)
 {
-    unsigned traits = meaning_of(&torch_spans, name) | (is_server_step(name) ? TRAIT_VLLM_STEP : 0) |
+    unsigned traits = meaning_of(&torch_spans, name) | (is_server_step(name) ? TRAIT_SERVER_STEP : 0) |
                       (op_only_communicates(name) ? TRAIT_COMMUNICATES : 0);
     return name.length > strlen(TORCH_STEP_PREFIX) + MOST_STEP_DIGITS ? traits & ~TRAIT_PROFILER_STEP : traits;
 }
@@ -44,6 +46,12 @@ slice torch_module_path(slice range)
 {
     if (slice_starts(range, MODULE_PATH_PREFIX))
         return slice_from(range, strlen(MODULE_PATH_PREFIX));
+    /* vLLM and SGLang write a Python dict whose first value is the path. */
+    if (slice_starts(range, "{")) {
+        slice rest = slice_from(range, strlen("{'Module': '")), path = rest;
+        slice_split(&rest, range.at[1], &path);
+        return path;
+    }
     /* Lightning puts the module's type first. */
     const char *colon = slice_find(range, ": ");
     assert(colon);

@@ -26,7 +26,7 @@ typedef enum {
     TRAIT_OPTIMIZER = 1 << 4,
     TRAIT_DATA_LOADER = 1 << 5,
     TRAIT_PROFILER_STEP = 1 << 6,
-    TRAIT_VLLM_STEP = 1 << 7,
+    TRAIT_SERVER_STEP = 1 << 7,
     TRAIT_MODULE_PATH = 1 << 8, /* A range that gives its module's whole dotted path. */
     TRAIT_NCCL_RANGE = 1 << 9,  /* PyTorch opens it around a collective, so it is not one of the user's. */
     TRAIT_GRAPH_LAUNCH = 1 << 10,

@@ -25,15 +25,16 @@ typedef enum {
     NEED_MEMORY = 1 << 8,
     NEED_COLLECTIVES = 1 << 9,
     NEED_REPLAYS = 1 << 10,
-    NEED_GRAPH = 1 << 11,        /* What replay starts from: stated waits, and the times of Python frames. */
-    NEED_GRAPH_DETAIL = 1 << 12, /* The ops and frames around every stretch of host time. */
-    NEED_GRAPH_STEPS = 1 << 13,  /* All the steps of a long capture, and not only enough of the first. */
-    NEED_GRAPH_RANKS = 1 << 14,  /* A graph for every file, however many there are. */
-    NEED_SOURCES = 1 << 20,      /* The source of each event, op and piece of idle time, in the digest. */
-    NEED_GEOMETRY = 1 << 21,     /* How each kernel was launched: its grid, its block and what a block takes up. */
-    NEED_SYNCS = 1 << 23,        /* The places at which the host waits for the device. */
-    NEED_GRAPH_TIMES = 1 << 24,  /* When each of a graph's nodes was recorded. */
-    NEED_WAITS = 1 << 25,        /* The stated waits, without a graph. */
+    NEED_GRAPH = 1 << 11,            /* What replay starts from: stated waits, and the times of Python frames. */
+    NEED_GRAPH_DETAIL = 1 << 12,     /* The ops and frames around every stretch of host time. */
+    NEED_GRAPH_STEPS = 1 << 13,      /* All the steps of a long capture, and not only enough of the first. */
+    NEED_GRAPH_RANKS = 1 << 14,      /* A graph for every file, however many there are. */
+    NEED_SOURCES = 1 << 20,          /* The source of each event, op and piece of idle time, in the digest. */
+    NEED_GEOMETRY = 1 << 21,         /* How each kernel was launched: its grid, its block and what a block takes up. */
+    NEED_SYNCS = 1 << 23,            /* The places at which the host waits for the device. */
+    NEED_GRAPH_TIMES = 1 << 24,      /* When each of a graph's nodes was recorded. */
+    NEED_WAITS = 1 << 25,            /* The stated waits, without a graph. */
+    NEED_LAUNCHED_KERNELS = 1 << 19, /* The kernel that each launch names. */
 } need;
 
 typedef enum {
@@ -123,6 +124,7 @@ typedef struct {
 
     /* Of a kernel or its launch; see link/geometry.h. The first two are lists, and the occupancy is in percent. */
     name_id grid, block, registers, shared_bytes, occupancy;
+    name_id kernel; /* Of a launch that names its kernel, as those of ROCm do. */
 
     /* Of a collective; see semantics/collective.h for the numbers. `bytes` is the whole buffer's. */
     name_id collective, group, members, group_size, bytes, sequence, peer, peer_wait_ns;

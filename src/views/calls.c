@@ -23,7 +23,9 @@ int64_t stated_total_ns(const question *question, const char *device)
                 longest_ns = MAX(longest_ns, stated->total_ns);
         total_ns = add_capped(total_ns, longest_ns);
         EACH(step, &(*one)->steps)
-            total_ns = add_capped(total_ns, selects_step(&question->chosen, step->number) ? step->host_ns : 0);
+            total_ns = add_capped(
+                total_ns,
+                selects_digest_step(&question->chosen, *one, (uint32_t)(step - (*one)->steps.at)) ? step->host_ns : 0);
     }
     return total_ns;
 }

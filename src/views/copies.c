@@ -55,7 +55,7 @@ static void list_copies(void *context, const ledger *ledger, int64_t rank)
         if (whole->events.at[ledger->order[i]].kind == KIND_COPY && selects_event(chosen, ledger, ledger->order[i]))
             vec_push(whole->arena, &copies, (listed_copy){&whole->events.at[ledger->order[i]], ledger->order[i]});
     EACH(partial, &whole->partial_copies)
-        if (selects_step(chosen, UNKNOWN) && selects_owner(chosen, NO_LAUNCH, PHASE_UNKNOWN))
+        if (selects_linked_step(chosen, ledger->links, NONE) && selects_owner(chosen, NO_LAUNCH, PHASE_UNKNOWN))
             vec_push(whole->arena, &copies, (listed_copy){partial, NONE});
     vec_sort(whole->arena, &copies, compare_copies, NULL);
     for (size_t i = 0; i < copies.count && table_rows(list->out) < list->question->limit; i++)

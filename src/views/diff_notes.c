@@ -72,6 +72,11 @@ void add_comparison_notes(table *out, const comparison *found)
     for (int side = 0; side < SIDES && found->by & BY_SHAPES; side++)
         if (!has_label(found, side, LABEL_SHAPES))
             table_note(out, "the %s run has no shapes: record with `record_shapes=True`", side_name(side));
+    if (sides[OLD].kind && sides[NEW].kind && sides[OLD].kind != sides[NEW].kind)
+        table_note(out, "the runs have no kind of step in common, so %s steps are set against %s steps",
+                   sides[OLD].kind, sides[NEW].kind);
+    else if (sides[NEW].kind && (sides[OLD].in_steps.chosen.kinds || sides[NEW].in_steps.chosen.kinds))
+        table_note(out, "only %s steps are compared; --kind picks another kind", sides[NEW].kind);
     if (sides[OLD].has_steps != sides[NEW].has_steps)
         table_note(out, "only the %s run has steps, so a step is set against a whole trace; see --step-range",
                    sides[OLD].has_steps ? "old" : "new");

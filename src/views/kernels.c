@@ -3,6 +3,7 @@
 
 #include "base/sort.h"
 #include "link/geometry.h"
+#include "semantics/compiled.h"
 #include "semantics/kernel_name.h"
 #include "views/replay.h"
 #include "views/views.h"
@@ -32,11 +33,22 @@ static void put_geometry(table *out, const links *linked, uint32_t event)
                    has_small_grid(&linked->trace->events.at[event], &geometry));
 }
 
+static void put_compiled(table *out, const links *linked, uint32_t event, text *scratch)
+{
+    const trace *whole = linked->trace;
+    const char *fused = fused_ops_of(name_slice(whole->names, whole->events.at[event].name), scratch);
+    /* Older releases call every kernel triton_, and give the full name to its op. */
+    put_text(out, fused ? fused : fused_ops_of(name_slice(whole->names, linked->events[event].op), scratch));
+    uint32_t region = event_region(linked, event);
+    put_text(out, region == NONE ? NULL : name_text(whole->names, whole->spans.at[region].name));
+}
+
 static void list_events(void *context, const ledger *ledger, int64_t rank)
 {
     const listing *list = context;
     table *out = list->out;
     const trace *whole = ledger->trace;
+    text scratch = {.arena = list->question->scratch};
     for (size_t i = 0; i < whole->events.count && table_rows(out) < list->question->limit; i++) {
         uint32_t at = ledger->order[i];
         if (!selects_event(&list->question->chosen, ledger, at))
@@ -60,6 +72,7 @@ static void list_events(void *context, const ledger *ledger, int64_t rank)
         put_text(out, evidence_names[found->owner.evidence]);
         put_source(out, whole->names, event_source(ledger->sources, at));
         put_geometry(out, ledger->links, at);
+        put_compiled(out, ledger->links, at, &scratch);
     }
 }
 
@@ -73,7 +86,8 @@ static table *list_each_event(const question *question)
                   {"forward_op", COLUMN_TEXT}, {"forward_op_start_ns", COLUMN_ID}, {"forward_op_end_ns", COLUMN_ID},
                   {"evidence", COLUMN_TEXT}, {"source", COLUMN_TEXT}, {"library_source", COLUMN_TEXT});
     TABLE_COLUMNS(out, {"grid", COLUMN_TEXT}, {"block", COLUMN_TEXT}, {"registers", COLUMN_COUNT},
-                  {"shared_bytes", COLUMN_BYTES}, {"occupancy", COLUMN_SHARE}, {"small_grid", COLUMN_BOOLEAN});
+                  {"shared_bytes", COLUMN_BYTES}, {"occupancy", COLUMN_SHARE}, {"small_grid", COLUMN_BOOLEAN},
+                  {"fused_ops", COLUMN_TEXT}, {"region", COLUMN_TEXT});
     question_visit(question, NEED_SOURCES | NEED_GEOMETRY, list_events, &(listing){question, out});
     return out;
 }
@@ -91,6 +105,9 @@ static table *total_by_name(const question *question)
     add_grouping_columns(out, by);
     TABLE_COLUMNS(out, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS}, {"exposed_ns", COLUMN_NS},
                   {"min_ns", COLUMN_NS}, {"median_ns", COLUMN_NS}, {"max_ns", COLUMN_NS}, {"small_grid_ns", COLUMN_NS});
+    if (by_name)
+        table_add_column(out, "fused_ops", COLUMN_TEXT);
+    text scratch = {.arena = question->scratch};
     critical_columns *on_path = add_critical_columns(out, question, rolled, by | by_name, false);
     EACH(each, &rolled->groups) {
         const i64_vec *durations = &each->durations;
@@ -104,6 +121,8 @@ static table *total_by_name(const question *question)
         put_known(out, durations->count ? sorted_median(durations->at, durations->count) : UNKNOWN);
         put_known(out, durations->count ? vec_last(durations) : UNKNOWN);
         put_known(out, group_measure(rolled, each, MEASURE_SMALL_GRID));
+        if (by_name)
+            put_text(out, fused_ops_of(name_slice(rolled->run->names, each->key.site.kernel), &scratch));
         put_critical(out, on_path, &each->key);
     }
     return out;

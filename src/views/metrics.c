@@ -172,7 +172,7 @@ static void list_usages(metric_listing *list)
 
 static bool selects_kernels(const question *question)
 {
-    return question->chosen.steps.count || question->chosen.phases || question->chosen.module;
+    return selects_some_steps(&question->chosen) || question->chosen.phases || question->chosen.module;
 }
 
 /* Digests hold only each metric's mean and curve. */

@@ -58,8 +58,7 @@ static void list_requests(void *context, const ledger *ledger, int64_t rank)
     add_op_time(ledger->links, request_plus_one, all);
     sort_items(whole->arena, all, count, sizeof *all, compare_starts, NULL);
     for (size_t at = 0; at < count && all[at].first; at++) {
-        if (!selects_step(&list->question->chosen,
-                          linked_step_number(ledger->links, step_of(ledger->links, all[at].first, &hint))))
+        if (!selects_linked_step(&list->question->chosen, ledger->links, step_of(ledger->links, all[at].first, &hint)))
             continue;
         put_integer(list->out, rank);
         put_integer(list->out, (int64_t)at);

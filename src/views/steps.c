@@ -2,7 +2,6 @@
 #include "analysis/basis.h"
 #include "analysis/step_difference.h"
 #include "base/sort.h"
-#include "semantics/serving.h"
 #include "views/views.h"
 
 /* A step is slow from this many times the median of its rank's steps of the same kind. */
@@ -69,18 +68,21 @@ static table *tabulate(const question *question)
         group_key key;
         int64_t host_ns;
         name_id name;
+        step_batch batch;
     }) ranges = {0};
     MAP(int32_t) ranks_with_steps = {0};
     EACH(one, &rolled->run->digests) {
         EACH(step, &(*one)->steps) {
             group_key key = {.rank = (int32_t)(*one)->header.rank, .capture = (*one)->capture, .step = step->number};
-            if (!selects_digest(&question->chosen, *one) || !selects_step(&question->chosen, step->number))
+            if (!selects_digest(&question->chosen, *one) ||
+                !selects_digest_step(&question->chosen, *one, (uint32_t)(step - (*one)->steps.at)))
                 continue;
             map_intern(question->scratch, &rolled->groups, &key);
             map_intern(question->scratch, &ranks_with_steps, &key.rank);
             struct range_total *range = map_row(question->scratch, &ranges, &key);
             range->host_ns += step->host_ns;
             range->name = step->name;
+            range->batch = step->batch;
         }
     }
     rollup_sort(rolled, ORDER_BY_KEY);
@@ -91,7 +93,7 @@ static table *tabulate(const question *question)
     TABLE_COLUMNS(out, {"host_ns", COLUMN_NS}, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS},
                   {"wall_ns", COLUMN_NS}, {"compute_ns", COLUMN_NS}, {"comm_ns", COLUMN_NS}, {"copy_ns", COLUMN_NS},
                   {"idle_ns", COLUMN_NS}, {"name", COLUMN_TEXT}, {"kind", COLUMN_TEXT}, {"difference", COLUMN_TEXT},
-                  {"capture", COLUMN_ID}, {"step_ns", COLUMN_NS});
+                  {"capture", COLUMN_ID}, {"step_ns", COLUMN_NS}, {"requests", COLUMN_COUNT}, {"tokens", COLUMN_COUNT});
     EACH(each, &rolled->groups) {
         uint32_t range = map_find(&ranges, &each->key);
         /* Ops outside steps would make a row of nothing but zeros. */
@@ -107,14 +109,17 @@ static table *tabulate(const question *question)
             put_integer(out, each->sum.kind_ns[kind]);
         put_integer(out, each->sum.idle_ns);
         put_text(out, range == NONE ? NULL : rollup_text(rolled, ranges.at[range].name));
-        put_text(out, range == NONE ? NULL : server_step_kind(name_slice(rolled->run->names, ranges.at[range].name)));
+        step_batch batch = range == NONE ? (step_batch){0} : ranges.at[range].batch;
+        put_text(out, step_kind_names[batch.kind]);
         put_null(out);
         put_integer_if(out, rolled->run->has_further_captures, each->key.capture);
         uint32_t timed = map_find(&times, &each->key);
         put_known(out, timed == NONE ? UNKNOWN : times.at[timed].time_ns);
+        put_integer_if(out, batch.requests > 0, batch.requests);
+        put_integer_if(out, batch.tokens > 0, batch.tokens);
     }
     explain_slow_steps(question, out);
-    if (!ranges.count && !question->chosen.steps.count)
+    if (!ranges.count && !selects_some_steps(&question->chosen))
         table_note(
             out, "no steps: call the profiler's `step()` each iteration, or name a repeating range with --step-range");
     return out;
@@ -152,15 +157,15 @@ static void put_spread(table *out, const question *question, const table *rows, 
 
 static void explain(table *to, const question *question)
 {
-    static const char *const kinds[] = {NULL, "prefill", "decode", "mixed"};
     step_basis basis = find_step_basis(question);
+    basis.kind_note = NULL; /* Every kind has its own line here. */
     explain_basis(to, &basis);
     table *out = table_add_detail(to, "spread");
     TABLE_COLUMNS(out, {"kind", COLUMN_TEXT}, {"steps", COLUMN_COUNT}, {"ranks", COLUMN_COUNT},
                   {"median_ns", COLUMN_NS}, {"p99_ns", COLUMN_NS}, {"shortest_ns", COLUMN_NS},
                   {"longest_ns", COLUMN_NS});
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        put_spread(out, question, to, kinds[i], basis.by_host);
+    for (step_kind kind = 0; kind < STEP_KIND_COUNT; kind++)
+        put_spread(out, question, to, step_kind_names[kind], basis.by_host);
 }
 
 const view steps_view = {

@@ -41,6 +41,10 @@ table *answer_view(const view *of, const question *question)
 void explain_basis(table *to, const step_basis *basis)
 {
     headline_add_integer(to, "has_steps", COLUMN_BOOLEAN, basis->has_steps);
+    if (basis->kind)
+        headline_add_text(to, "step_kind", basis->kind);
+    if (basis->kind_note)
+        table_note(to, "%s", basis->kind_note);
     headline_add_integer(to, "by_host", COLUMN_BOOLEAN, basis->by_host);
     headline_add_integer(to, "ranks", COLUMN_COUNT, (int64_t)basis->ranks);
     headline_add_integer(to, "devices", COLUMN_COUNT, (int64_t)basis->devices);

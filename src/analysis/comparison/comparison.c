@@ -66,17 +66,35 @@ unsigned comparison_needs(const question *side)
     return needs | rollup_needs(compared_by(side) | BY_SHAPES, 0) | prediction_needs(side);
 }
 
+/* A prefill is never compared with a decode step while the runs have some kind in common. */
+static void narrow_to_one_kind(question sides[SIDES])
+{
+    size_t counts[SIDES][STEP_KIND_COUNT] = {0}, shared[STEP_KIND_COUNT];
+    for (int side = 0; side < SIDES; side++)
+        count_step_kinds(&sides[side], counts[side]);
+    for (step_kind kind = 0; kind < STEP_KIND_COUNT; kind++)
+        shared[kind] = MIN(counts[OLD][kind], counts[NEW][kind]);
+    step_kind typical = typical_step_kind(shared);
+    for (int side = 0; typical && side < SIDES; side++)
+        for (step_kind kind = 0; kind < STEP_KIND_COUNT; kind++)
+            if (kind != typical && counts[side][kind])
+                sides[side].chosen.kinds = 1u << typical;
+}
+
 const comparison *compare_runs(const question *old_run, const question *new_run)
 {
-    const question *const sides[SIDES] = {old_run, new_run};
+    question sides[SIDES] = {*old_run, *new_run};
     comparison *found = NEW(new_run->scratch, comparison);
     *found = (comparison){.arena = new_run->scratch, .names = names_new(new_run->scratch), .by = compared_by(new_run)};
     for (int side = 0; side < SIDES; side++) {
-        question_run(sides[side], comparison_needs(sides[side]));
-        found->bases[side] = find_step_basis(sides[side]);
+        question_run(&sides[side], comparison_needs(&sides[side]));
+    }
+    narrow_to_one_kind(sides);
+    for (int side = 0; side < SIDES; side++) {
+        found->bases[side] = find_step_basis(&sides[side]);
         found->by_host |= found->bases[side].by_host;
         found->has_steps |= found->bases[side].has_steps;
-        found->diagnoses[side] = diagnose_side(sides[side]);
+        found->diagnoses[side] = diagnose_side(&sides[side]);
     }
     if (found->by & BY_SOURCE)
         match_sources(found);

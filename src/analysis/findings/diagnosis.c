@@ -56,7 +56,7 @@ static void gather_host(diagnosis *found)
     EACH(one, &whole->digests) {
         for (size_t at = 0; selects_digest(&question->chosen, *one) && at < (*one)->hosts.count; at++) {
             const step_host *host = &(*one)->hosts.at[at];
-            if (!selects_step(&question->chosen, at < (*one)->steps.count ? (*one)->steps.at[at].number : UNKNOWN) ||
+            if (!selects_digest_step(&question->chosen, *one, at < (*one)->steps.count ? (uint32_t)at : NONE) ||
                 (host->lead_ns == UNKNOWN && !found->basis.by_host))
                 continue;
             steps++;
@@ -133,7 +133,7 @@ diagnosis *diagnose_with(const question *question, unsigned graph_needs)
 {
     question_run(question, DIAGNOSIS_NEEDS | graph_needs);
     /* What binds a step is a fact about all of it, so only ranks and steps are selected. */
-    struct question whole_steps = about_whole_steps(question);
+    struct question typical = about_typical_kind(question), whole_steps = about_whole_steps(&typical);
     diagnosis *found = NEW(question->scratch, diagnosis);
     *found = (diagnosis){.arena = question->scratch, .real = predict_step(&whole_steps, graph_needs)};
     found->cold = find_cold_steps(found->real);
@@ -142,6 +142,7 @@ diagnosis *diagnose_with(const question *question, unsigned graph_needs)
         found->real = predict_step(&whole_steps, graph_needs);
     }
     found->basis = find_step_basis(&whole_steps);
+    found->basis.kind_note = typical_kind_note(question);
     if (!found->real->refusal)
         found->path = find_critical(found->real, NULL, 0, false);
     found->work = gather_work(found->real, &found->basis);

@@ -15,7 +15,7 @@ enum { MOST_WORK = 600000, FEWEST_STEPS = 3 };
 
 unsigned prediction_needs(const question *question)
 {
-    return PREDICTION_NEEDS | (question->chosen.steps.count || question->has_window ? NEED_GRAPH_STEPS : 0) |
+    return PREDICTION_NEEDS | (selects_some_steps(&question->chosen) || question->has_window ? NEED_GRAPH_STEPS : 0) |
            (question->chosen.ranks.count ? NEED_GRAPH_RANKS : 0);
 }
 
@@ -25,14 +25,20 @@ typedef struct {
     bool is_cut;      /* Some selected step is left out. */
 } allowance;
 
-static u32_vec choose_steps(arena *owner, const graph *whole, const selection *chosen, allowance *allowed)
+static u32_vec choose_steps(arena *owner, const digest *one, const selection *chosen, allowance *allowed)
 {
+    const graph *whole = &one->graph;
+    MAP(int64_t) of_kind = {0};
+    for (uint32_t at = 0; chosen->kinds && at < one->steps.count; at++)
+        if (selects_digest_step(chosen, one, at))
+            map_intern(owner, &of_kind, &one->steps.at[at].number);
     u32_vec rows = {0};
     size_t work = 0;
     bool is_cut = whole->facts.at->later_steps && !chosen->steps.count;
     for (uint32_t row = 0; row < whole->steps.count; row++) {
         const graph_step *step = &whole->steps.at[row];
-        if (step->is_outside || !number_set_has(&chosen->steps, step->number))
+        if (step->is_outside || !number_set_has(&chosen->steps, step->number) ||
+            (chosen->kinds && map_find(&of_kind, &step->number) == NONE))
             continue;
         if (is_enough_to_replay(rows.count, work)) {
             is_cut = true;
@@ -81,7 +87,7 @@ member_list choose_members(prediction *made, const question *question, unsigned 
             continue;
         }
         replay_member added = {whole, (*one)->header.rank, {0}, selects_digest(&question->chosen, *one)};
-        if (whole->facts.count && (added.steps = choose_steps(made->arena, whole, &question->chosen, &allowed)).count) {
+        if (whole->facts.count && (added.steps = choose_steps(made->arena, *one, &question->chosen, &allowed)).count) {
             vec_push(made->arena, &members, added);
             sampled += added.is_sampled;
         }

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <math.h>
 
+#include "analysis/basis.h"
 #include "base/units.h"
 
 /* A replay that misses the traced step by more than the first lacks a dependency that matters. From the second on, the
@@ -238,6 +239,11 @@ prediction *predict_step(const question *question, unsigned needs)
     assert((needs & PREDICTION_NEEDS) == PREDICTION_NEEDS);
     prediction *made = NEW(question->scratch, prediction);
     *made = (prediction){.arena = question->scratch, .run = question_run(question, needs)};
+    const char *kind_note = typical_kind_note(question);
+    if (kind_note)
+        vec_push(made->arena, &made->notes, kind_note);
+    struct question typical = about_typical_kind(question);
+    question = &typical;
     member_list members = choose_members(made, question, needs);
     if (!members.count)
         return made;

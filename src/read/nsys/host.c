@@ -5,6 +5,7 @@
 #include "semantics/cost.h"
 #include "semantics/nvtx_label.h"
 #include "semantics/runtime_call.h"
+#include "semantics/serving.h"
 #include "semantics/torch.h"
 
 enum { PUSH_POP = 59, START_END = 60, IMPORTED_PUSH_POP = 70, IMPORTED_START_END = 71 };
@@ -75,7 +76,8 @@ static void take_range(void *context, database_row row)
     if (range.kind == SPAN_OP && label.sequence >= 0)
         range.sequence = trace_link(process, label.sequence);
     if (range.kind == SPAN_OP && label.sizes.at &&
-        process->needs & (meaning->has_cost ? NEED_SHAPES | NEED_COSTS : NEED_SHAPES))
+        (process->needs & (meaning->has_cost ? NEED_SHAPES | NEED_COSTS : NEED_SHAPES) ||
+         slice_is(label.name, TOKEN_LOOKUP_OP)))
         range.attributes = shapes_of(file, process, label.sizes);
     nsys_add_span(process, global_tid, row, range);
 }

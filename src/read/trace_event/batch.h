@@ -10,7 +10,7 @@
 
 typedef struct {
     name_id as_frame_plus_one;
-    bool is_op_known, is_range, has_cost, is_collective;
+    bool is_op_known, is_range, has_cost, looks_up_tokens, is_collective;
     uint32_t for_dialect; /* Whatever the dialect keeps about a device event of this name; 0 at first. */
 } name_meaning;
 

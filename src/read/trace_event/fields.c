@@ -26,6 +26,7 @@ static const json_key keys[] = {
     {"Input type", true, ARG_TYPES},
     {"Concrete Inputs", true, ARG_VALUES},
     {"Input Strides", true, ARG_STRIDES},
+    {"kernel", true, ARG_KERNEL},
     {"grid", true, ARG_GRID},
     {"block", true, ARG_BLOCK},
     {"registers per thread", true, ARG_REGISTERS},

@@ -34,6 +34,7 @@ typedef enum {
     ARG_TYPES,
     ARG_VALUES,
     ARG_STRIDES,
+    ARG_KERNEL,
     ARG_GRID,
     ARG_BLOCK,
     ARG_REGISTERS,

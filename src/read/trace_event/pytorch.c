@@ -5,6 +5,7 @@
 #include "read/trace_event/batch.h"
 #include "semantics/collective.h"
 #include "semantics/cost.h"
+#include "semantics/serving.h"
 #include "semantics/torch.h"
 
 static inline uint32_t thread_of(event_batch *batch, const json_record *record)
@@ -26,6 +27,7 @@ static void describe_op(event_batch *batch, const json_record *record, span *op)
     name_meaning *meaning = name_meaning_of(batch, op->name);
     if (!meaning->is_op_known) {
         meaning->is_op_known = true;
+        meaning->looks_up_tokens = slice_is(name_slice(rows->names, op->name), TOKEN_LOOKUP_OP);
         meaning->is_collective = collective_type_of(name_slice(rows->names, op->name));
         meaning->has_cost = op_has_cost(name_slice(rows->names, op->name), rows->needs);
         meaning->is_range = torch_traits(name_slice(rows->names, op->name)) & (TRAITS_OF_RANGES | TRAIT_MODULE_PATH);
@@ -37,8 +39,8 @@ static void describe_op(event_batch *batch, const json_record *record, span *op)
     if (!record_has(record, ARG_DIMS))
         return;
     rows->capture_options |= field_slice(record, ARG_DIMS).length ? CAPTURED_SHAPES : 0;
-    if (rows->needs &
-        (NEED_SHAPES | (meaning->has_cost ? NEED_COSTS : 0) | (meaning->is_collective ? NEED_COLLECTIVES : 0)))
+    if (meaning->looks_up_tokens || rows->needs & (NEED_SHAPES | (meaning->has_cost ? NEED_COSTS : 0) |
+                                                   (meaning->is_collective ? NEED_COLLECTIVES : 0)))
         op->attributes = argument_attributes(batch, record);
 }
 
@@ -68,6 +70,8 @@ void add_host_span(event_batch *batch, const json_record *record, span_kind kind
         describe_op(batch, record, &added);
     else if (kind == SPAN_FRAME)
         describe_frame(batch, &added);
+    else if (kind == SPAN_CALL && rows->needs & NEED_LAUNCHED_KERNELS && record_has(record, ARG_KERNEL))
+        added.attributes = trace_attributes(rows, &(attributes){.kernel = field_name(batch, record, ARG_KERNEL)});
     else if (kind == SPAN_CALL && rows->needs & NEED_GEOMETRY && record_has(record, ARG_GRID))
         added.attributes = geometry_attributes(batch, record, 0);
     if (rows->needs & NEED_COLLECTIVES) {

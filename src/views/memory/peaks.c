@@ -40,7 +40,7 @@ memory_owner_vec owners_at_peaks(const question *question, const digest *one, bo
     for (size_t row = 0; row < count; row++) {
         memory_holder each = owner_at(one, is_split, row).held;
         if ((peak == SIZE_MAX || each.peak_bytes > owner_at(one, is_split, peak).held.peak_bytes) &&
-            selects_step(&question->chosen, digest_step_number(one, each.step)))
+            selects_digest_step(&question->chosen, one, each.step))
             peak = row;
         if (row + 1 < count && owner_at(one, is_split, row + 1).held.device == each.device)
             continue;

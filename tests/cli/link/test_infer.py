@@ -54,7 +54,7 @@ def test_work_queued_before_the_capture_borrows_the_end_of_a_step(trace):
 def test_labels_from_another_trace_add_none_of_its_time(trace, tmp_path):
     donor = eager(Trace(tmp_path / "eager.json"), 0)
     replay(replay(trace, 0), 1)
-    assert inferred("--infer", trace) == []
+    assert set(inferred("--infer", trace)) == {"block 1 of 2", "block 2 of 2"}
     assert layers("device_ns", "--labels-from", donor, trace) == {
         ("Embed_0", "forward"): 20,
         ("Block_0", "forward"): 40,

@@ -55,11 +55,11 @@ def test_step_range_picks_other_ranges_and_numbers_them_from_zero(trace):
     assert steps("--step-range", "batch *", trace) == {0: (100, 1, 10, 910), 1: (200, 1, 20, 20)}
 
 
-def test_vllm_ranges_are_steps_unless_there_are_profiler_steps(trace):
+def test_vllm_ranges_are_steps_even_inside_one_profiler_step(trace):
     trace.range("execute_context_1(12)_generation_0(0)", 100, 200)
     trace.range("execute_context_0(0)_generation_1(1)", 500, 700)
     trace.kernel("a", 1000, 1010, trace.launch(110, 120))
     trace.kernel("b", 1010, 1030, trace.launch(510, 520))
     assert steps(trace) == {0: (100, 1, 10, 910), 1: (200, 1, 20, 20)}
     trace.step(7, 0, 1000)
-    assert steps(trace) == {7: (1000, 2, 30, 1030)}
+    assert steps(trace) == {0: (100, 1, 10, 910), 1: (200, 1, 20, 20)}
