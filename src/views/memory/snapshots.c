@@ -172,7 +172,7 @@ static table *tabulate_findings(const question *question)
                 selects_digest(&question->chosen, (*one)->digest))
                 table_note(out, "%s: a leak cannot be told from fewer than three steps; record a longer history",
                            name_text(whole->names, (*one)->digest->header.file));
-    if (question->chosen.steps.count)
+    if (selects_some_steps(&question->chosen))
         table_note(out, "a snapshot's findings are about its whole history, whatever --steps says");
     return out;
 }
