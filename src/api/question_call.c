@@ -49,6 +49,7 @@ static void answer_call(void *context)
     question->chosen.ranks = parse_number_set(&call->scratch, "--rank", query->ranks);
     question->chosen.steps = parse_number_set(&call->scratch, "--steps", query->steps);
     question->chosen.kinds = parse_step_kinds(query->kinds);
+    question->has_kinds = question->chosen.kinds != 0;
     question->chosen.phases = parse_phases(query->phases);
     question->chosen.module = parse_module(&call->scratch, query->module);
     if (query->step_time &&

@@ -34,6 +34,7 @@ typedef struct question {
     double peak_tflops;  /* 0 if not given */
     double peak_gbps;    /* Likewise. */
     bool has_step_range; /* The user said which ranges are steps. */
+    bool has_kinds;      /* The user chose kinds of steps. A view may narrow `chosen` to one kind without that. */
     bool shows_critical;
     bool is_overview;     /* It is one of many that are asked together, so replay keeps to the usual graphs. */
     int64_t step_time_ns; /* The real step as the user measured it, or 0. */

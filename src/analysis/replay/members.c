@@ -15,7 +15,8 @@ enum { MOST_WORK = 600000, FEWEST_STEPS = 3 };
 
 unsigned prediction_needs(const question *question)
 {
-    return PREDICTION_NEEDS | (selects_some_steps(&question->chosen) || question->has_window ? NEED_GRAPH_STEPS : 0) |
+    return PREDICTION_NEEDS |
+           (question->chosen.steps.count || question->has_kinds || question->has_window ? NEED_GRAPH_STEPS : 0) |
            (question->chosen.ranks.count ? NEED_GRAPH_RANKS : 0);
 }
 
