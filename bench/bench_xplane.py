@@ -1,4 +1,4 @@
-"""`opledger kernels` on a large .xplane.pb, against xprof's table of kernels."""
+"""`opledger layers` on a large .xplane.pb, against xprof's table of kernels."""
 
 from harness import OPLEDGER, Bench, cached, peer_venv
 from large_xplane import write_large_xplane
@@ -20,7 +20,7 @@ def run(bench: Bench) -> None:
     print(f"{path.name}: {path.stat().st_size / 1e6:.0f} MB")
     ours, peer = bench.compare(
         {
-            "opledger kernels": [OPLEDGER, "kernels", path],
+            "opledger layers": [OPLEDGER, "layers", path],
             "xprof kernel_stats": [peer_venv("jax") / "bin/python", "-c", XPROF, path.resolve()],
         }
     )

@@ -1,5 +1,5 @@
-"""Writes an .xplane.pb shaped like JAX's on an NVIDIA GPU without CUDA graphs: the same stats on each kernel, and the
-same two host events for it."""
+"""Writes an .xplane.pb shaped like JAX's on an NVIDIA GPU without CUDA graphs: the same stats on each kernel, and about
+four host events for it, as in a real capture of a Flax model."""
 
 import struct
 from pathlib import Path
@@ -77,6 +77,20 @@ def write_large_xplane(path: Path, megabytes: int) -> None:
         for op in range(OPS_PER_STEP)
     ]
     of_launches = host.stats(device_id=0, context_id="$$1")
+    of_allocations = host.stats(
+        allocator_name="GPU_0_bfc",
+        bytes_reserved=2**36,
+        bytes_allocated=2**30,
+        bytes_available=2**36,
+        fragmentation=0.0,
+        peak_bytes_in_use=2**31,
+        requested_bytes=2**22,
+        allocation_bytes=2**22,
+        addr=2**47,
+        id=0,
+        data_type=0,
+        _src="bfc_allocator.cc",
+    )
     step, step_ps = 0, (OPS_PER_STEP + 10) * KERNEL_PS
     while len(gpu.line) + len(host.line) < megabytes * 10**6:
         host.add("train", step * step_ps, step_ps, host.stats(_r=1, step_num=step))
@@ -86,6 +100,8 @@ def write_large_xplane(path: Path, megabytes: int) -> None:
             ids = {"correlation_id": number, "scope_range_id": 2**48 + number}
             host.add(f"fusion.{op}", start_ps, 15_000_000)
             host.add(f"fusion_{op}", start_ps + 4_000_000, 9_000_000, host.stats(**ids) + of_launches)
+            host.add("Wait for usage holds", start_ps + 16_000_000, 100_000)
+            host.add("MemoryAllocation", start_ps + 17_000_000, 0, of_allocations)
             gpu.add(f"fusion_{op}", start_ps + KERNEL_PS, 18_000_000, gpu.stats(**ids) + stats)
         step += 1
     path.write_bytes(gpu.encode() + host.encode())

@@ -261,7 +261,8 @@ static void reduce_work(reducer *state)
     if (has_costs || whole->counts.count)
         state->op_cells = NEW_ARRAY(state->arena, uint32_t, whole->spans.count);
     reduce_ops(state);
-    if (state->needs & NEED_OPS)
+    /* This doubles the cells, so it is done only for the views of ops, which all ask for their costs too. */
+    if (state->needs & NEED_OPS && state->needs & NEED_COSTS)
         count_stated_calls(state);
     if (whole->counts.count)
         reduce_counts(state);

@@ -186,6 +186,10 @@ static void add_attributes(chrome_writer *writer, uint32_t at)
     const attributes *set = &writer->trace->attributes.at[at];
     if (set->shapes)
         add_shapes(writer, set);
+    add_text_argument(writer, "opledger op", set->op);
+    add_text_argument(writer, "opledger module", set->module);
+    add_text_argument(writer, "opledger phase", set->phase);
+    add_text_argument(writer, "opledger class", set->work_class);
     add_text_argument(writer, "Collective name", set->collective);
     add_text_argument(writer, "Process Group Name", set->group);
     add_text_argument(writer, "Process Group Ranks", set->members);

@@ -237,7 +237,8 @@ void end_wait(builder *state, const anchor *at)
     const span *call = &state->trace->spans.at[at->row];
     find_targets(state, at->lane, call);
     wait_for_targets(state, at->lane, call->end_ns, MARK_SYNC);
-    if (call_is_host_wait(kind_of_call(state, call)))
+    /* JAX's waits go on after the device has finished, while the runtime's threads hand the result over and copy it. */
+    if (call_is_host_wait(kind_of_call(state, call)) && state->trace->profiler != PROFILER_XLA)
         count_stall(state, at->lane, call);
 }
 

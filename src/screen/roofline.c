@@ -72,7 +72,8 @@ static const char *size_of_call(arena *owner, const table *rows, size_t row)
 /* The rate that the row's roof is about. */
 static const char *rate_of_call(arena *owner, const table *rows, size_t row)
 {
-    if (table_has(rows, row, "m") && strcmp(table_text(rows, row, "bound_by"), "memory") != 0)
+    const char *bound = table_text(rows, row, "bound_by");
+    if (table_has(rows, row, "m") ? strcmp(bound, "memory") != 0 : !strcmp(bound, "arithmetic"))
         return arena_printf(owner, "%s TFLOP/s", as_real(table_real(rows, row, "tflops")).text);
     return arena_printf(owner, "%s/s", as_bytes(table_real(rows, row, "gb_per_s") * 1e9).text);
 }

@@ -162,6 +162,8 @@ static void add_device_event(event_batch *batch, const json_record *record, cate
         added.attributes = collective_attributes(batch, record, 0);
     if (rows->needs & NEED_GEOMETRY && record_has(record, ARG_GRID))
         added.attributes = geometry_attributes(batch, record, added.attributes);
+    if (record_has(record, ARG_STATED_OP) || record_has(record, ARG_STATED_PHASE))
+        added.attributes = owner_attributes(batch, record, added.attributes);
     trace_add_event(rows, added);
 }
 

@@ -90,3 +90,13 @@ uint32_t geometry_attributes(event_batch *batch, const json_record *record, uint
     set.occupancy = field_name(batch, record, ARG_OCCUPANCY);
     return trace_attributes(batch->set.trace, &set);
 }
+
+uint32_t owner_attributes(event_batch *batch, const json_record *record, uint32_t base)
+{
+    attributes set = batch->set.trace->attributes.at[base];
+    set.op = field_name(batch, record, ARG_STATED_OP);
+    set.module = field_name(batch, record, ARG_STATED_MODULE);
+    set.phase = field_name(batch, record, ARG_STATED_PHASE);
+    set.work_class = field_name(batch, record, ARG_STATED_CLASS);
+    return trace_attributes(batch->set.trace, &set);
+}

@@ -88,6 +88,9 @@ uint32_t argument_attributes(event_batch *batch, const json_record *record);
 uint32_t collective_attributes(event_batch *batch, const json_record *record, uint32_t base);
 uint32_t geometry_attributes(event_batch *batch, const json_record *record, uint32_t base);
 
+/* The same for the op, module, phase and class that our own export states for a device event. */
+uint32_t owner_attributes(event_batch *batch, const json_record *record, uint32_t base);
+
 void add_counters(event_batch *batch, const json_record *record);
 
 /* Gives each counter its device, once the devices are known. */

@@ -59,6 +59,10 @@ typedef enum {
     ARG_TASK,
     ARG_SUBTASK,
     ARG_TASK_TYPE,
+    ARG_STATED_OP,
+    ARG_STATED_MODULE,
+    ARG_STATED_PHASE,
+    ARG_STATED_CLASS,
     FIELD_COUNT,
 } event_field;
 

@@ -214,6 +214,8 @@ def test_every_command_answers_and_a_digest_keeps_the_answer(tmp_path):
         run(command, path)
     run("digest", "-o", tmp_path / "run.opld", path)
     assert rows("roofline", tmp_path / "run.opld") == rows("roofline", path)
+    run("export", "--to", "chrome", "-o", tmp_path / "run.json", path)
+    assert layers("wall_ns", tmp_path / "run.json") == layers("wall_ns", path)
 
 
 SAMPLES = {
@@ -240,3 +242,5 @@ def test_a_real_graph_has_the_ops_of_its_twin_without_graphs():
     assert ops_in_order(graph) == ops_in_order(twin)
     ours, theirs = layers("device_ns", graph), layers("device_ns", twin)
     assert ours == pytest.approx(theirs, abs=0.01 * sum(theirs.values()))
+    (replay, *_) = rows("whatif", graph)
+    assert replay["before_ns"] and replay["replayed_ns"] == pytest.approx(replay["traced_ns"], rel=0.02)
