@@ -208,10 +208,15 @@ bool database_has_table(const database *file, const char *table_name)
     return is_listed(file, file->tables, slice_of(table_name));
 }
 
+const names *database_tables(const database *file)
+{
+    return file->tables;
+}
+
 const char *database_select_list(database *file, const char *table_name, const char *columns)
 {
     const names *present =
-        listed_names(file, arena_printf(file->arena, "PRAGMA table_info(%s)", table_name), 1, table_name);
+        listed_names(file, arena_printf(file->arena, "PRAGMA table_info([%s])", table_name), 1, table_name);
     text list = {.arena = file->arena};
     for (slice rest = slice_of(columns), name; slice_split(&rest, ',', &name);) {
         text_add(&list, list.count ? ", " : "");

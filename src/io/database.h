@@ -5,6 +5,7 @@
 #ifndef OPL_IO_DATABASE_H
 #define OPL_IO_DATABASE_H
 
+#include "base/names.h"
 #include "io/source.h"
 
 typedef struct database database;
@@ -31,6 +32,9 @@ bool database_has_pending_log(const database *file);
 bool database_has_open_journal(const database *file);
 
 bool database_has_table(const database *file, const char *table_name);
+
+/* The tables' names in lower case. They are the file's text, so check one before scanning it: it must hold no `]`. */
+const names *database_tables(const database *file);
 
 /* Calls take() for each row in order, one call at a time, with the comma-separated columns in that order. A missing
  * table has no rows, and a missing column is null. */

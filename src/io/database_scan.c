@@ -182,8 +182,8 @@ static void plan_ranges(table_scan *scan, const char *table_name)
 {
     database *file = scan->file;
     database_connection *first = file->connections;
-    const char *query = arena_printf(file->arena, "SELECT (SELECT min(_rowid_) FROM %s), (SELECT max(_rowid_) FROM %s)",
-                                     table_name, table_name);
+    const char *query = arena_printf(
+        file->arena, "SELECT (SELECT min(_rowid_) FROM [%s]), (SELECT max(_rowid_) FROM [%s])", table_name, table_name);
     scan->ranges = 1;
     if (file->threads < 2 || strcmp(database_select_list(file, table_name, "_rowid_"), "NULL") != 0 ||
         connection_prepare(file, first, query) != SQLITE_OK || sqlite3_step(first->statement) != SQLITE_ROW)
@@ -209,8 +209,8 @@ void database_scan(database *file, const char *table_name, const char *columns, 
                        .turn_passed = PTHREAD_COND_INITIALIZER};
     const char *select_list = database_select_list(file, table_name, columns);
     plan_ranges(&scan, table_name);
-    /* Every name in the query is ours; the file only says which of them exist. */
-    scan.query = arena_printf(file->arena, "SELECT take(%s) FROM %s NOT INDEXED%s", select_list, table_name,
+    /* Every name in the query is ours or was checked; the file only says which of them exist. */
+    scan.query = arena_printf(file->arena, "SELECT take(%s) FROM [%s] NOT INDEXED%s", select_list, table_name,
                               scan.ranges > 1 ? " WHERE _rowid_ BETWEEN ?1 AND ?2" : "");
     unsigned threads = (unsigned)MIN(file->threads, scan.ranges);
     run_jobs(threads, threads, scan_job, &scan);

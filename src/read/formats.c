@@ -6,6 +6,7 @@
 #include "read/kineto/kineto.h"
 #include "read/nsys/nsys.h"
 #include "read/opl/opl.h"
+#include "read/rocprof/rocprof.h"
 #include "read/tvm/tvm.h"
 #include "read/xplane/xplane.h"
 
@@ -19,6 +20,8 @@ static const struct {
 } schemas[] = {
     {nsys_probe_tables, nsys_read_tables},
     {ascend_probe_tables, ascend_read_tables},
+    {rpd_probe_tables, rpd_read_tables},
+    {rocpd_probe_tables, rocpd_read_tables},
 };
 
 static void read_trace_events(reading *job)
@@ -37,8 +40,8 @@ static void read_database(reading *job)
         fail(FAIL_INPUT, "%s: the database has no profile in it yet, and its journal is open; let its writer finish",
              job->name);
     if (at == COUNT_OF(schemas))
-        reading_not_a_trace(job, "the database has none of the tables of an Nsight Systems export or an Ascend "
-                                 "profile; give one of those");
+        reading_not_a_trace(job, "the database has none of the tables of an Nsight Systems export, an Ascend "
+                                 "profile or one of AMD's; give one of those");
     schemas[at].read(job, file);
     trace_note_at(job->traces.at[0], ANOMALY_PENDING_LOG, 0, has_log, -1);
     trace_note_at(job->traces.at[0], ANOMALY_OPEN_JOURNAL, 0, has_journal, -1);
@@ -69,8 +72,10 @@ static const file_format formats[] = {
     {recording_probe, recording_read},
     {xplane_probe, xplane_read},
     {xplane_probe_json, xplane_read_json},
+    {rocprof_probe_json, rocprof_read_json},
     {tvm_probe_json, tvm_read_json},
     {trace_event_probe, read_trace_events},
+    {rocprof_probe_csv, rocprof_read_csv},
     {ascend_probe_csv, ascend_read_csv},
     {tvm_probe_csv, tvm_read_csv},
     {nsys_probe_report, read_nsys_report},

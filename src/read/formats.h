@@ -5,7 +5,7 @@
 #include "read/read.h"
 
 #define KNOWN_FORMATS                                                                                                  \
-    "PyTorch's trace JSON, an Nsight Systems export, a JAX or Ascend profile, a TVM report or a recording"
+    "PyTorch's trace JSON, an Nsight Systems export, a JAX, Ascend or rocprofv3 profile, a TVM report or a recording"
 
 typedef struct {
     /* Looks only at the file's name and at source_head(), so that a pipe can still be read afterwards. */

@@ -1,9 +1,10 @@
-/* Tells from paths alone which files are forms of one Nsight, Ascend or XLA capture. Copies that only their content
- * gives away are found later, in digest/captures.c. */
+/* Tells from their paths which files are forms of one Nsight, Ascend, XLA or rocprofv3 capture. Copies that only their
+ * content gives away are found later, in digest/captures.c. */
 #include "read/forms.h"
 
 #include "base/names.h"
 #include "read/ascend/ascend.h"
+#include "read/rocprof/rocprof.h"
 
 enum { RAW_RICHNESS = 1 };
 
@@ -49,6 +50,10 @@ static form form_of(const input_file *file)
         return (form){{planes.at, planes.length + 1}, unpacked.length < path.length ? 2 : 3};
     if (viewed.length < unpacked.length && !slice_ends(viewed, ".pt"))
         return (form){{viewed.at, viewed.length + 1}, 1};
+    slice stem;
+    rocprof_file of_rocprof = rocprof_file_of(file, &stem);
+    if (of_rocprof)
+        return (form){stem.length ? stem : slice_of("./"), (int)of_rocprof};
     const char *name = file_name_of(file->path);
     int64_t slice_number;
     int richness = ascend_raw_stream(path, &slice_number).length

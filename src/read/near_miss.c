@@ -23,6 +23,10 @@ static const struct {
     {"accelerator core|start time|duration", "Name"},
     {"name|percent|count|argument shapes", "Duration (us)"},
     {"duration (us)|percent|count", "Name"},
+    {"kernel_name|correlation_id|end_timestamp", "Start_Timestamp"},
+    {"kernel_name|correlation_id|start_timestamp", "End_Timestamp"},
+    {"kernel_name|start_timestamp|end_timestamp", "Correlation_Id"},
+    {"dispatch_id|start_timestamp|end_timestamp", "Kernel_Name"},
 };
 
 static size_t line_of(slice head, const char *at)
@@ -47,6 +51,8 @@ const char *explain_near_miss(source *input)
     if (brace && (slice_find(head, "\"traceEvents\"") || slice_find(head, "\"schemaVersion\"")))
         return arena_printf(input->arena, "other text comes before the JSON on line %zu; keep only the JSON",
                             line_of(head, brace));
+    if (csv_has_header(input, "counter_name|counter_value") || csv_has_header(input, "totaldurationns|averagens"))
+        return "it holds rocprofv3's counters or totals; record a timeline with `rocprofv3 --runtime-trace`";
     for (size_t i = 0; i < COUNT_OF(partial_headers); i++)
         if (csv_has_header(input, partial_headers[i].headings))
             return arena_printf(input->arena, "the table has no column \"%s\"; give it as the profiler wrote it",

@@ -50,7 +50,7 @@ static _Noreturn void refuse_unknown_file(const reading *job)
              job->name);
     /* In a folder, an empty file that is named like a trace is a rank that failed, and not a stray file. */
     bool is_named_like_trace =
-        holds_any(slice_of(file_name_of(job->name)), ".json|.sqlite|.db|.opl|.xplane.pb|.nsys-rep");
+        holds_any(slice_of(file_name_of(job->name)), ".json|.sqlite|.db|.rpd|_trace.csv|.opl|.xplane.pb|.nsys-rep");
     if (!source_head(job->input).length)
         fail(is_named_like_trace ? FAIL_INPUT : FAIL_NOT_A_TRACE,
              "%s: the file is empty; check that the profiler finished writing it", job->input->path);

@@ -1,7 +1,14 @@
 /* Loads a table of strings once, and makes a name of a string only when a row asks for it. */
 #include "read/string_ids.h"
 
-static void take_string(void *context, database_row row)
+string_ids *string_ids_new(arena *owner)
+{
+    string_ids *table = NEW(owner, string_ids);
+    table->arena = owner;
+    return table;
+}
+
+void take_string_id(void *context, database_row row)
 {
     string_ids *table = context;
     int64_t id = row_integer(row, 0, UNKNOWN);
@@ -14,9 +21,8 @@ static void take_string(void *context, database_row row)
 
 string_ids *load_string_ids(arena *owner, database *file, const char *table_name)
 {
-    string_ids *table = NEW(owner, string_ids);
-    table->arena = owner;
-    database_scan(file, table_name, "id,value", take_string, table);
+    string_ids *table = string_ids_new(owner);
+    database_scan(file, table_name, "id,value", take_string_id, table);
     return table;
 }
 

@@ -16,7 +16,12 @@ typedef struct {
     MAP(stored_string) strings;
 } string_ids;
 
+/* From the columns `id` and `value`. */
 string_ids *load_string_ids(arena *owner, database *file, const char *table_name);
+
+/* For other columns: scan the id and the text with take_string_id(), whose context is the new table. */
+string_ids *string_ids_new(arena *owner);
+void take_string_id(void *context, database_row row);
 
 /* For the id in a row's column. `at` is NULL if there is no such string. */
 slice string_at(const string_ids *table, database_row row, int at);

@@ -9,7 +9,8 @@
 
 #include "base/number.h"
 
-const char *const profiler_keys[PROFILER_COUNT] = {"unknown", "kineto", "nsight", "ascend", "opledger", "xla"};
+const char *const profiler_keys[PROFILER_COUNT] = {"unknown",  "kineto", "nsight", "ascend",
+                                                   "opledger", "xla",    "rocprof"};
 const char *const kind_names[KIND_COUNT] = {"compute", "comm", "copy"};
 const char *const direction_names[COPY_COUNT] = {"unknown", "h2d", "d2h", "d2d", "h2h", "peer", "fill"};
 const char *const host_memory_names[HOST_MEMORY_COUNT] = {NULL, "pageable", "pinned"};

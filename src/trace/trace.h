@@ -166,6 +166,7 @@ typedef enum {
     PROFILER_ASCEND,
     PROFILER_OPLEDGER,
     PROFILER_XLA,
+    PROFILER_ROCPROF,
     PROFILER_COUNT
 } profiler_kind;
 extern const char *const profiler_keys[PROFILER_COUNT]; /* As the Chrome export states them. */

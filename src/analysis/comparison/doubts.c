@@ -9,9 +9,8 @@ typedef struct {
 } capture_setup;
 
 static const char *const profiler_names[] = {
-    [PROFILER_KINETO] = "PyTorch's profiler",
-    [PROFILER_NSIGHT] = "Nsight Systems",
-    [PROFILER_ASCEND] = "Ascend's profiler",
+    [PROFILER_KINETO] = "PyTorch's profiler",    [PROFILER_NSIGHT] = "Nsight Systems",
+    [PROFILER_ROCPROF] = "AMD's profiler",       [PROFILER_ASCEND] = "Ascend's profiler",
     [PROFILER_OPLEDGER] = "opledger's recorder",
     [PROFILER_XLA] = "the profiler of JAX or TensorFlow",
 };

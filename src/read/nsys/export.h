@@ -3,6 +3,7 @@
 #define OPL_READ_NSYS_EXPORT_H
 
 #include "read/nsys/nsys.h"
+#include "read/nvtx_ranges.h"
 #include "read/string_ids.h"
 
 typedef struct {
@@ -13,10 +14,6 @@ typedef struct {
 typedef struct {
     int64_t pid, cuda_device;
 } cuda_device_key;
-
-typedef struct {
-    bool is_known, is_op, is_range, has_cost;
-} label_meaning;
 
 typedef struct {
     reading *job;
@@ -32,7 +29,7 @@ typedef struct {
         cuda_device_key key;
         int64_t gpu;
     }) cuda_devices;
-    VEC(label_meaning) labels; /* by name */
+    nvtx_meanings labels;
     text scratch;
 } nsys_export;
 
