@@ -180,7 +180,7 @@ typedef struct {
     int64_t device_stall_ns, host_stall_ns; /* Of the step in hand; see graph_step. */
 } builder;
 
-enum { BLOCKS_FOR_OWN_COPY = 1, BLOCKS_FOR_QUEUE };
+enum { BLOCKS_FOR_OWN_COPY = 1, BLOCKS_FOR_QUEUE, BLOCKS_AFTER_PINNING };
 
 /* build.c */
 uint32_t lane_of(builder *state, graph_lane key);

@@ -32,8 +32,16 @@ static bool is_listed_as_blocked(const builder *state, const span *call)
            blocked->spans[blocked->order[position]].start_ns < call->end_ns;
 }
 
-/* When the host hands the event over, and whether it then waits. */
-static int64_t anchor_launch(builder *state, uint32_t at, uint32_t lane)
+/* HIP pins pageable memory inside the call, before the copy starts. On a device that was idle all along, a long delay
+ * is that work of the host's, and the copy is handed over after it. */
+static bool pins_first(const builder *state, const device_event *copy, const span *call, int64_t idle_from_ns)
+{
+    return state->trace->profiler == PROFILER_ROCPROF && copy->kind == KIND_COPY && idle_from_ns <= call->start_ns &&
+           copy->start_ns - call->start_ns > LONGEST_LAG_NS && copy->start_ns < call->end_ns;
+}
+
+/* When the host hands the event over, and whether it then waits. The device's earlier events end by `idle_from_ns`. */
+static int64_t anchor_launch(builder *state, uint32_t at, uint32_t lane, int64_t idle_from_ns)
 {
     const device_event *event = &state->trace->events.at[at];
     uint32_t launch = state->links->events[at].launch;
@@ -46,8 +54,12 @@ static int64_t anchor_launch(builder *state, uint32_t at, uint32_t lane)
             copy_blocks_its_call(state->links, at, state->clock_margin_ns)         ? BLOCKS_FOR_OWN_COPY
             : event->start_ns >= call->end_ns && is_listed_as_blocked(state, call) ? BLOCKS_FOR_QUEUE
                                                                                    : 0;
+        if (state->call_blocks[launch] == BLOCKS_FOR_OWN_COPY && pins_first(state, event, call, idle_from_ns))
+            state->call_blocks[launch] = BLOCKS_AFTER_PINNING;
         if (state->call_blocks[launch]) {
-            add_anchor(state, ANCHOR_SLEEP, call->start_ns, lane, launch);
+            add_anchor(state, ANCHOR_SLEEP,
+                       state->call_blocks[launch] == BLOCKS_AFTER_PINNING ? event->start_ns : call->start_ns, lane,
+                       launch);
             add_anchor(state, ANCHOR_LAUNCH_END, call->end_ns, lane, at);
         }
     }
@@ -102,12 +114,16 @@ void anchor_events(builder *state)
         int64_t next_ns;
         size_t first_launched;
     }) streams = {0};
+    int64_t idle_from_ns = INT64_MIN;
     for (size_t position = 0; position < count; position++) {
         uint32_t at = state->ledger->order[position], launch = state->links->events[at].launch;
         const device_event *event = &whole->events.at[at];
         uint32_t host = launch == NONE ? MAIN_LANE : thread_lane(state, whole->spans.at[launch].thread);
         uint32_t lane = state->event_lanes[at] = lane_of(state, (graph_lane){event->stream, event->device, true});
-        int64_t time_ns = launch == NONE ? event->start_ns : anchor_launch(state, at, host);
+        if (position && whole->events.at[state->ledger->order[position - 1]].device != event->device)
+            idle_from_ns = INT64_MIN;
+        int64_t time_ns = launch == NONE ? event->start_ns : anchor_launch(state, at, host, idle_from_ns);
+        idle_from_ns = MAX(idle_from_ns, event->end_ns);
         state->anchors.at[position] = (anchor){time_ns, at, host, ANCHOR_EVENT};
         while (streams.count <= lane)
             vec_push(state->scratch, &streams, (struct stream_survey){INT64_MAX, SIZE_MAX});

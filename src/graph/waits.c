@@ -1,6 +1,7 @@
 /* Calls in which a thread waits for the device: synchronisations, blocking copies and frees, and launches that find the
  * driver's queue full. Where the file does not name what a call waited for, it is the work that the call's kind points
  * to, among that which had ended by the time that the call returned. A loop of queries is such a wait too. */
+#include "base/sort.h"
 #include "graph/builder.h"
 
 /* An allocator asks about a few events in a row, within microseconds. A loop that waits goes on for longer. */
@@ -36,6 +37,19 @@ static void follow_polling(builder *state, uint32_t lane, const span *next, poll
     }
 }
 
+/* In a filtered AMD capture, an event without a launch counts as the main thread's, and shows that it was awake. */
+static i64_vec unlinked_starts(const builder *state, uint32_t lane)
+{
+    i64_vec starts = {0};
+    for (uint32_t at = 0;
+         lane == MAIN_LANE && state->trace->profiler == PROFILER_ROCPROF && at < state->trace->events.count; at++)
+        if (state->links->events[at].launch == NONE)
+            vec_push(state->scratch, &starts, state->trace->events.at[at].start_ns);
+    if (starts.count)
+        sort_integers(starts.at, starts.count);
+    return starts;
+}
+
 /* opledger's recorder sees launches but no waits, and some releases of JAX mark none. A thread that records nothing for
  * long, and goes on just after the device has finished, was waiting for it. Each such stretch is treated like a loop
  * that asked once near its end. */
@@ -43,6 +57,8 @@ static void anchor_silences(builder *state, uint32_t lane, uint32_t thread)
 {
     const span_order *sorted = &state->links->sorted;
     VEC(span) open = {0};
+    i64_vec awake = unlinked_starts(state, lane);
+    size_t next_awake = 0;
     int64_t from_ns = INT64_MAX;
     for (uint32_t position = sorted->thread_start[thread], end = sorted->thread_start[thread + 1];
          position < end || open.count;) {
@@ -50,9 +66,12 @@ static void anchor_silences(builder *state, uint32_t lane, uint32_t thread)
         bool starts = next && (!open.count || next->start_ns < vec_last(&open).end_ns);
         int64_t to_ns = starts ? next->start_ns : vec_last(&open).end_ns;
         if (to_ns > from_ns && (!open.count || vec_last(&open).kind != SPAN_CALL)) {
-            int64_t waking_ns = (to_ns - from_ns) / WAKING_SHARE_DIVISOR;
+            while (next_awake < awake.count && awake.at[next_awake] <= from_ns)
+                next_awake++;
+            int64_t woke_ns = next_awake < awake.count ? MIN(awake.at[next_awake] - 1, to_ns) : to_ns;
+            int64_t waking_ns = (woke_ns - from_ns) / WAKING_SHARE_DIVISOR;
             close_loop(state, lane,
-                       &(polling_loop){{.start_ns = from_ns, .end_ns = to_ns}, to_ns - waking_ns, FEWEST_POLLS});
+                       &(polling_loop){{.start_ns = from_ns, .end_ns = woke_ns}, woke_ns - waking_ns, FEWEST_POLLS});
         }
         from_ns = from_ns == INT64_MAX ? to_ns : MAX(from_ns, to_ns);
         if (from_ns > state->horizon_ns)
@@ -63,6 +82,21 @@ static void anchor_silences(builder *state, uint32_t lane, uint32_t thread)
             open.count--;
         position += starts;
     }
+}
+
+/* rocprofv3 can be told to record only some calls, and its tables are often filtered by hand. */
+static bool waits_were_filtered_out(builder *state)
+{
+    const trace *whole = state->trace;
+    if (whole->profiler != PROFILER_ROCPROF)
+        return false;
+    EACH(each, &whole->spans) {
+        call_kind kind = each->kind == SPAN_CALL ? kind_of_call(state, each) : CALL_OTHER;
+        if (call_is_host_wait(kind) || kind == CALL_BLOCKING_COPY || kind == CALL_EVENT_QUERY ||
+            kind == CALL_STREAM_QUERY)
+            return false;
+    }
+    return true;
 }
 
 static bool has_unrecorded_waits(builder *state, uint32_t thread)
@@ -78,6 +112,7 @@ static bool has_unrecorded_waits(builder *state, uint32_t thread)
 
 void anchor_calls(builder *state)
 {
+    bool is_filtered = waits_were_filtered_out(state);
     const trace *whole = state->trace;
     for (uint32_t row = 0; row < whole->waits.count; row++)
         map_row(state->scratch, &state->stated_waits, &whole->waits.at[row].call)->row = row;
@@ -86,7 +121,7 @@ void anchor_calls(builder *state)
         uint32_t lane = state->thread_lanes[thread];
         int64_t awake_ns = INT64_MIN, queried_ns = INT64_MIN;
         polling_loop loop = {0};
-        if (lane != NONE && has_unrecorded_waits(state, thread))
+        if (lane != NONE && (is_filtered || has_unrecorded_waits(state, thread)))
             anchor_silences(state, lane, thread);
         for (uint32_t position = sorted->thread_start[thread];
              lane != NONE && position < sorted->thread_start[thread + 1]; position++) {
@@ -247,8 +282,10 @@ void end_blocked_launch(builder *state, const anchor *at)
     uint32_t launch = state->links->events[at->row].launch;
     const span *call = &state->trace->spans.at[launch];
     bool is_queue = state->call_blocks[launch] == BLOCKS_FOR_QUEUE;
+    int64_t issued_ns =
+        state->call_blocks[launch] == BLOCKS_AFTER_PINNING ? state->trace->events.at[at->row].start_ns : call->start_ns;
     add_target(state, is_queue ? last_to_end_in(state, call, false)
-                               : last_entry(state, state->event_lanes[at->row], call->start_ns, INT64_MAX));
+                               : last_entry(state, state->event_lanes[at->row], issued_ns, INT64_MAX));
     /* The room may have been made by an event whose end, on the device's clock, comes just after the call's. */
     span with_margin = {.start_ns = call->start_ns, .end_ns = call->end_ns + state->clock_margin_ns};
     if (is_queue && !state->targets.count)

@@ -217,8 +217,9 @@ static void finish_gap(gap_finder *finder)
 static bool starts_promptly(const ledger *ledger, uint32_t event)
 {
     const trace *whole = ledger->trace;
-    int64_t launched_ns = whole->spans.at[ledger->links->events[event].launch].end_ns;
-    return whole->events.at[event].start_ns - launched_ns <= LONGEST_LAUNCH_DELAY_NS;
+    uint32_t launch = ledger->links->events[event].launch;
+    return launch != NONE &&
+           whole->events.at[event].start_ns - whole->spans.at[launch].end_ns <= LONGEST_LAUNCH_DELAY_NS;
 }
 
 /* A gap that outlasts its launch is visited as two, since its parts have different causes. */

@@ -7,7 +7,8 @@ bool copy_blocks_its_call(const links *linked, uint32_t event, int64_t margin_ns
 {
     const device_event *copy = &linked->trace->events.at[event];
     uint32_t launch = linked->events[event].launch;
-    if (copy->kind != KIND_COPY || copy->direction == COPY_FILL || launch == NONE)
+    /* The call's kind tells a copy, and not the event's, since ROCm runs small copies as kernels. */
+    if (copy->direction == COPY_FILL || launch == NONE)
         return false;
     const span *call = &linked->trace->spans.at[launch];
     call_kind kind = span_call_kind(linked, launch);

@@ -127,6 +127,9 @@ void link_events(linker *state)
             found->owner.module = sync;
         take_stated_owner(whole, event, found);
         early += event->start_ns < launch->start_ns;
+        /* The range has told whose the event is. Its times must not be taken for those of the launch. */
+        if (whole->launches_are_ranges)
+            found->launch = NONE;
     }
     trace_note_at(whole, ANOMALY_NO_LAUNCH, 0, unlinked, -1);
     trace_note_at(whole, ANOMALY_STARTS_BEFORE_LAUNCH, 0, early, -1);

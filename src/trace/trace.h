@@ -264,6 +264,8 @@ typedef struct {
     const char *op_hint;           /* and ops */
 
     bool is_untimed; /* only durations are real */
+    /* A device event's `launch_span` is only a range around a launch that was not recorded. */
+    bool launches_are_ranges;
 
     profiler_kind profiler;
     unsigned capture_options; /* Those that the file states or shows, whatever `needs` kept of their data. */

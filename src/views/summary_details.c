@@ -136,6 +136,8 @@ static void add_coverage(table *to, const question *question, const step_basis *
     if (replayed > 0.1 * all)
         text_printf(&line, "; %s is graph replays: see --infer and `opledger replays`",
                     as_percent(replayed / all).text);
+    else if (no_launch >= all && *op_hint)
+        text_printf(&line, "; no launches were recorded: %s", op_hint);
     else if (no_launch > 0.1 * all)
         text_printf(&line, "; %s was queued before the capture: try --infer", as_percent(no_launch / all).text);
     else if (no_op > 0.5 * all && no_op + no_launch + replayed >= all && *op_hint)

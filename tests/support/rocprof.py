@@ -31,7 +31,7 @@ class Capture:
 
     def call(self, start, end, name="hipLaunchKernel", *, domain=HIP, tid=None, message=None):
         """Returns its correlation id, to be given to the device events that it launched."""
-        row = dict(start=start, end=end, name=name, domain=domain, tid=tid or self.pid, message=message)
+        row = {"start": start, "end": end, "name": name, "domain": domain, "tid": tid or self.pid, "message": message}
         self.calls.append(row | {"id": next(self._ids)})
         return self.calls[-1]["id"]
 
@@ -40,10 +40,12 @@ class Capture:
 
     def kernel(self, name, start, end, launch=None, *, agent=GPU0, stream=0, queue=1):
         launch = launch or next(self._ids)
-        self.kernels.append(dict(name=name, start=start, end=end, id=launch, agent=agent, stream=stream, queue=queue))
+        self.kernels.append(
+            {"name": name, "start": start, "end": end, "id": launch, "agent": agent, "stream": stream, "queue": queue}
+        )
 
     def copy(self, direction, start, end, launch, size, source, target):
-        row = dict(start=start, end=end, id=launch, size=size, source=source, target=target)
+        row = {"start": start, "end": end, "id": launch, "size": size, "source": source, "target": target}
         self.copies.append(row | {"name": f"MEMORY_COPY_{direction}"})
 
     def symbols(self):
@@ -188,7 +190,8 @@ def json_process(capture):
     return {
         "metadata": {"pid": capture.pid, "command": [SECRET]},
         "agents": [
-            {"id": handle(agent), "type": 1 + (kind == "GPU"), "gpu_index": index, "product_name": PRODUCT} | GPU_DETAILS
+            {"id": handle(agent), "type": 1 + (kind == "GPU"), "gpu_index": index, "product_name": PRODUCT}
+            | GPU_DETAILS
             for agent, kind, index in AGENTS
         ],
         "strings": {

@@ -58,6 +58,7 @@ static void link_to_markers(rocprof_process *process, arena *scratch)
         event->names_launch_span = true;
         linked++;
     }
+    whole->launches_are_ranges = linked > 0;
     trace_note_at(whole, ANOMALY_LAUNCH_IS_MARKER, 0, linked, -1);
 }
 

@@ -8,6 +8,7 @@ from contextlib import closing
 from functools import partial
 
 import pytest
+
 from support.cli import anomalies, answer, layers, rows, run, select, totals
 from support.rocprof import (
     CPU,
@@ -118,7 +119,8 @@ def test_without_hip_calls_a_kernel_belongs_to_its_marker_and_replay_declines(tm
     path = write(tmp_path, capture)
     assert layers("device_ns", path) == {("attention", "forward"): 900_000}
     assert select("events", "steps", path) == [1, 1, 1]
-    assert anomalies(path)["launch_is_marker"] == 3
+    assert anomalies(path) == {"launch_is_marker": 3}
+    assert set(select("cause", "idle", path)) <= {"unknown", "host"} and "unknown" in select("cause", "idle", path)
     assert select("saving_ns", "whatif", "--speedup", "kernel:gemm=2", path) == [None]
 
 
@@ -135,6 +137,54 @@ def test_unknown_streams_are_told_apart_by_their_queues(tmp_path, write):
     ]
 
 
+def loop(add_step):
+    capture = Capture()
+    for step in range(4):
+        at = 10_000_000 * (step + 1)
+        capture.marker(f"ProfilerStep#{step}", at, at + 10_000_000)
+        add_step(capture, lambda start_us, end_us, at=at: (at + start_us * 1000, at + end_us * 1000))
+    return capture
+
+
+def saving_of_halved_gemm(path):
+    (saving_ns,) = select("saving_ns", "whatif", "--speedup", "kernel:gemm=2", path)
+    return saving_ns
+
+
+def test_a_blocking_copy_that_runs_as_a_kernel_is_a_wait(tmp_path):
+    def add_step(capture, span):
+        capture.kernel("gemm", *span(30, 8030), capture.call(*span(10, 20)))
+        capture.kernel(
+            "__amd_rocclr_copyBuffer", *span(8032, 8035), capture.call(*span(50, 8050), "hipMemcpyWithStream")
+        )
+
+    path = write_rocpd(tmp_path, loop(add_step))
+    assert select("call count", "syncs", path) == [("hipMemcpyWithStream", 4)]
+    assert saving_of_halved_gemm(path) == pytest.approx(4_000_000, rel=0.02)
+
+
+def test_waits_that_were_filtered_out_are_inferred(tmp_path):
+    def add_step(capture, span):
+        capture.kernel("gemm", *span(30, 9900), capture.call(*span(10, 20), "hipGraphLaunch"))
+        capture.kernel("its launch was filtered out too", *span(9950, 9955), stream=1)
+
+    assert saving_of_halved_gemm(write_csv(tmp_path, loop(add_step))) == pytest.approx(4_980_000, rel=0.05)
+
+
+def test_pinning_before_a_blocking_copy_is_the_hosts_time(tmp_path):
+    def add_step(capture, span):
+        capture.copy(
+            "HOST_TO_DEVICE", *span(5000, 7000), capture.call(*span(10, 7010), "hipMemcpy"), 1 << 26, CPU, GPU0
+        )
+        capture.kernel("gemm", *span(7040, 9040), capture.call(*span(7020, 7030)))
+        capture.call(*span(7050, 9050), "hipDeviceSynchronize")
+
+    path = write_rocpd(tmp_path, loop(add_step))
+    critical = totals(rows("path", path), "resource", "critical_ns")
+    assert (critical["host"], critical["copy"]) == pytest.approx((6_000_000, 2_000_000), rel=0.02)
+    assert saving_of_halved_gemm(path) == pytest.approx(1_000_000, rel=0.02)
+
+
 def test_whole_paths_of_rocprof_compute_nest_once(tmp_path):
     capture = Capture()
     capture.marker("nn.Module.Net.forward:#1@train.py:9", 100, 500)
@@ -142,7 +192,9 @@ def test_whole_paths_of_rocprof_compute_nest_once(tmp_path):
     capture.kernel("gemm", 400, 410, capture.call(250, 300))
     capture.marker("torch.Tensor.backward/aten::mm:#1@train.py:11/#2@aten:0", 600, 700, tid=101)
     capture.kernel("gemm", 700, 720, capture.call(610, 620, tid=101))
-    assert totals(rows("ops", "--by", "module,phase", write_csv(tmp_path, capture)), "op module phase", "device_ns") == {
+    assert totals(
+        rows("ops", "--by", "module,phase", write_csv(tmp_path, capture)), "op module phase", "device_ns"
+    ) == {
         ("aten::linear", "nn.Module.Net.forward", "forward"): 10,
         ("aten::mm", "torch.Tensor.backward", "backward"): 20,
     }
@@ -209,7 +261,7 @@ def test_only_the_rank_is_taken_from_the_environment(tmp_path):
     write_rocpd(tmp_path, training(200, GPU0, RANK="4", LOCAL_RANK="0"))
     assert select("rank device", "summary", tmp_path) == [(4, 0), (5, 1)]
     output = tmp_path.parent / f"{tmp_path.name}.json"
-    run("export", "--format", "chrome", "-o", output, tmp_path)
+    run("export", "--to", "chrome", "-o", output, tmp_path)
     assert "gemm_grad" in output.read_text() and SECRET not in output.read_text()
 
 
