@@ -135,6 +135,26 @@ static void damage_database(const uint8_t *bytes, size_t size)
     sqlite3_close(copy);
 }
 
+/* Zero bytes cut the input into the tables of one process. */
+static void write_rocprof_tables(const uint8_t *bytes, size_t size)
+{
+    static const char *const tables[] = {"kernel_trace", "hip_api_trace", "marker_api_trace", "memory_copy_trace",
+                                         "agent_info"};
+    slice rest = {(const char *)bytes, size}, table;
+    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {
+        snprintf(path, sizeof path, "data/1_%s.csv", tables[i]);
+        remove(path);
+        if (slice_split(&rest, 0, &table) && table.length)
+            write_file(path, table.at, table.length);
+    }
+    snprintf(path, sizeof path, "data/1_%s.csv", tables[0]);
+}
+
+static bool damages_databases(void)
+{
+    return !strcmp(target, "database") || !strcmp(target, "rocpd");
+}
+
 /* It runs in a folder of its own. */
 int LLVMFuzzerInitialize(const int *argc, char ***argv)
 {
@@ -145,7 +165,7 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv)
     mkdir("data", S_IRWXU);
     write_file("info.json.0", clock_file, strlen(clock_file));
     snprintf(path, sizeof path, "data/%s", strcmp(target, "raw") != 0 ? "input" : "ts_track.data.0.slice_0");
-    if (!strcmp(target, "database") && glob("databases/*", 0, NULL, &databases))
+    if (damages_databases() && glob("databases/*", 0, NULL, &databases))
         abort();
     return 0;
 }
@@ -160,8 +180,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (!strcmp(target, "remote")) {
         remote_parse_request(&(remote_request){0}, (const void *)copy, size);
     } else {
-        if (!strcmp(target, "database"))
+        if (damages_databases())
             damage_database(copy, size);
+        else if (!strcmp(target, "rocprof_csv"))
+            write_rocprof_tables(copy, size);
         else
             write_file(path, copy, size);
         ask_something(size);

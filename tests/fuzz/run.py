@@ -10,7 +10,22 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-TARGETS = ("json", "csv", "raw", "recording", "digest", "tvm", "database", "xplane", "remote")
+TARGETS = (
+    "json",
+    "csv",
+    "raw",
+    "recording",
+    "digest",
+    "tvm",
+    "database",
+    "xplane",
+    "remote",
+    "rocpd",
+    "rocprof_json",
+    "rocprof_csv",
+)
+DATABASE_TARGETS = ("database", "rocpd")
+ROCPROF_TABLES = ("kernel_trace", "hip_api_trace", "marker_api_trace", "memory_copy_trace", "agent_info")
 MOST_SEEDS = 150
 SHORT_RUNS = 1500
 
@@ -21,6 +36,12 @@ def target_of(path, content):
         return "raw"
     if path.name.endswith(".xplane.pb") or b"/host:CPU" in head:
         return "xplane"
+    if path.name.endswith("_kernel_trace.csv"):
+        return "rocprof_csv"
+    if head.startswith(b'{"rocprofiler-sdk-tool"'):
+        return "rocprof_json"
+    if head.startswith(b"SQLite format") and b"rocpd_" in content:
+        return "rocpd"
     for target, sign in (("recording", b"OPLREC"), ("digest", b"OPLDIG"), ("database", b"SQLite format")):
         if head.startswith(sign):
             return target
@@ -42,8 +63,11 @@ def gather_seeds(test_files, work):
         if path.suffix == ".opld":
             content = subprocess.run(["zstd", "-dc", path], capture_output=True).stdout
         target = target_of(path, content)
-        if target and counts[target] < MOST_SEEDS and (target == "database" or len(content) < 20_000):
-            folder = work / target / ("databases" if target == "database" else "corpus")
+        if target == "rocprof_csv":
+            tables = (path.with_name(path.name.replace("kernel_trace", table)) for table in ROCPROF_TABLES)
+            content = b"\0".join(table.read_bytes() if table.exists() else b"" for table in tables)
+        if target and counts[target] < MOST_SEEDS and (target in DATABASE_TARGETS or len(content) < 20_000):
+            folder = work / target / ("databases" if target in DATABASE_TARGETS else "corpus")
             seed = folder / hashlib.sha1(content).hexdigest()
             counts[target] += not seed.exists()
             folder.mkdir(parents=True, exist_ok=True)
@@ -54,7 +78,7 @@ def fuzz(fuzzer, folder, seconds):
     (folder / "corpus").mkdir(parents=True, exist_ok=True)
     length = f"-max_total_time={seconds}" if seconds else f"-runs={SHORT_RUNS}"
     command = [fuzzer, length, f"-seed={0 if seconds else 1}", "-timeout=60", "-print_final_stats=1", "corpus"]
-    if folder.name == "database":
+    if folder.name in DATABASE_TARGETS:
         command.append("-max_len=65")
     environment = os.environ | {"FUZZ_TARGET": folder.name, "OPLEDGER_BLOCK_BYTES": "1024"}
     with (folder / "log").open("w") as log:

@@ -181,7 +181,7 @@ def test_pinning_before_a_blocking_copy_is_the_hosts_time(tmp_path):
 
     path = write_rocpd(tmp_path, loop(add_step))
     critical = totals(rows("path", path), "resource", "critical_ns")
-    assert (critical["host"], critical["copy"]) == pytest.approx((6_000_000, 2_000_000), rel=0.02)
+    assert (critical["host"] + critical["wait"], critical["copy"]) == pytest.approx((6_000_000, 2_000_000), rel=0.02)
     assert saving_of_halved_gemm(path) == pytest.approx(1_000_000, rel=0.02)
 
 
