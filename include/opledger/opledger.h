@@ -85,6 +85,7 @@ typedef struct {
 
     double peak_gbps;  /* the device's memory bandwidth in GB/s, where it is not a well-known one; since 0.2 */
     const char *kinds; /* of a server's steps, such as "prefill,decode"; since 0.2 */
+    double tokens;     /* for "throughput": those of one step, over the whole job; since 0.2 */
 } opl_query;
 
 /* `view` is the name of a command, such as "layers"; docs/commands.md has them and their columns. */

@@ -56,6 +56,7 @@ class Query(ctypes.Structure):
         ("critical", c_int),
         ("peak_gbps", c_double),
         ("kinds", c_char_p),
+        ("tokens", c_double),
     )
 
 

@@ -37,6 +37,7 @@ class Question(TypedDict, total=False):
     raw: bool
     peak_tflops: float | None
     peak_gbps: float | None
+    tokens: float | None
     limit: int | Literal["all"] | None
     step_time: str | None
     critical: bool
@@ -110,6 +111,7 @@ def query(question: Question, screen_arguments: str | None) -> _native.Query:
         by=_listed("by", question.get("by")),
         raw=bool(question.get("raw")),
         peak_tflops=_peak("peak_tflops", question.get("peak_tflops")),
+        tokens=_peak("tokens", question.get("tokens")),
         peak_gbps=_peak("peak_gbps", question.get("peak_gbps")),
         limit=_native.SIZE_MAX if limit == "all" else _count("limit", limit, _native.SIZE_MAX),
         screen_width=shutil.get_terminal_size(USUAL_SCREEN).columns,

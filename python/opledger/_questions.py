@@ -91,6 +91,14 @@ class Questions(abc.ABC):
         """The real step, and what `speedup`, `remove`, `graphs` and `fix` make of it; with none, the best changes."""
         return self.ask("whatif", **question)
 
+    def throughput(self, **question: Unpack[Question]) -> Table:
+        """Tokens a second and model FLOP utilisation. `tokens` are those of one step, over the whole job."""
+        return self.ask("throughput", **question)
+
+    def pipeline(self, **question: Unpack[Question]) -> Table:
+        """Each pipeline stage's work and bubble; with `raw=True`, each micro-batch's."""
+        return self.ask("pipeline", **question)
+
     def syncs(self, **question: Unpack[Question]) -> Table:
         """Each place that waits for the device, and what removing its waits would save."""
         return self.ask("syncs", **question)

@@ -1,6 +1,7 @@
 /* Pairs up the collectives of each process group across its ranks: by sequence number if all have one, else by
  * order. A collective ends on all ranks together, so the rank with the shortest kernel came last, and no common
- * clock is needed. The cost is a sort of each rank's collectives. */
+ * clock is needed. The sends from one rank to another and their receives are a group of two. The cost is a sort of each
+ * rank's collectives. */
 #include "analysis/matching.h"
 
 #include <assert.h>
@@ -28,8 +29,10 @@ typedef struct {
 
 typedef struct {
     struct group_name {
+        transfer_ends ends; /* Of sends and receives; else both are UNKNOWN. */
         name_id group, members;
         uint32_t capture; /* The collectives of a further capture are matched among themselves. */
+        uint32_t unused;
     } key;
     VEC(member) members;
     int64_t size;
@@ -41,6 +44,7 @@ typedef struct {
     const run *run;
     standings *all;
     MAP(process_group) groups;
+    size_t partnerless; /* Sends and receives whose other end is not known. */
 } matcher;
 
 static bool has_launches(const digest *one)
@@ -64,6 +68,16 @@ static void find_peer(const matcher *state, const selection *chosen, const diges
     }
 }
 
+/* The other end of a transfer. A job of two ranks leaves no doubt. */
+static int64_t find_partner(const matcher *state, const digest *one, const collective *transfer)
+{
+    const rank_standing *ranks = state->all->ranks.at;
+    if (transfer->partner_plus_one)
+        return transfer->partner_plus_one - 1;
+    return state->all->ranks.count == 2 && one->header.world_size <= 2 ? ranks[ranks[0].rank == one->header.rank].rank
+                                                                       : UNKNOWN;
+}
+
 static void add_digest(matcher *state, const digest *one)
 {
     arena *scratch = state->question->scratch;
@@ -71,26 +85,42 @@ static void add_digest(matcher *state, const digest *one)
     chosen.ranks.count = 0;
     uint32_t at = map_find(&state->all->ranks, &one->header.rank);
     find_peer(state, &chosen, one, &state->all->ranks.at[at]);
+    int64_t *transfers_ns = map_row(scratch, &state->all->digests, &one)->transfers_ns =
+        NEW_ARRAY(scratch, int64_t, one->collectives.count);
     EACH(each, &one->collectives) {
+        *transfers_ns++ = UNKNOWN;
         if (!selects_cell(&chosen, state->run, one, each->cell))
             continue;
         state->all->ranks.at[at].collectives++;
-        /* How many were queued before the capture differs from rank to rank, and a send has only two ends. */
-        if ((each->launch_ns == UNKNOWN && has_launches(one)) ||
-            (each->type == COLLECTIVE_SEND_RECV && each->launch_ns != UNKNOWN))
+        state->all->any_collective = true;
+        state->all->has_pipeline |= is_between_stages(each);
+        /* How many were queued before the capture differs from rank to rank. */
+        if (each->launch_ns == UNKNOWN && has_launches(one))
             continue;
+        /* With nothing but its kernel's name, a SendRecv may be any collective. */
+        bool is_transfer = each->type == COLLECTIVE_SEND_RECV && (each->launch_ns != UNKNOWN || each->direction);
+        transfer_ends ends =
+            ends_of_transfer(one->header.rank, is_transfer ? find_partner(state, one, each) : UNKNOWN, each->direction);
+        if (is_transfer && ends.from_rank == UNKNOWN) {
+            state->partnerless++;
+            continue;
+        }
         process_group *in =
-            map_row(scratch, &state->groups, &((struct group_name){each->group, each->members, one->capture}));
+            map_row(scratch, &state->groups, &((struct group_name){ends, each->group, each->members, one->capture, 0}));
         if (!in->members.count || vec_last(&in->members).standing != at)
             vec_push(scratch, &in->members, (member){.standing = at});
         vec_push(scratch, &vec_last(&in->members).arrivals, (arrival){one, each});
-        in->size = MAX(in->size, each->group_size);
-        in->lacks_sequence |= each->sequence == UNKNOWN;
+        in->size = is_transfer ? 2 : MAX(in->size, each->group_size);
+        /* Each rank numbers its own sends and receives, whoever they are for. */
+        in->lacks_sequence |= is_transfer || each->sequence == UNKNOWN;
     }
 }
 
 static const char *group_label(const matcher *state, const process_group *in)
 {
+    if (in->key.ends.from_rank != UNKNOWN)
+        return arena_printf(state->question->scratch, "the transfers from rank %lld to rank %lld",
+                            (long long)in->key.ends.from_rank, (long long)in->key.ends.to_rank);
     return in->key.group
                ? arena_printf(state->question->scratch, "group %s", name_text(state->run->names, in->key.group))
                : "the run";
@@ -192,11 +222,28 @@ static double measure_entry(matcher *state, const process_group *in, const membe
     return (sum_ns - shortest_ns) / (double)(in->members.count - 1) - shortest_ns;
 }
 
+/* Stages do different work, so one comes last to whatever joins them, unless the group is known to lie within a stage.
+ */
+static bool joins_stages(const matcher *state, const collective *one)
+{
+    return state->all->has_pipeline && (one->role == GROUP_PIPELINE || one->role == GROUP_UNTOLD);
+}
+
+static int64_t *transfer_slot(const standings *all, const digest *one, const collective *each)
+{
+    return &all->digests.at[map_find(&all->digests, &one)].transfers_ns[each - one->collectives.at];
+}
+
+int64_t transfer_time(const standings *all, const digest *one, const collective *each)
+{
+    return *transfer_slot(all, one, each);
+}
+
 static void match_group(matcher *state, process_group *in, bool is_whole)
 {
     assert(in->members.count >= 2 && "a mean wait is taken over the other ranks");
     const member *latest = NULL;
-    double skew_ns = find_common(in) ? measure_entry(state, in, &latest) : 0;
+    double skew_ns = find_common(in) && in->key.ends.from_rank == UNKNOWN ? measure_entry(state, in, &latest) : 0;
     while (find_common(in)) {
         const member *last = in->members.at;
         EACH(each, &in->members)
@@ -213,11 +260,18 @@ static void match_group(matcher *state, process_group *in, bool is_whole)
             standing->wait_ns = add_capped(standing->wait_ns, wait_ns);
             mean_wait_ns += (double)wait_ns / (double)(in->members.count - 1);
             vec_push(state->question->scratch, &standing->waits, (struct rank_wait){state->all->matched, wait_ns});
+            *transfer_slot(state->all, current(each)->digest, current(each)->collective) =
+                is_whole ? shortest_ns : UNKNOWN;
             each->next++;
         }
         state->all->matched++;
         rank_standing *culprit = &state->all->ranks.at[last->standing];
         bool is_skew = skew_ns > 0 && 2 * skew_ns >= mean_wait_ns;
+        if (joins_stages(state, late->collective)) {
+            culprit->stage_last_count++;
+            culprit->stage_caused_ns += is_whole ? mean_wait_ns : 0;
+            continue;
+        }
         culprit->last_count++;
         culprit->skew_count += is_skew;
         culprit->late_phases |= (unsigned)!is_skew
@@ -266,8 +320,14 @@ const standings *match_collectives(const question *question)
         rank_standing *standing = map_row(question->scratch, &state.all->ranks, &(*one)->header.rank);
         if (state.all->ranks.count > known)
             standing->entry_skew_ns = standing->peer = standing->peer_wait_ns = UNKNOWN;
-        add_digest(&state, *one);
     }
+    EACH(one, &by_rank)
+        add_digest(&state, *one);
+    if (state.partnerless)
+        vec_push(question->scratch, &state.all->notes,
+                 arena_printf(question->scratch,
+                              "%zu sends and receives do not name their other end, so they are not matched",
+                              state.partnerless));
     EACH(in, &state.groups)
         prepare_and_match(&state, in);
     return state.all;

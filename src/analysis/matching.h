@@ -17,6 +17,11 @@ typedef struct {
      * here count. */
     double caused_ns;
 
+    /* The same for what the stages of a pipeline wait for each other, which they do however fast they are. It is not
+     * part of `caused_ns`. */
+    double stage_caused_ns;
+    int64_t stage_last_count;
+
     int64_t peer, peer_wait_ns; /* The rank that its own file says it waited for most, or UNKNOWN. */
     unsigned late_phases;       /* A bit for each phase in which it came last through its own slowness. */
     VEC(struct rank_wait { int64_t collective, wait_ns; }) waits;
@@ -27,12 +32,21 @@ typedef struct {
     MAP(rank_standing) ranks; /* In rising order. */
     VEC(const char *) notes;
     int64_t matched; /* How many collectives were matched. `waits` numbers them in that order. */
-    bool any_whole_group;
+    MAP(struct matched_digest {
+        const digest *key;
+        int64_t *transfers_ns;
+    }) digests;
+    bool any_whole_group, any_collective;
+    bool has_pipeline; /* Some rank sends to or receives from another stage. */
     double most_caused_ns;
 } standings;
 
 /* --rank plays no part here: matching needs every rank. */
 const standings *match_collectives(const question *question);
+
+/* How long a collective took on the rank that came last, and so did not wait. UNKNOWN unless all its ranks are here and
+ * matched. */
+int64_t transfer_time(const standings *all, const digest *one, const collective *each);
 
 /* Whether it holds the others up by its own slowness, comparably to the worst. */
 bool is_straggler(const standings *all, const rank_standing *one);

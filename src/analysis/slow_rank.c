@@ -5,6 +5,12 @@
 #include "base/text.h"
 #include "base/units.h"
 
+/* Equal ranks differ by some percent in anything that is measured. */
+#define LEAST_EXCESS 0.1
+
+/* A difference that is a smaller share than this of what the others wait does not explain that wait. */
+#define LEAST_SHARE_OF_WAIT 0.1
+
 typedef int64_t (*time_getter)(const totals *sum);
 
 static int64_t host_time(const totals *sum)
@@ -59,12 +65,43 @@ static excess largest_excess(const question *question, int64_t rank, unsigned by
     return most;
 }
 
-static void add_excess(text *to, const char *lead, const char *label, excess found, double steps)
+static void add_excess(text *to, const char *lead, const char *label, excess found, double steps, double least_ns)
 {
-    if (found.own_ns > found.usual_ns)
+    if ((double)(found.own_ns - found.usual_ns) > MAX(least_ns, LEAST_EXCESS * (double)found.usual_ns))
         text_printf(to, "%s%s%s %s against %s%s", to->count ? "; " : "", lead, label,
                     as_duration((double)found.own_ns / steps).text, to->count ? "" : "the median rank's ",
                     as_duration((double)found.usual_ns / steps).text);
+}
+
+/* Without a device, what is left of the steps once ops and waits for collectives are taken out: Python, sleeps and I/O.
+ */
+static excess excess_outside_ops(const question *question, int64_t rank)
+{
+    struct question all_ranks = about_whole_steps(question);
+    all_ranks.chosen.ranks.count = 0;
+    const rollup *rolled = question_rollup(&all_ranks, 0, BY_RANK, OF_HOST);
+    MAP(struct rest { int64_t key, time_ns; }) rests = {0};
+    EACH(each, &rolled->groups)
+        map_row(question->scratch, &rests, &((int64_t){each->key.rank}))->time_ns = -each->sum.self_ns;
+    EACH(one, &rolled->run->digests) {
+        struct rest *own = map_row(question->scratch, &rests, &(*one)->header.rank);
+        for (uint32_t step = 0; step < (*one)->steps.count; step++)
+            if (selects_digest_step(&all_ranks.chosen, *one, step))
+                own->time_ns = add_capped(own->time_ns, (*one)->steps.at[step].host_ns);
+        EACH(each, &(*one)->collectives)
+            if (selects_cell(&all_ranks.chosen, rolled->run, *one, each->cell))
+                own->time_ns = add_capped(own->time_ns, -each->exposed_ns);
+    }
+    excess found = {0};
+    i64_vec others = {0};
+    EACH(each, &rests) {
+        if (each->key == rank)
+            found.own_ns = MAX(each->time_ns, 0);
+        else
+            vec_push(question->scratch, &others, MAX(each->time_ns, 0));
+    }
+    found.usual_ns = median(others.at, others.count);
+    return found;
 }
 
 const char *explain_slow_rank(const question *question, const rank_standing *slow)
@@ -95,13 +132,17 @@ const char *explain_slow_rank(const question *question, const rank_standing *slo
     const char *idle_label = idle.where.detail ? detail_names[idle.where.detail] : cause_names[idle.where.cause];
     bool idle_leads = idle.own_ns - idle.usual_ns > 2 * (in_phase.own_ns - in_phase.usual_ns) &&
                       idle.where.detail != DETAIL_OPS && idle.where.detail != DETAIL_PYTHON;
+    double least_ns = LEAST_SHARE_OF_WAIT * slow->caused_ns;
+    if (basis.by_host && basis.has_steps)
+        add_excess(&told, "host time ", "outside ops", excess_outside_ops(within, rank), steps, least_ns);
     if (idle_leads)
-        add_excess(&told, "idle, ", idle_label, idle, steps);
-    add_excess(&told, is_host ? "host time in " : "device time in ", phase_names[in_phase.where.phase], in_phase,
-               steps);
-    add_excess(&told, "module ", name_text(pool, in_module.where.module), in_module, steps);
-    add_excess(&told, "op ", name_text(pool, in_op.where.op), in_op, steps);
+        add_excess(&told, "idle, ", idle_label, idle, steps, least_ns);
+    add_excess(&told, is_host ? "host time in " : "device time in ", phase_names[in_phase.where.phase], in_phase, steps,
+               least_ns);
+    add_excess(&told, "module ", name_text(pool, in_module.where.module), in_module, steps, least_ns);
+    add_excess(&told, "op ", name_text(pool, in_op.where.op), in_op, steps, least_ns);
     if (!idle_leads)
-        add_excess(&told, "idle, ", idle_label, idle, steps);
-    return told.count ? text_string(&told) : "nothing in its profile exceeds the median rank's";
+        add_excess(&told, "idle, ", idle_label, idle, steps, least_ns);
+    return told.count ? text_string(&told)
+                      : "nothing in its profile exceeds the median rank's by enough to explain that";
 }

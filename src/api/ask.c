@@ -8,13 +8,18 @@ static const struct shown_view {
     const view *view;
     screen_painter paint;
 } views[] = {
-    {&summary_view, screen_summary},   {&findings_view, screen_findings}, {&memory_view, screen_memory},
-    {&layers_view, screen_layers},     {&ops_view, screen_ops},           {&kernels_view, screen_kernels},
-    {&roofline_view, screen_roofline}, {&steps_view, screen_steps},       {&idle_view, screen_idle},
-    {&copies_view, screen_copies},     {&metrics_view, screen_metrics},   {&collectives_view, screen_collectives},
-    {&ranks_view, screen_ranks},       {&replays_view, screen_replays},   {&calls_view, screen_calls},
-    {&requests_view, screen_requests}, {&whatif_view, screen_whatif},     {&path_view, screen_path},
-    {&syncs_view, screen_syncs},       {&check_view, screen_check},       {&serving_view, screen_serving},
+    {&summary_view, screen_summary},   {&findings_view, screen_findings},
+    {&memory_view, screen_memory},     {&layers_view, screen_layers},
+    {&ops_view, screen_ops},           {&kernels_view, screen_kernels},
+    {&roofline_view, screen_roofline}, {&steps_view, screen_steps},
+    {&idle_view, screen_idle},         {&copies_view, screen_copies},
+    {&metrics_view, screen_metrics},   {&collectives_view, screen_collectives},
+    {&ranks_view, screen_ranks},       {&replays_view, screen_replays},
+    {&calls_view, screen_calls},       {&requests_view, screen_requests},
+    {&whatif_view, screen_whatif},     {&path_view, screen_path},
+    {&pipeline_view, screen_pipeline}, {&throughput_view, screen_throughput},
+    {&syncs_view, screen_syncs},       {&check_view, screen_check},
+    {&serving_view, screen_serving},
 };
 
 /* Memory snapshots have a first screen and findings of their own. Only reading the files shows what they are. */

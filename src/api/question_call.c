@@ -39,6 +39,7 @@ static void answer_call(void *context)
                                   .infers = call->handle->link_options.infers,
                                   .peak_tflops = query->peak_tflops,
                                   .peak_gbps = query->peak_gbps,
+                                  .tokens = query->tokens,
                                   .has_step_range = call->handle->link_options.step_range != NULL,
                                   .shows_critical = query->critical,
                                   .speedups = query->speedups,

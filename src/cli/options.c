@@ -23,6 +23,7 @@ const option_info option_infos[OPTION_COUNT] = {
     [OPTION_REMOVE] = {"remove", 0, "SELECTOR", "take the selected work away, on host and device"},
     [OPTION_GRAPHS] = {"graphs", 0, NULL, "make a step's launches one, as a CUDA graph does"},
     [OPTION_FIX] = {"fix", 0, "FINDING", "apply the remedy of a finding, as in unfused_optimizer"},
+    [OPTION_TOKENS] = {"tokens", 0, "N", "the tokens of one step, over the whole job"},
     [OPTION_STEP_TIME] = {"step-time", 0, "TIME", "the step as you timed it without the profiler, as in 51ms"},
     [OPTION_FAIL_ABOVE] = {"fail-above", 0, "PERCENT", "exit 3 if the step is surely slower by more than this"},
     [OPTION_FAIL_UNSURE] = {"fail-unsure", 0, NULL, "exit 4 if --fail-above cannot decide"},

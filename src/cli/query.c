@@ -106,5 +106,6 @@ int build_query(opl_query *out, const invocation *call)
                        .graphs = options[OPTION_GRAPHS] != NULL,
                        .critical = options[OPTION_CRITICAL] != NULL};
     int status = option_real(call, OPTION_PEAK_TFLOPS, false, &out->peak_tflops);
+    status = status ? status : option_real(call, OPTION_TOKENS, false, &out->tokens);
     return status ? status : option_real(call, OPTION_PEAK_GBPS, false, &out->peak_gbps);
 }

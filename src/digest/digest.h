@@ -10,6 +10,7 @@
 #include "digest/memory_rows.h"
 #include "graph/graph.h"
 #include "ledger/gaps.h"
+#include "link/collective_call.h"
 #include "semantics/cost.h"
 #include "semantics/model_part.h"
 
@@ -152,7 +153,29 @@ typedef struct {
     name_id group, members;
     int64_t start_ns, device_ns, exposed_ns, launch_ns;
     int64_t bytes, group_size, sequence, peer, peer_wait_ns;
+    uint32_t partner_plus_one; /* The other end of a send or a receive. */
+    uint8_t direction, role;   /* A transfer_direction and a group_role. */
+    uint8_t is_on_host;        /* Then `cell` is its op's, and the times are the host's. */
+    uint8_t unused;
 } collective;
+
+static inline bool is_between_stages(const collective *one)
+{
+    return one->type == COLLECTIVE_SEND_RECV && one->role == GROUP_PIPELINE;
+}
+
+typedef struct {
+    uint32_t step;         /* A row of the digest's steps, or NONE. */
+    int32_t stage, number; /* The stage is -1 where the marks do not number it. */
+    uint32_t unused;
+} micro_batch_key;
+
+/* What one stage of a pipeline does for one micro-batch. */
+typedef struct {
+    micro_batch_key key;
+    int64_t forward_ns, backward_ns;
+    int64_t wait_ns; /* In sends and receives, with no work beside them. */
+} micro_batch;
 
 typedef struct {
     name_id source, library_source, module;
@@ -238,6 +261,7 @@ typedef struct {
     VEC(sync_total) syncs;
     VEC(served_step) served_steps; /* One for each step, if any has a kind. */
     VEC(block_total) block_totals;
+    VEC(micro_batch) micro_batches;
 
     /* The rest is not stored. The run sets it; see captures.h. */
     int64_t work_count, work_ns; /* Of its device events or, without any, of its ops. */

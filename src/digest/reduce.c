@@ -247,8 +247,6 @@ static void reduce_work(reducer *state)
     reduce_events(state);
     if (state->needs & NEED_DURATIONS)
         keep_durations(state);
-    if (state->needs & NEED_COLLECTIVES)
-        reduce_collectives(state);
     if (state->needs & NEED_SYNCS)
         reduce_syncs(state);
     if (state->needs & NEED_REPLAYS) {
@@ -258,12 +256,16 @@ static void reduce_work(reducer *state)
     if (state->needs & NEED_GEOMETRY)
         reduce_grids(state);
     bool has_costs = state->needs & NEED_COSTS && whole->attributes.count > 1;
-    if (has_costs || whole->counts.count)
+    host_collective_map on_host =
+        state->needs & NEED_COLLECTIVES ? host_collectives_to_reduce(state) : (host_collective_map){0};
+    if (has_costs || whole->counts.count || on_host.count)
         state->op_cells = NEW_ARRAY(state->arena, uint32_t, whole->spans.count);
     reduce_ops(state);
     /* This doubles the cells, so it is done only for the views of ops, which all ask for their costs too. */
     if (state->needs & NEED_OPS && state->needs & NEED_COSTS)
         count_stated_calls(state);
+    if (state->needs & NEED_COLLECTIVES)
+        reduce_collectives(state, &on_host);
     if (whole->counts.count)
         reduce_counts(state);
     if (has_costs)

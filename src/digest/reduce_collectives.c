@@ -1,67 +1,69 @@
-/* Each collective, described by its kernel and by the host spans around its launch. */
+/* Each collective: those on the device or, in a process that has none there, those that a library runs on the host. */
 #include "base/number.h"
 #include "base/sort.h"
 #include "digest/reducer.h"
-#include "semantics/collective.h"
 
-enum { MOST_LEVELS = 8 };
-
-static int64_t first_known(int64_t known, int64_t otherwise)
+static collective stored(collective_call call)
 {
-    return known != UNKNOWN ? known : otherwise;
+    return (collective){.type = call.type,
+                        .group = call.group,
+                        .members = call.members,
+                        .bytes = call.bytes,
+                        .group_size = call.group_size,
+                        .sequence = call.sequence,
+                        .peer = call.peer,
+                        .peer_wait_ns = call.peer_wait_ns,
+                        .partner_plus_one = call.partner == UNKNOWN || call.type != COLLECTIVE_SEND_RECV
+                                                ? 0
+                                                : (uint32_t)call.partner + 1,
+                        .direction = (uint8_t)call.direction,
+                        .role = (uint8_t)call.role};
 }
 
-static void take_attributes(const trace *whole, const attributes *set, collective *found)
-{
-    found->type = found->type ? found->type : collective_type_of(name_slice(whole->names, set->collective));
-    found->group = found->group ? found->group : set->group;
-    found->members = found->members ? found->members : set->members;
-    found->group_size = first_known(found->group_size, name_as_number(whole, set->group_size));
-    found->bytes = first_known(found->bytes, name_as_number(whole, set->bytes));
-    found->sequence = first_known(found->sequence, name_as_number(whole, set->sequence));
-    found->peer = first_known(found->peer, name_as_number(whole, set->peer));
-    found->peer_wait_ns = first_known(found->peer_wait_ns, name_as_number(whole, set->peer_wait_ns));
-}
-
-static collective describe(const reducer *state, uint32_t event_at)
+static void add_event(reducer *state, uint32_t event_at)
 {
     const trace *whole = state->trace;
     const device_event *event = &whole->events.at[event_at];
-    uint32_t at = state->links->events[event_at].launch;
-    collective found = {.cell = state->event_cells[event_at],
-                        .start_ns = event->start_ns,
-                        .device_ns = event->end_ns - event->start_ns,
-                        .exposed_ns = state->ledger->exposed_ns[event_at],
-                        .launch_ns = at == NONE ? UNKNOWN : whole->spans.at[at].start_ns,
-                        .group_size = UNKNOWN,
-                        .bytes = UNKNOWN,
-                        .sequence = UNKNOWN,
-                        .peer = UNKNOWN,
-                        .peer_wait_ns = UNKNOWN};
-    take_attributes(whole, &whole->attributes.at[event->attributes], &found);
-    /* The host knows better than the kernel's name, which can be SendRecv for an all-reduce. */
-    collective_type by_name = COLLECTIVE_UNKNOWN;
-    int64_t input_bytes = UNKNOWN;
-    for (int level = 0; at != NONE && level < MOST_LEVELS; level++, at = state->links->parent[at]) {
-        const span *around = &whole->spans.at[at];
-        slice name = name_slice(whole->names, around->name);
-        take_attributes(whole, &whole->attributes.at[around->attributes], &found);
-        if (by_name)
-            continue;
-        by_name = collective_asked_by(around->kind, name);
-        input_bytes =
-            by_name ? first_tensor_bytes(name_slice(whole->names, whole->attributes.at[around->attributes].shapes))
-                    : UNKNOWN;
-    }
-    found.type = found.type ? found.type
-                 : by_name  ? by_name
-                            : collective_type_of(name_slice(whole->names, event->name));
-    found.group_size = first_known(found.group_size, whole->world_size);
-    if (found.bytes == UNKNOWN && input_bytes > 0)
-        found.bytes = found.type != COLLECTIVE_ALL_GATHER ? input_bytes
-                      : found.group_size > 0              ? multiply_capped(input_bytes, found.group_size)
-                                                          : UNKNOWN;
-    return found;
+    uint32_t launch = state->links->events[event_at].launch;
+    collective found = stored(describe_collective(whole, state->links, event->name, event->attributes, launch));
+    found.cell = state->event_cells[event_at];
+    found.start_ns = event->start_ns;
+    found.device_ns = event->end_ns - event->start_ns;
+    found.exposed_ns = state->ledger->exposed_ns[event_at];
+    found.launch_ns = launch == NONE ? UNKNOWN : whole->spans.at[launch].start_ns;
+    vec_push(state->arena, &state->out->digest.collectives, found);
+}
+
+/* Older files have no op for asking, and then the thread's last op before the range stands in. NONE without any. */
+static uint32_t owning_op(const reducer *state, const host_collective *one)
+{
+    const span_order *sorted = &state->links->sorted;
+    if (one->op != NONE)
+        return one->op;
+    uint32_t position = order_seek(sorted, one->thread, sorted->spans[one->range].start_ns, 0);
+    for (int tries = 0; position > sorted->thread_start[one->thread] && tries < NEARBY_SPANS; position--, tries++)
+        if (span_op(state->links, sorted->order[position - 1]) != NONE)
+            return span_op(state->links, sorted->order[position - 1]);
+    return NONE;
+}
+
+/* A send's or a receive's range lasts until the thread asks for the result, however long ago the data went. So its time
+ * is only that for which it held the thread. */
+static void add_host_collective(reducer *state, const host_collective *one)
+{
+    const span *spans = state->trace->spans.at, *range = &spans[one->range];
+    uint32_t op = owning_op(state, one);
+    if (op == NONE)
+        return;
+    collective found = stored(one->call);
+    int64_t asking_ns = one->call.direction && one->op != NONE ? spans[op].end_ns - spans[op].start_ns : 0;
+    found.cell = state->op_cells[op];
+    found.is_on_host = true;
+    found.launch_ns = one->op != NONE ? spans[op].start_ns : range->start_ns;
+    found.start_ns = range->start_ns;
+    found.exposed_ns = asking_ns + one->blocked_ns;
+    found.device_ns = one->call.direction ? found.exposed_ns : range->end_ns - range->start_ns;
+    vec_push(state->arena, &state->out->digest.collectives, found);
 }
 
 /* Every rank asks for its collectives in the same order, though streams may run them in another. */
@@ -72,11 +74,39 @@ static int compare_order(const void *a, const void *b, const void *context)
     return x->launch_ns != y->launch_ns ? COMPARE(x->launch_ns, y->launch_ns) : COMPARE(x->start_ns, y->start_ns);
 }
 
-void reduce_collectives(reducer *state)
+/* A named group has the role that its collectives show, if they all show the same. */
+static void share_roles(reducer *state)
 {
-    digest *out = &state->out->digest;
+    MAP(struct group_roles {
+        name_id key;
+        unsigned roles;
+    }) groups = {0};
+    EACH(each, &state->out->digest.collectives)
+        map_row(state->arena, &groups, &each->group)->roles |= each->role ? 1u << each->role : 0;
+    EACH(each, &state->out->digest.collectives) {
+        unsigned roles = groups.at[map_find(&groups, &each->group)].roles;
+        for (group_role role = GROUP_DATA; each->group && role < GROUP_ROLE_COUNT; role++)
+            each->role = roles == 1u << role ? (uint8_t)role : each->role;
+    }
+}
+
+host_collective_map host_collectives_to_reduce(const reducer *state)
+{
+    /* Beside a device's own collectives, those of the host are barriers and small talk in other groups. */
+    EACH(event, &state->trace->events)
+        if (event->kind == KIND_COMM)
+            return (host_collective_map){0};
+    return find_host_collectives(state->arena, state->trace, state->links);
+}
+
+void reduce_collectives(reducer *state, const host_collective_map *on_host)
+{
     for (size_t i = 0; i < state->trace->events.count; i++)
         if (state->trace->events.at[state->ledger->order[i]].kind == KIND_COMM)
-            vec_push(state->arena, &out->collectives, describe(state, state->ledger->order[i]));
-    vec_sort(state->arena, &out->collectives, compare_order, NULL);
+            add_event(state, state->ledger->order[i]);
+    EACH(one, on_host)
+        add_host_collective(state, one);
+    vec_sort(state->arena, &state->out->digest.collectives, compare_order, NULL);
+    share_roles(state);
+    reduce_micro_batches(state, on_host);
 }

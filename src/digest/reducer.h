@@ -3,6 +3,7 @@
 #define OPL_DIGEST_REDUCER_H
 
 #include "digest/digest.h"
+#include "link/host_collectives.h"
 
 typedef struct {
     const ledger *ledger;
@@ -18,7 +19,7 @@ typedef struct {
     bool *kernels_are_gradient_sync; /* For each span, as in `site`. It comes with `kernel_lists`. */
     uint32_t *event_cells;
     bool *has_small_grid; /* For each event; NULL unless needed. */
-    uint32_t *op_cells;   /* The cell of each span; NULL unless ops have counts or shapes. */
+    uint32_t *op_cells;   /* The cell of each span; NULL unless ops have counts, shapes or host collectives. */
     MAP(struct known_class {
         struct class_key {
             name_id kernel, op;
@@ -43,7 +44,11 @@ void reducer_measure(reducer *state, uint32_t cell_at, name_id name, int64_t amo
 void reduce_gaps(reducer *reducing);
 void adopt_gaps(reducer *state, const reducer *idle);
 
-void reduce_collectives(reducer *state);
+/* Those on the host take their cells from `op_cells`. */
+host_collective_map host_collectives_to_reduce(const reducer *state);
+void reduce_collectives(reducer *state, const host_collective_map *on_host);
+void reduce_micro_batches(reducer *state, const host_collective_map *on_host);
+
 void reduce_syncs(reducer *state);
 void reduce_replays(reducer *state);
 void reduce_serving(reducer *reducing);

@@ -34,6 +34,7 @@ SOUND(duration, int64_t, is_time(*row))
 SOUND(collective, collective, is_time(row->device_ns) && is_time(row->exposed_ns) &&
       is_amount_or_unknown(row->group_size) && is_amount_or_unknown(row->sequence) &&
       is_amount_or_unknown(row->peer_wait_ns))
+SOUND(micro_batch, micro_batch, row->key.stage >= -1 && row->forward_ns >= 0 && row->backward_ns >= 0 && row->wait_ns >= 0)
 SOUND(anomaly, anomaly, row->count >= 0)
 SOUND(form, call_form, row->flops >= 0 && row->bytes >= 0)
 SOUND(timed_calls, timed_calls, row->key.form < whole->forms.count && row->calls > 0 && row->time_ns > 0)
@@ -61,7 +62,9 @@ const digest_section digest_sections[] = {
             .cell_words = WORD_OF(worst_gap, cell)),
     SECTION(collectives, .name_words = WORD_OF(collective, group) | WORD_OF(collective, members),
             .cell_words = WORD_OF(collective, cell), .is_sound = sound_collective,
-            .codes = {CODE(collective, type, COLLECTIVE_COUNT, COLLECTIVE_UNKNOWN)}),
+            .codes = {CODE(collective, type, COLLECTIVE_COUNT, COLLECTIVE_UNKNOWN),
+                      CODE(collective, direction, TRANSFER_RECEIVE + 1, TRANSFER_BOTH_WAYS),
+                      CODE(collective, role, GROUP_ROLE_COUNT, GROUP_UNTOLD)}),
     SECTION(replay_blocks, .name_words = WORD_OF(replay_kernel, name)),
     SECTION(anomalies, .name_words = WORD_OF(anomaly, key.subject), .is_sound = sound_anomaly,
             .codes = {CODE(anomaly, key.code, ANOMALY_COUNT, ANOMALY_NEWER_DIGEST)}),
@@ -105,6 +108,7 @@ const digest_section digest_sections[] = {
     SECTION(memory_moments, .needs = NEED_MEMORY, .step_words = WORD_OF(memory_moment, step)),
     SECTION(served_steps, .needs = NEED_REPLAYS, .is_sound = sound_served_step),
     SECTION(block_totals, .needs = NEED_REPLAYS, .step_words = WORD_OF(block_total, key.step), .is_sound = sound_block_total),
+    SECTION(micro_batches, .step_words = WORD_OF(micro_batch, key.step), .is_sound = sound_micro_batch),
 };
 // clang-format on
 

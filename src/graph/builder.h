@@ -9,7 +9,7 @@
 #define OPL_GRAPH_BUILDER_H
 
 #include "graph/graph.h"
-#include "semantics/host_collective.h"
+#include "link/host_collectives.h"
 #include "semantics/profiler_cost.h"
 #include "semantics/runtime_call.h"
 
@@ -172,6 +172,7 @@ typedef struct {
     size_t recent_stream_count;
     event_record records[RECENT_RECORDS]; /* A ring. */
     size_t record_count;
+    host_collective_map host_collectives;
     u32_vec host_collective_lanes;
     u32_vec unsynchronised; /* The streams with work that no wait for the whole device has covered yet. */
     u32_vec thread_order;   /* The lanes of the threads. */

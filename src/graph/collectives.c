@@ -1,4 +1,4 @@
-/* What identifies a collective across ranks, and the collectives that run on the host.
+/* The graph's list of collectives, and the nodes of those that run on the host.
  *
  * Gloo runs a collective on a thread of its own and records a range for it, but no launch and no wait. The range
  * becomes an event on a lane of its own, launched by the thread that is at work when it starts. A thread was waiting
@@ -12,39 +12,23 @@
 #include "semantics/collective.h"
 #include "semantics/kernel_class.h"
 
-/* The arguments of a collective are on its kernel or on one of the few spans just around its launch. */
-enum { MOST_LEVELS = 8 };
-
 /* The main thread and autograd's ask for collectives, and there is one of the latter for each device. */
 enum { MOST_ASKING_THREADS = 32 };
 
+static void note_call(builder *state, collective_call call)
+{
+    graph_collective found = {(uint32_t)state->out.nodes.count - 1,
+                              call.group,
+                              call.members,
+                              call.partner == UNKNOWN || call.type != COLLECTIVE_SEND_RECV ? -1 : (int32_t)call.partner,
+                              (uint16_t)call.type,
+                              (uint16_t)call.direction};
+    vec_push(state->arena, &state->out.collectives, found);
+}
+
 void note_collective(builder *state, name_id name, uint32_t attribute_set, uint32_t around)
 {
-    const trace *whole = state->trace;
-    graph_collective found = {.node = (uint32_t)state->out.nodes.count - 1, .partner = -1};
-    name_id stated = 0, asked = 0;
-    for (int level = 0; level <= MOST_LEVELS; level++) {
-        const attributes *set = &whole->attributes.at[attribute_set];
-        stated = stated ? stated : set->collective;
-        found.group = found.group ? found.group : set->group;
-        int64_t partner;
-        if (found.partner < 0 && parse_integer(name_slice(whole->names, set->partner), &partner) && partner >= 0 &&
-            partner <= INT32_MAX)
-            found.partner = (int32_t)partner;
-        found.members = found.members ? found.members : set->members;
-        if (around == NONE)
-            break;
-        const span *outer = &whole->spans.at[around];
-        asked = !asked && collective_asked_by(outer->kind, name_slice(whole->names, outer->name)) ? outer->name : asked;
-        attribute_set = outer->attributes;
-        around = state->links->parent[around];
-    }
-    /* The host knows better than the kernel's name, which is SendRecv for an all-to-all too. */
-    slice words = name_slice(whole->names, stated ? stated : asked ? asked : name);
-    found.type = (uint16_t)collective_type_of(words);
-    if (found.type == COLLECTIVE_SEND_RECV)
-        found.direction = (uint16_t)transfer_direction_of(words);
-    vec_push(state->arena, &state->out.collectives, found);
+    note_call(state, describe_collective(state->trace, state->links, name, attribute_set, around));
 }
 
 bool is_posted_send(const graph *whole, const graph_collective *each)
@@ -55,14 +39,7 @@ bool is_posted_send(const graph *whole, const graph_collective *each)
 /* The latest edge of the thread's spans and frames that is not after the time. */
 static int64_t last_edge(builder *state, uint32_t thread, uint32_t position, int64_t time_ns)
 {
-    const span_order *sorted = &state->links->sorted;
-    int64_t edge_ns = state->origin_ns;
-    for (uint32_t at = position > sorted->thread_start[thread] ? sorted->order[position - 1] : NONE; at != NONE;
-         at = state->links->parent[at]) {
-        const span *each = &sorted->spans[at];
-        edge_ns = MAX(edge_ns,
-                      each->end_ns <= time_ns && !span_is_host_collective(state, each) ? each->end_ns : each->start_ns);
-    }
+    int64_t edge_ns = MAX(state->origin_ns, last_span_edge(state->trace, state->links, thread, position, time_ns));
     uint32_t frame = order_seek(&state->frames, thread, time_ns, 0);
     return frame > state->frames.thread_start[thread]
                ? MAX(edge_ns, state->frames.spans[state->frames.order[frame - 1]].start_ns)
@@ -117,13 +94,13 @@ void anchor_host_collectives(builder *state)
 {
     const trace *whole = state->trace;
     thread_sleeps sleeps = {0};
-    for (uint32_t at = 0; at < whole->spans.count; at++) {
-        const span *range = &whole->spans.at[at];
-        if (!span_is_host_collective(state, range) || range->end_ns == range->start_ns ||
-            range->start_ns > state->horizon_ns)
+    state->host_collectives = find_host_collectives(state->scratch, whole, state->links);
+    EACH(one, &state->host_collectives) {
+        const span *range = &whole->spans.at[one->range];
+        if (range->end_ns == range->start_ns || range->start_ns > state->horizon_ns)
             continue;
         interval work = time_of_work(state, range);
-        add_anchor(state, ANCHOR_HOST_COLLECTIVE, work.start_ns, MAIN_LANE, at);
+        add_anchor(state, ANCHOR_HOST_COLLECTIVE, work.start_ns, MAIN_LANE, one->range);
         for (size_t i = 0; work.end_ns > work.start_ns && i < MIN(state->thread_order.count, MOST_ASKING_THREADS); i++)
             find_sleep(state, state->thread_order.at[i], range, &sleeps);
     }
@@ -173,7 +150,7 @@ void issue_host_collective(builder *state, const anchor *at)
     label.work_class = CLASS_COMMUNICATION;
     label.marks = MARK_UNLINKED;
     place_event(state, &label, at->time_ns, at->time_ns, time_of_work(state, range).end_ns);
-    note_collective(state, range->name, range->attributes, NONE);
+    note_call(state, state->host_collectives.at[map_find(&state->host_collectives, &at->row)].call);
 }
 
 void end_collective_sleep(builder *state, const anchor *at)

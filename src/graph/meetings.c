@@ -4,13 +4,12 @@
 #include <math.h>
 
 #include "graph/replay.h"
-#include "semantics/collective.h"
-#include "semantics/host_collective.h"
+#include "link/collective_call.h"
 
 /* The collectives that one group makes in one step. */
 typedef struct {
     int64_t step;
-    int64_t from_rank, to_rank; /* Of sends; 0 otherwise. */
+    transfer_ends ends; /* Of sends; 0 otherwise. */
     name_id group, members;
     uint32_t capture; /* How many earlier members have this rank and step, as when a job was profiled twice. */
     uint32_t is_transfer;
@@ -64,12 +63,9 @@ static void attend(matcher *state, uint32_t member, uint32_t row, series_of_step
     key.group = each->group;
     key.members = each->members;
     if ((key.is_transfer = each->type == COLLECTIVE_SEND_RECV)) {
-        int64_t partner = find_partner(state, who->rank, each);
-        if (partner == UNKNOWN)
+        key.ends = ends_of_transfer(who->rank, find_partner(state, who->rank, each), each->direction);
+        if (key.ends.from_rank == UNKNOWN)
             return;
-        bool is_sender = each->direction == TRANSFER_BOTH_WAYS ? who->rank < partner : each->direction == TRANSFER_SEND;
-        key.from_rank = is_sender ? who->rank : partner;
-        key.to_rank = is_sender ? partner : who->rank;
     }
     uint32_t at = map_intern(state->scratch, &state->series, &key);
     series_state *series = &state->series.at[at];
@@ -102,19 +98,19 @@ static void list_attendances(matcher *state, uint32_t member)
     }
 }
 
-/* A posted send shows no transfer, and a receive's time may be mostly a wait. So the shortest receive between the two
- * ranks stands for the transfer, and the longest is the one that surely ended with its send. */
-static void settle_one_way(meeting *meetings, size_t count)
+/* A posted send shows no transfer, and a receive's time may be mostly a wait. Behind a slow stage they all are, so
+ * the job's shortest stands for the transfer. The longest between two ranks is the one that surely ended with its send.
+ */
+static void settle_one_way(meeting *meetings, size_t count, float shortest_ns)
 {
-    float shortest_ns = INFINITY, longest_ns = 0;
+    float longest_ns = 0;
     for (meeting *each = meetings; each < meetings + count; each++) {
         each->transfer_ns = isinf(each->transfer_ns) ? 0 : each->transfer_ns;
-        shortest_ns = fminf(shortest_ns, each->transfer_ns);
         longest_ns = fmaxf(longest_ns, each->transfer_ns);
     }
     for (meeting *each = meetings; each < meetings + count; each++) {
         each->ends_as_one = !each->is_one_way || each->transfer_ns == longest_ns;
-        each->transfer_ns = each->is_one_way ? shortest_ns : each->transfer_ns;
+        each->transfer_ns = each->is_one_way ? fminf(shortest_ns, each->transfer_ns) : each->transfer_ns;
     }
 }
 
@@ -132,6 +128,7 @@ void match_meetings(replay *model)
         for (uint32_t place = 0; !series->disagrees && place < series->length; place++)
             vec_push(model->arena, &model->meetings, (meeting){INFINITY, series->attendants, false, true});
     }
+    float shortest_ns = INFINITY;
     EACH(each, &state.attendances) {
         const series_state *series = &state.series.at[each->series];
         if (series->disagrees)
@@ -143,10 +140,11 @@ void match_meetings(replay *model)
             met->is_one_way = true;
         else
             met->transfer_ns = fminf(met->transfer_ns, whole->nodes.at[own->node].event.duration_ns);
+        shortest_ns = own->direction == TRANSFER_RECEIVE ? fminf(shortest_ns, met->transfer_ns) : shortest_ns;
         model->meeting_of[each->member][each->collective] = series->first_meeting + each->place;
     }
     EACH(series, &state.series)
         if (!series->disagrees)
-            settle_one_way(model->meetings.at + series->first_meeting, series->length);
+            settle_one_way(model->meetings.at + series->first_meeting, series->length, shortest_ns);
     arena_clear(state.scratch);
 }

@@ -15,12 +15,13 @@ typedef struct {
 
 /* What a change does to the nodes of one label. */
 typedef struct {
-    float time_scale; /* Of host time, or of an event's duration. */
-    float gap_scale;  /* Of the gap before an event on its stream. */
-    bool is_gone;     /* Work takes no time and waits for nothing, and a wait is not made. */
+    float time_scale;  /* Of host time, or of an event's duration. */
+    float gap_scale;   /* Of the gap before an event on its stream. */
+    bool is_gone;      /* Work takes no time and waits for nothing, and a wait is not made. */
+    float stage_scale; /* The part of `time_scale` that evens out a pipeline's stages, which applies only once; or 0. */
 } label_change;
 
-#define NO_CHANGE ((label_change){1, 1, false})
+#define NO_CHANGE ((label_change){1, 1, false, 0})
 
 /* How much of the host's time is taken to be the profiler's. Values in between give costs in between. */
 #define COST_NONE 0.0

@@ -31,7 +31,8 @@ uint32_t event_op(const links *linked, uint32_t event)
 uint32_t event_forward_op(const links *linked, uint32_t event)
 {
     const event_links *found = &linked->events[event];
-    uint32_t node = found->launch == NONE ? NONE : span_surroundings(linked, found->launch)->node;
+    const surroundings *here = found->launch == NONE ? NULL : span_surroundings(linked, found->launch);
+    uint32_t node = here && !here->sharded_layer ? here->node : NONE;
     return node == NONE || found->owner.phase != PHASE_BACKWARD ? NONE : linked->nodes.at[node].forward;
 }
 
@@ -123,7 +124,7 @@ void link_events(linker *state)
         if (communicates)
             vec_push(whole->arena, &linked->communicating, at);
         if ((communicates || event->kind == KIND_COMM) && here->owner.phase == PHASE_BACKWARD && here->node != NONE &&
-            linked->nodes.at[here->node].accumulates)
+            linked->nodes.at[here->node].accumulates && !here->sharded_layer)
             found->owner.module = sync;
         take_stated_owner(whole, event, found);
         early += event->start_ns < launch->start_ns;

@@ -76,9 +76,12 @@ links *link_trace(trace *whole, const link_options *options, unsigned threads)
         add_generation_steps(whole);
     if (options->scopes == SCOPES_PYTHON)
         add_frames_as_spans(whole);
-    size_t count = whole->spans.count;
     links *linked = NEW(owner, links);
     linked->trace = whole;
+    linker state = {
+        .links = linked, .scratch = arena_child(owner), .for_sorting = arena_child(owner), .options = options};
+    find_sharded_layers(&state);
+    size_t count = whole->spans.count;
     linked->parent = NEW_ARRAY(owner, uint32_t, 3 * count);
     linked->op = linked->parent + count;
     linked->around = linked->op + count;
@@ -89,8 +92,6 @@ links *link_trace(trace *whole, const link_options *options, unsigned threads)
         linked->window_to_ns = add_capped(first_ns, options->window_to_ns);
     }
 
-    linker state = {
-        .links = linked, .scratch = arena_child(owner), .for_sorting = arena_child(owner), .options = options};
     mend_missing_pops(&state);
     run_jobs(threads, 2, sort_or_survey, &state);
     find_parents(&state, threads);

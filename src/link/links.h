@@ -66,11 +66,13 @@ typedef struct {
 
 /* What the spans around an instant say about its owner. A span shares its parent's unless it changes something. */
 typedef struct {
-    uint32_t path;      /* 0 outside every scope */
-    uint32_t node;      /* the innermost backward node, or NONE */
-    name_id recomputed; /* the innermost module inside that node, or NONE */
-    uint16_t within;    /* name traits of the reducer, optimizer and data loader spans around it */
-    bool is_borrowed;   /* the path is another thread's */
+    uint32_t path;         /* 0 outside every scope */
+    uint32_t node;         /* the innermost backward node, or NONE */
+    name_id recomputed;    /* the innermost module inside that node, or NONE */
+    name_id sharded_layer; /* the layer that FSDP works for here, or 0 */
+    bool shards_backward;  /* and whether that is for the backward pass */
+    uint16_t within;       /* name traits of the reducer, optimizer and data loader spans around it */
+    bool is_borrowed;      /* the path is another thread's */
     bool is_resolved;
     ownership owner;
 } surroundings;

@@ -13,7 +13,13 @@ static ownership named(const linker *state, const char *module, phase in_phase)
 static uint32_t decide_owner(linker *state, surroundings *here)
 {
     const backward_node *node = here->node == NONE ? NULL : &state->links->nodes.at[here->node];
-    if (here->within & TRAIT_REDUCER) {
+    if (here->sharded_layer) {
+        phase in_phase = here->shards_backward      ? PHASE_BACKWARD
+                         : here->recomputed != NONE ? PHASE_RECOMPUTE
+                         : node                     ? PHASE_BACKWARD
+                                                    : PHASE_FORWARD;
+        here->owner = (ownership){module_of_layer(state, here->sharded_layer), (uint8_t)in_phase, EVIDENCE_CORRELATION};
+    } else if (here->within & TRAIT_REDUCER) {
         here->owner = named(state, GRADIENT_SYNC, PHASE_BACKWARD);
     } else if (here->recomputed != NONE) {
         uint32_t first = map_find(&state->first_scopes, &here->recomputed);
@@ -30,7 +36,10 @@ static uint32_t decide_owner(linker *state, surroundings *here)
     } else if (here->within & TRAIT_DATA_LOADER) {
         here->owner = named(state, "(data loading)", PHASE_DATA);
     } else {
-        here->owner = (ownership){path_text(state, here->path), state->paths.at[here->path].phase,
+        /* Forward work is launched by the thread that has the ranges, and backward work by autograd's. */
+        scope_path path = state->paths.at[here->path];
+        here->owner = (ownership){path_text(state, here->path),
+                                  here->is_borrowed && path.has_both_passes ? PHASE_BACKWARD : path.phase,
                                   here->is_borrowed ? EVIDENCE_TIME : EVIDENCE_CORRELATION};
     }
     return NONE;

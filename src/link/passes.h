@@ -14,8 +14,9 @@ typedef struct {
 typedef struct {
     path_key key;
     uint32_t bytes;
-    name_id text;  /* 0 until it is asked for */
-    uint8_t phase; /* what a path of the user's ranges says of itself */
+    name_id text;         /* 0 until it is asked for */
+    uint8_t phase;        /* what a path of the user's ranges says of itself */
+    bool has_both_passes; /* It is a trainer's range around forward and backward work. */
 } scope_path;
 
 /* The first scope of a name outside any backward node. */
@@ -23,6 +24,19 @@ typedef struct {
     name_id name;
     uint32_t span, path;
 } first_scope;
+
+/* A range in which FSDP works for a layer; see sharding.c. */
+typedef struct {
+    uint32_t span;
+    name_id layer;
+    bool is_backward;
+} layer_hook;
+
+typedef struct {
+    name_id layer;
+    uint32_t span; /* A hook that runs inside the layer's module. */
+    bool is_path;  /* The layer's name is its dotted path. */
+} layer_home;
 
 typedef struct {
     links *links;
@@ -33,9 +47,12 @@ typedef struct {
     MAP(scope_path) paths;
     MAP(first_scope) first_scopes;
     VEC(span) user_scopes; /* copies, each with its `path` */
+    MAP(layer_hook) layer_hooks;
+    MAP(layer_home) layer_homes;
 } linker;
 
 void add_generation_steps(trace *whole);
+void find_sharded_layers(linker *state);
 void mend_missing_pops(linker *state);
 void find_launches(linker *state);
 void find_parents(linker *state, unsigned threads);
@@ -50,5 +67,6 @@ void resolve_owners(linker *state);
 void link_events(linker *state);
 
 name_id path_text(linker *state, uint32_t path);
+name_id module_of_layer(linker *state, name_id layer);
 
 #endif

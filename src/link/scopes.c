@@ -8,6 +8,7 @@
 #include "link/passes.h"
 #include "semantics/compiled.h"
 #include "semantics/torch.h"
+#include "semantics/trainer.h"
 #include "semantics/user_range.h"
 
 static bool is_scope(const linker *state, uint32_t at)
@@ -56,14 +57,18 @@ static uint32_t path_below(linker *state, uint32_t parent, name_id name)
         trace_note(whole, ANOMALY_LONG_PATH);
         return parent;
     }
-    unsigned words = state->links->scopes == SCOPES_RANGES ? user_range_words(part) : 0;
-    if (state->links->traits[name] & TRAIT_CLOSURE)
+    trainer_phase stated = state->links->scopes == SCOPES_RANGES ? trainer_phase_of(part) : TRAINER_ANY_PHASE;
+    unsigned words = stated == TRAINER_SILENT      ? user_range_words(part)
+                     : stated == TRAINER_BACKWARD  ? RANGE_SAYS_BACKWARD
+                     : stated == TRAINER_OPTIMIZER ? RANGE_SAYS_OPTIMIZER
+                                                   : 0;
+    if (state->links->traits[name] & TRAIT_CLOSURE || stated == TRAINER_FORWARD)
         above.phase = PHASE_FORWARD;
     phase says = above.phase == PHASE_BACKWARD || words & RANGE_SAYS_BACKWARD     ? PHASE_BACKWARD
                  : above.phase == PHASE_OPTIMIZER || words & RANGE_SAYS_OPTIMIZER ? PHASE_OPTIMIZER
                                                                                   : PHASE_FORWARD;
     path = map_intern(state->scratch, &state->paths, &key);
-    state->paths.at[path] = (scope_path){key, (uint32_t)bytes, 0, (uint8_t)says};
+    state->paths.at[path] = (scope_path){key, (uint32_t)bytes, 0, (uint8_t)says, stated == TRAINER_BOTH_PASSES};
     return path;
 }
 
@@ -150,11 +155,17 @@ void find_surroundings(linker *state)
         traits |= each->kind == SPAN_OP && each->origin == OP_IS_BACKWARD ? node_trait : 0;
         bool leaves_optimizer =
             span_surroundings(linked, at)->within & TRAIT_OPTIMIZER && is_closure_work(linked, each);
-        if (!traits && !scope && !leaves_optimizer)
+        uint32_t hook =
+            each->kind == SPAN_RANGE && state->layer_hooks.count ? map_find(&state->layer_hooks, &at) : NONE;
+        if (!traits && !scope && !leaves_optimizer && hook == NONE)
             continue;
         surroundings here = *span_surroundings(linked, at);
         here.within &= leaves_optimizer ? ~TRAIT_OPTIMIZER : ~0;
         here.within |= traits & ~node_trait;
+        if (hook != NONE) {
+            here.sharded_layer = state->layer_hooks.at[hook].layer;
+            here.shards_backward |= state->layer_hooks.at[hook].is_backward;
+        }
         if (scope)
             enter_scope(state, at, &here);
         if (traits & node_trait)

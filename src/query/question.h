@@ -33,6 +33,7 @@ typedef struct question {
     bool infers;         /* --infer or --labels-from was given. */
     double peak_tflops;  /* 0 if not given */
     double peak_gbps;    /* Likewise. */
+    double tokens;       /* Of one step, over the whole job; 0 if not given. */
     bool has_step_range; /* The user said which ranges are steps. */
     bool has_kinds;      /* The user chose kinds of steps. A view may narrow `chosen` to one kind without that. */
     bool shows_critical;

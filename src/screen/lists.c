@@ -117,12 +117,22 @@ void screen_copies(screen *to, const table *rows)
 void screen_collectives(screen *to, const table *rows)
 {
     if (to->is_raw)
-        draw_table(to, rows, &(table_look){.hidden = "start_ns|group_size"});
+        draw_table(to, rows, &(table_look){.hidden = "start_ns|group_size|role|hidden_ns|module|phase"});
     else
-        draw_per_step(to, rows, "Collectives",
-                      (table_look){.divided = "calls|device_ns|exposed_ns", .share_of = "device_ns"});
-    screen_line(to, STYLE_FAINT,
-                "A collective's time includes its wait for the slowest rank, which lowers its bandwidth.");
+        draw_per_step(
+            to, rows, "Collectives",
+            (table_look){.divided = "calls|device_ns|exposed_ns|wait_ns|transfer_ns|hidden_ns",
+                         .hidden =
+                             table_column(rows, "module") != NONE
+                                 ? "group|group_size|bytes|median_ns|bus_gb_per_s|role|wait_ns|transfer_ns|matched"
+                                 : "median_ns|hidden_ns|matched",
+                         .share_of = "device_ns"});
+    if (headline_integer(rows, "is_on_host"))
+        screen_line(to, STYLE_FAINT, "These ran on the host, so `device` is the host's time.");
+    if (!to->is_raw && !headline_integer(rows, "is_matched"))
+        screen_line(to, STYLE_FAINT,
+                    "Without all its ranks, a collective's time includes its wait for the slowest, which lowers its "
+                    "bandwidth.");
     screen_next(to, "ranks", "for who waits for whom");
 }
 

@@ -26,5 +26,8 @@ void screen_ranks(screen *to, const table *rows)
     to->most_rows = screen_rows(to, LISTED_RANKS);
     bool is_long = table_rows(rows) > LISTED_RANKS && headline_integer(rows, "has_whole_group");
     draw_table(to, rows, &(table_look){.hidden = "explanation|skew_count", .share_of = is_long ? "caused_ns" : NULL});
-    screen_next(to, "layers --rank N", "for one rank");
+    if (headline_integer(rows, "is_pipeline"))
+        screen_next(to, "pipeline", "for each stage's work and bubble");
+    else
+        screen_next(to, "layers --rank N", "for one rank");
 }

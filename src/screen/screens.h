@@ -26,6 +26,8 @@ void screen_metrics(screen *to, const table *rows);
 void screen_calls(screen *to, const table *rows);
 void screen_requests(screen *to, const table *rows);
 void screen_collectives(screen *to, const table *rows);
+void screen_pipeline(screen *to, const table *rows);
+void screen_throughput(screen *to, const table *rows);
 void screen_ranks(screen *to, const table *rows);
 void screen_replays(screen *to, const table *rows);
 void screen_diff(screen *to, const table *rows);

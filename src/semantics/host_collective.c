@@ -9,6 +9,20 @@ FIRST_MATCH_RULES(transfer_directions, {TRANSFER_SEND, NAME_FITS, "send|*:send",
 
 FIRST_MATCH_RULES(computing_ops, {true, NAME_STARTS, "aten::|mkldnn::|triton_", "aten::mm", "c10d::allreduce_"});
 
+FIRST_MATCH_RULES(receives_from_any, {true, NAME_HOLDS, "recvAny", "gloo:recvAnySource", "gloo:recv"});
+
+FIRST_MATCH_RULES(process_group_ops, {true, NAME_STARTS, "c10d::", "c10d::allreduce_", "_c10d_functional::all_reduce"});
+
+bool is_receive_from_any(slice name)
+{
+    return meaning_of(&receives_from_any, name);
+}
+
+bool is_process_group_op(slice name)
+{
+    return meaning_of(&process_group_ops, name);
+}
+
 bool is_host_collective(slice name)
 {
     return meaning_of(&host_collectives, name);

@@ -12,6 +12,11 @@ typedef enum { TRANSFER_BOTH_WAYS, TRANSFER_SEND, TRANSFER_RECEIVE } transfer_di
 
 transfer_direction transfer_direction_of(slice name);
 
+bool is_receive_from_any(slice name);
+
+/* Whether an op is the one that hands a collective to a process group's library. */
+bool is_process_group_op(slice name);
+
 /* Whether an op computes, so that a thread inside it cannot be waiting for a collective. */
 bool is_computing_op(slice name);
 

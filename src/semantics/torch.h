@@ -9,6 +9,7 @@
 #define TORCH_MODULE_FRAME "nn.Module: "
 #define TORCH_STEP_PREFIX "ProfilerStep#"
 #define TORCH_NODE_WRAPPER "autograd::engine::evaluate_function: "
+#define TORCH_EMBEDDING "aten::embedding"
 #define MODULE_PATH_PREFIX "module:"
 
 /* The range that DDP opens around its model's forward pass. */

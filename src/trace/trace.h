@@ -128,7 +128,8 @@ typedef struct {
 
     /* Of a collective; see semantics/collective.h for the numbers. `bytes` is the whole buffer's. */
     name_id collective, group, members, group_size, bytes, sequence, peer, peer_wait_ns;
-    name_id partner; /* The rank at the other end of a send or a receive, as the file gives it. */
+    name_id group_description; /* What the program says that the group is for. */
+    name_id partner;           /* The rank at the other end of a send or a receive, as the file gives it. */
 } attributes;
 
 typedef struct {

@@ -7,8 +7,8 @@
 #include "views/view.h"
 
 extern const view summary_view, findings_view, memory_view, layers_view, ops_view, kernels_view, steps_view, idle_view,
-    copies_view, metrics_view, collectives_view, ranks_view, replays_view, calls_view, requests_view, check_view,
-    whatif_view, path_view, roofline_view, syncs_view, serving_view;
+    copies_view, metrics_view, collectives_view, ranks_view, pipeline_view, throughput_view, replays_view, calls_view,
+    requests_view, check_view, whatif_view, path_view, roofline_view, syncs_view, serving_view;
 
 /* Rows of module, phase, op, kernel and time_ns. */
 table *view_breakdown(const question *question);

@@ -9,18 +9,19 @@
 /* ", 25.2 ms of it all_reduce at 1.5 to 3.5 GB/s bus bandwidth" for the type with most exposed time. */
 static const char *main_collective(const diagnosis *found)
 {
-    collective_totals rows = total_collectives(&found->basis.in_steps);
+    collective_totals rows = total_collectives(&found->basis.in_steps, found->standings, false);
     struct type_total {
         uint32_t type;
         double exposed_ns, slowest, fastest;
     } types[COLLECTIVE_COUNT] = {0}, most = {0};
     EACH(row, &rows) {
+        if (row->key.type == COLLECTIVE_SEND_RECV && has_bubble(found))
+            continue;
         struct type_total *total = &types[row->key.type];
         total->type = row->key.type;
         total->exposed_ns += (double)row->exposed_ns;
         /* A tiny message measures latency, not bandwidth. */
-        double mean_ns = (double)row->device_ns / (double)row->durations.count;
-        double bandwidth = row->key.bytes >= 1000000 ? fmax(bus_bandwidth(row->key, mean_ns), 0) : 0;
+        double bandwidth = row->key.bytes >= 1000000 ? fmax(total_bandwidth(row), 0) : 0;
         total->slowest =
             bandwidth > 0 && (total->slowest == 0 || bandwidth < total->slowest) ? bandwidth : total->slowest;
         total->fastest = fmax(total->fastest, bandwidth);
@@ -37,21 +38,28 @@ static const char *main_collective(const diagnosis *found)
                         collective_names[most.type], speed);
 }
 
-/* `context` is the share of the communication that goes at best. Replay scales only a matched collective's transfer. */
+typedef struct {
+    double share; /* Of the communication, which goes at best. */
+    const step_work *work;
+    const bool *is_bubble; /* For each item, or NULL. A pipeline's bubble has findings of its own. */
+} hiding;
+
+/* Replay scales only a matched collective's transfer. */
 static bool hide_communication(const work_item *item, const void *context, outlook assumed, label_change *effect)
 {
-    double share = *(const double *)context;
-    if (!is_event(item) || item->label->kind != KIND_COMM)
+    const hiding *hidden = context;
+    if (!is_event(item) || item->label->kind != KIND_COMM ||
+        (hidden->is_bubble && hidden->is_bubble[item - hidden->work->items.at]))
         return false;
-    effect->time_scale *= 1 - by_outlook(assumed, share, share / 2, share);
+    effect->time_scale *= 1 - by_outlook(assumed, hidden->share, hidden->share / 2, hidden->share);
     return true;
 }
 
 static picked_work *pick_communication(diagnosis *found, double share)
 {
-    double *kept = NEW(found->arena, double);
-    *kept = fmin(share, 1);
-    return pick_work(&found->work, hide_communication, kept, TAKES_ALL);
+    hiding *hidden = NEW(found->arena, hiding);
+    *hidden = (hiding){fmin(share, 1), &found->work, has_bubble(found) ? find_transfer_items(found) : NULL};
+    return pick_work(&found->work, hide_communication, hidden, TAKES_ALL);
 }
 
 /* The share of the selected ranks' time in collectives that is a wait for a later rank. */
@@ -65,10 +73,13 @@ static double share_of_waiting(const diagnosis *found)
 
 void find_exposed_communication(diagnosis *found)
 {
-    if (!found->standings)
+    if (!found->standings || !found->basis.sum.comm_device_ns)
         return;
     double exposed_ns = found->kind_ns[KIND_COMM], all_ns = per_step(&found->basis, found->basis.sum.comm_device_ns),
            peer_ns = 0;
+    exposed_ns -= has_bubble(found) ? found->pipeline.bubble_ns + found->pipeline.transfer_ns : 0;
+    if (has_bubble(found) && !is_worth_telling(found, exposed_ns))
+        return;
     const char *peer_wait = describe_peer_wait(&found->basis, found->standings, &peer_ns);
     if (peer_wait && 2 * peer_ns >= exposed_ns) {
         found->peer_wait = peer_wait;

@@ -5,6 +5,7 @@
 #include "analysis/findings/diagnosis.h"
 #include "analysis/replay/changes.h"
 #include "analysis/tree.h"
+#include "semantics/trainer.h"
 
 /* Fusing is worth telling from this share of the step and this many kernels. */
 #define FUSABLE_SHARE 0.2
@@ -182,6 +183,9 @@ static void find_slow_layer(diagnosis *found)
     if (!tree->outliers.count)
         return;
     const tree_outlier *odd = tree->outliers.at;
+    /* A pipeline's numbered ranges are micro-batches, and no layers. */
+    if (found->pipeline.stages.count && pipeline_mark_of(slice_of(odd->path)).action)
+        return;
     slow_layer *layer = NEW(found->arena, slow_layer);
     *layer = (slow_layer){found->work.run->names, odd, tree->separator, found->basis.by_host};
     add_finding(found,

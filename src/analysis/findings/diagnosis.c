@@ -78,6 +78,13 @@ static void gather_host(diagnosis *found)
     found->slack_ns = fmax(found->wall_ns - found->host_busy_ns, 0);
 }
 
+static void gather_ranks(diagnosis *found)
+{
+    const standings *all = match_collectives(&found->basis.in_steps);
+    found->standings = all->any_collective ? all : NULL;
+    found->pipeline = find_pipeline(&found->basis.in_steps, all);
+}
+
 /* Ties go by rank and time, so that the names of the files play no part. */
 static int compare_gaps(const void *a, const void *b, const void *context)
 {
@@ -149,10 +156,12 @@ diagnosis *diagnose_with(const question *question, unsigned graph_needs)
     found->program = recognise_program(found);
     gather_device(found);
     gather_host(found);
+    gather_ranks(found);
     judge_capture(found);
 
     find_cold_start(found);
     find_straggler(found);
+    find_pipeline_causes(found);
     find_host_causes(found);
     find_copy_causes(found);
     find_synchronisation(found);

@@ -4,7 +4,7 @@
 
 #include "analysis/basis.h"
 #include "analysis/findings/work.h"
-#include "analysis/matching.h"
+#include "analysis/pipeline.h"
 #include "analysis/replay/critical.h"
 #include "base/units.h"
 #include "semantics/kernel_class.h"
@@ -22,6 +22,7 @@ typedef struct {
     bool is_general;    /* The remedy would also cover what specific ones fix, so it leaves their work to them. */
     bool is_doubtful;   /* The evidence is too weak to show it, unless the verdict calls for it. */
     bool is_certain;    /* The evidence alone is worth telling, however little the fix would save today. */
+    bool keeps_work;    /* The remedy only moves work about, so other findings may still fix that work. */
     double least_share; /* Of the step, which it must save to be shown, if that is more than any finding must. */
     work_places sources;
 
@@ -75,6 +76,7 @@ typedef struct {
     program_kind program;
     const standings *standings;     /* NULL without communication. */
     const rank_standing *slow_rank; /* If waiting for it is most of the exposed communication. */
+    pipeline pipeline;
 
     const char *verdict_code, *verdict;
     finding_list findings;       /* In the order in which they are shown. */
@@ -107,6 +109,15 @@ static inline const char *for_program(const diagnosis *found, const char *with_t
 /* NULL if the finding does not apply to a program that XLA has compiled. */
 const char *remedy_for_jax(const finding *general);
 
+/* Whether the job is a pipeline whose sends and receives are mostly waits, and not transfers. */
+static inline bool has_bubble(const diagnosis *found)
+{
+    return found->pipeline.bubble_ns > found->pipeline.transfer_ns;
+}
+
+/* For each item of the work, whether it is a send or a receive. */
+bool *find_transfer_items(const diagnosis *found);
+
 /* price.c */
 
 /* The step that savings are a part of: the real one, or else the traced one. */
@@ -118,6 +129,9 @@ void add_finding(diagnosis *found, finding added);
 
 /* Follows reach_verdict(). */
 void rank_findings(diagnosis *found);
+
+/* The finding, whether it is shown or not; or NULL. */
+const finding *finding_by_code(const diagnosis *found, const char *code);
 
 /* The change that prices a finding, for --fix. It fails if the run has no such finding, and notes in `to` if that
  * finding has no replay. */
@@ -139,6 +153,7 @@ cold_steps find_cold_steps(const prediction *made);
 /* The rules, in the order in which they claim work. */
 void find_cold_start(diagnosis *found);
 void find_straggler(diagnosis *found);
+void find_pipeline_causes(diagnosis *found);
 void find_host_causes(diagnosis *found);
 void find_copy_causes(diagnosis *found);
 void find_synchronisation(diagnosis *found);

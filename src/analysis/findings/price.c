@@ -21,7 +21,11 @@ enum { JOINT_FINDINGS = 3 };
 
 double priced_step_ns(const diagnosis *found)
 {
-    return found->real->refusal ? found->wall_ns : real_step_ns(found->real);
+    if (!found->real->refusal)
+        return real_step_ns(found->real);
+    /* Without a device `wall_ns` is the ops' time, which leaves out the waits for other ranks. */
+    return found->basis.by_host && found->standings ? fmax((double)found->basis.median_ns, found->wall_ns)
+                                                    : found->wall_ns;
 }
 
 bool is_worth_telling(const diagnosis *found, double saving_ns)
@@ -75,14 +79,13 @@ static void price_by_replay(diagnosis *found, finding *added)
 /* Without a replay, the ledger still bounds a saving: by idle time, or by device time until the host is the limit. */
 static void price_by_ledger(const diagnosis *found, finding *added)
 {
-    double saving_ns = added->idle_ns > 0 ? fmin(added->idle_ns, found->wall_ns)
-                       : added->picked    ? added->picked->device_gain_ns
-                                          : 0;
+    double saving_ns = added->idle_ns > 0 ? added->idle_ns : added->picked ? added->picked->device_gain_ns : 0;
     if (added->idle_ns <= 0 && saving_ns > found->slack_ns) {
         saving_ns = found->slack_ns;
         added->evidence = arena_printf(found->arena, "%s; the host needs %s, which caps the saving", added->evidence,
                                        as_duration(found->host_busy_ns).text);
     }
+    saving_ns = found->basis.by_host && found->standings ? saving_ns : fmin(saving_ns, found->wall_ns);
     added->saved = (saving){fmin(saving_ns, priced_step_ns(found)), NAN, NAN};
     added->is_bound = !added->is_guess;
 }
@@ -110,7 +113,7 @@ void add_finding(diagnosis *found, finding added)
     bool is_shown = !added.is_doubtful && added.saved.saving_ns >= added.least_share * priced_step_ns(found) &&
                     (added.once_ns > 0 || added.is_certain || is_worth_telling(found, added.saved.saving_ns));
     vec_push(found->arena, is_shown ? &found->findings : &found->minor_findings, added);
-    if (is_shown && has_work && !added.is_general)
+    if (is_shown && has_work && !added.is_general && !added.keeps_work)
         claim_work(added.picked);
 }
 
@@ -121,7 +124,7 @@ static bool explains_verdict(const diagnosis *found, const finding *one)
     } explanations[] = {
         {"launches", "launch_bound"},
         {"data", "data_loading"},
-        {"communication", "exposed_communication|straggler|waiting_for_peer"},
+        {"communication", "exposed_communication|straggler|waiting_for_peer|slow_stage|pipeline_bubble"},
         {"copies", "pageable_copies|exposed_copies"},
         {"host", "launch_bound|host_work|host_synchronisation|data_loading|compilation|cold_start|allocation|"
                  "garbage_collection|buffer_broadcast|unfused_optimizer|straggler"},
@@ -174,6 +177,12 @@ static const finding *find_by_code(const finding_list *list, const char *code)
     return NULL;
 }
 
+const finding *finding_by_code(const diagnosis *found, const char *code)
+{
+    const finding *one = find_by_code(&found->findings, code);
+    return one ? one : find_by_code(&found->minor_findings, code);
+}
+
 static void leave_alone(const void *context, const replay_member *member, const node_label *label, outlook assumed,
                         label_change *effect)
 {
@@ -183,8 +192,7 @@ static void leave_alone(const void *context, const replay_member *member, const 
 change fix_of_finding(const diagnosis *found, const char *code, table *to)
 {
     const char *words = arena_printf(found->arena, "--fix %s", shell_word(found->arena, code));
-    const finding *one = find_by_code(&found->findings, code);
-    one = one ? one : find_by_code(&found->minor_findings, code);
+    const finding *one = finding_by_code(found, code);
     if (!one && !found->real->refusal) {
         text listed = {.arena = found->arena};
         EACH(each, &found->findings)

@@ -168,9 +168,8 @@ static const char *add_other_slow_ranks(diagnosis *found, const rank_standing *s
 
 void find_straggler(diagnosis *found)
 {
-    if (!found->basis.sum.comm_device_ns)
+    if (!found->standings)
         return;
-    found->standings = match_collectives(&found->basis.in_steps);
     const rank_standing *slowest = NULL;
     EACH(each, &found->standings->ranks)
         if (!slowest && is_straggler(found->standings, each) && each->caused_ns >= found->standings->most_caused_ns)
@@ -198,6 +197,7 @@ void find_straggler(diagnosis *found)
         found->arena, "rank %lld comes last to %lld of %lld collectives, and the others wait %s for it: %s%s",
         (long long)slowest->rank, (long long)(slowest->last_count - slowest->skew_count), (long long)slowest->matched,
         as_duration(caused_ns).text, cause ? cause : explain_slow_rank(&found->basis.in_steps, slowest), others);
-    found->slow_rank = added.is_certain && 2 * caused_ns >= found->kind_ns[KIND_COMM] ? slowest : NULL;
+    double whole_ns = found->basis.by_host ? priced_step_ns(found) : found->kind_ns[KIND_COMM];
+    found->slow_rank = added.is_certain && 2 * caused_ns >= whole_ns ? slowest : NULL;
     add_finding(found, added);
 }

@@ -30,12 +30,28 @@ static const char *of_whole(const diagnosis *found)
                         as_duration(found->wall_ns).text);
 }
 
+static void judge_pipeline(diagnosis *found)
+{
+    const pipeline *stages = &found->pipeline;
+    decide(found, "communication",
+           arena_printf(
+               found->arena, "Pipeline bubble: a stage waits for its neighbours for %s of the step on average; %s",
+               as_percent(ratio(stages->bubble_ns, stages->step_ns)).text, describe_stages(found->arena, stages)));
+}
+
 static void judge_host_only(diagnosis *found)
 {
     if (found->wall_ns > 0 && found->loading_ns > found->wall_ns)
         decide(found, "data",
                arena_printf(found->arena, "Data-bound: the loader takes %s, and all the ops %s",
                             as_duration(found->loading_ns).text, as_duration(found->wall_ns).text));
+    else if (has_bubble(found) && found->pipeline.bubble_ns >= SOME_IDLE * found->pipeline.step_ns)
+        judge_pipeline(found);
+    else if (found->slow_rank)
+        decide(found, "communication",
+               arena_printf(found->arena,
+                            "Waiting for rank %lld: the other ranks spend most of the step waiting for it",
+                            (long long)found->slow_rank->rank));
     else
         decide(found, "unknown",
                found->wall_ns > 0 ? "No device events, so this is the host's time alone"
@@ -153,6 +169,8 @@ static void judge_device(diagnosis *found)
         judge_idle(found);
     else if (kind_ns[KIND_COMPUTE] >= largest_ns)
         judge_compute(found);
+    else if (kind_ns[KIND_COMM] >= largest_ns && has_bubble(found) && found->pipeline.bubble_ns >= MOSTLY * largest_ns)
+        judge_pipeline(found);
     else if (kind_ns[KIND_COMM] >= largest_ns && found->peer_wait)
         decide(found, "communication",
                arena_printf(found->arena, "Waiting for a peer: %s; exposed communication takes %s %s", found->peer_wait,

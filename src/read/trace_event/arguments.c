@@ -71,6 +71,7 @@ uint32_t collective_attributes(event_batch *batch, const json_record *record, ui
     int64_t bytes = multiply_capped(elements, element_type_bytes(json_slice(record_get(record, ARG_ELEMENT_TYPE))));
     set.collective = field_name(batch, record, ARG_COLLECTIVE);
     set.group = field_name(batch, record, ARG_GROUP);
+    set.group_description = field_name(batch, record, ARG_GROUP_DESCRIPTION);
     set.members = field_name(batch, record, ARG_MEMBERS);
     set.group_size = field_name(batch, record, ARG_GROUP_SIZE);
     set.sequence = field_name(batch, record, ARG_COLLECTIVE_SEQUENCE);

@@ -39,6 +39,7 @@ static const json_key keys[] = {
     {"Device Id", true, ARG_DEVICE},
     {"Collective name", true, ARG_COLLECTIVE},
     {"Process Group Name", true, ARG_GROUP},
+    {"Process Group Description", true, ARG_GROUP_DESCRIPTION},
     {"Process Group Ranks", true, ARG_MEMBERS},
     {"Group size", true, ARG_GROUP_SIZE},
     {"In msg nelems", true, ARG_ELEMENTS_IN},

@@ -22,6 +22,10 @@ IDLE_CORRECTED = {
 RATE_COLUMNS = ("flops", "tensor_bytes", "estimated_ns", "tflops", "peak_share")
 RATES_CORRECTED = ("67ccc2a-chrome.json.gz", "ops --by module,phase,shapes,kernel")
 
+# The release took a collective's bandwidth from its whole time, with the wait for the last rank. The transfer takes
+# 50 of these 80 us.
+BANDWIDTH_CORRECTED = ("67ccc2a-digest.opld", "collectives")
+
 
 def rates_by_op(table):
     """The rows without their rates, and the rates without their rows' kernels."""
@@ -48,6 +52,8 @@ def test_a_stored_file_gives_the_released_answers(name):
             found, expected = without_idle_time(found), without_idle_time(expected)
         if (name, question) == RATES_CORRECTED:
             found, expected = rates_by_op(found), rates_by_op(expected)
+        if (name, question) == BANDWIDTH_CORRECTED:
+            expected = [row | {"bus_gb_per_s": 2048 / 50_000} for row in expected]
         assert found == expected, question
 
 
