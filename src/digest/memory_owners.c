@@ -61,10 +61,24 @@ void reduce_final_owners(arena *owner, memory_owner_vec *out, const memory_histo
     keep_owners(owner, out, &totals, &vec_last(&history->events));
 }
 
+typedef struct {
+    uint32_t step, at_plus_one;
+} step_peak;
+
+static int compare_peaks(const void *a, const void *b, const void *context)
+{
+    const memory_event *events = context;
+    return COMPARE(events[((const step_peak *)b)->at_plus_one - 1].total_bytes,
+                   events[((const step_peak *)a)->at_plus_one - 1].total_bytes);
+}
+
+/* Thousands of steps with hundreds of owners each would outgrow the file, so then only the highest peaks are kept. A
+ * selection that holds any of those still gets its own highest. */
 static void keep_peaks(arena *owner, digest *out, const memory_history *history)
 {
     const memory_event *events = history->events.at;
-    MAP(struct { uint32_t step, at_plus_one; }) peaks = {0};
+    enum { MOST_ROWS = 200000 };
+    MAP(step_peak) peaks = {0};
     for (uint32_t at = 0; at < history->events.count; at++) {
         if (events[at].is_outside)
             continue;
@@ -72,6 +86,8 @@ static void keep_peaks(arena *owner, digest *out, const memory_history *history)
         *peak = *peak && events[*peak - 1].total_bytes >= events[at].total_bytes ? *peak : at + 1;
     }
     bool *is_peak = NEW_ARRAY(history->arena, bool, history->events.count);
+    vec_sort(history->arena, &peaks, compare_peaks, events);
+    peaks.count = MIN(peaks.count, 1 + MOST_ROWS / (history->origins.count + 1));
     EACH(peak, &peaks)
         is_peak[peak->at_plus_one - 1] = true;
     running_totals totals = {.history = history};

@@ -115,7 +115,7 @@ static void find_leaks_of_device(diagnoser *state)
             arena_printf(state->arena, "what %s allocates grew by %s a step for %lld steps, to %s; %s",
                          source_in_words(state->arena, state->pool, leak->source), as_bytes((double)growth).text,
                          (long long)leak->steps, as_bytes((double)leak->live_bytes).text,
-                         forecast(state, all_growth, &added->steps_until_full));
+                         forecast(state, MAX(all_growth, 1), &added->steps_until_full));
         added->remedy = "Find the list, cache or hook that keeps these tensors, and keep .item() or .detach().cpu()";
     }
 }

@@ -174,7 +174,8 @@ static table *tabulate(const question *question)
         table_note(out, question->has_window ? "no allocation events in this --window"
                                              : "no allocation events: record with `profile_memory=True`");
     if (takes_snapshots && !table_rows(out) && !out->notes.count)
-        table_note(out, "nothing matches the selection; a snapshot's steps are numbered from 0");
+        table_note(out, "nothing matches the selection; a snapshot's steps are numbered from 0, and of thousands only "
+                        "the fullest are kept");
     return out;
 }
 

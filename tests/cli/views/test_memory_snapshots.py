@@ -279,3 +279,37 @@ def test_a_real_trace_splits_its_peak_in_every_way():
     )
     assert totals(whole["details"]["sources"], "device", "bytes") == totals(whole["rows"], "device", "bytes")
     assert totals(whole["rows"], "category", "bytes")["activations"] > 2e9
+
+
+def test_many_steps_with_many_owners_keep_the_fullest(file):
+    memory = Allocator()
+    for line in range(500):
+        memory.note("alloc", 1, addr=line)
+        memory.stack = [memory.user("train.py", line, "<module>")]
+    for step in range(500):
+        with memory.inside(CALL), memory.annotated("Optimizer.step#SGD.step"):
+            memory.note("alloc", 1000 + step, addr=MB)
+            memory.note("free_requested", 1000 + step, addr=MB)
+    dump(file, memory)
+    assert set(select("step peak_bytes", "memory", "--steps", "0-300", file)) == {(300, 1800)}
+    assert "only the fullest" in answer("memory", "--steps", "0", file)["notes"][0]
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_scrambled_entries_never_unbalance_the_rows(file, tmp_path, seed):
+    chance, memory = random.Random(seed), leaking(logits=40 * MB, layers=3)
+    memory.fail(GB, MB)
+    content = snapshot(memory)
+    entries = content["device_traces"][0]
+    records = entries + content["segments"] + [block for each in content["segments"] for block in each["blocks"]]
+    for record in chance.sample(records + content["external_annotations"], 40):
+        key = chance.choice(list(record))
+        odd = [None, 0, -1, 1 << 55, "oom", "segment_map", chance.choice(records).get(key)]
+        record[key] = chance.choice(odd) if key != "blocks" else None
+    del entries[chance.randrange(len(entries)) :: chance.randint(1, 9)]
+    file.write_bytes(pickle.dumps(content))
+    found = rows("memory", file)
+    assert totals(found, "device", "bytes") == {row["device"]: row["peak_bytes"] for row in found if row["peak_bytes"]}
+    run("diff", file, file, "-o", tmp_path / "diff.html")
+    run("report", file, "-o", tmp_path / "report.html")
+    run(file)
