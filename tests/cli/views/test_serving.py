@@ -123,7 +123,7 @@ def test_rows_are_by_kind_and_batch_size(trace):
     serve(trace, (PREFILL, 4994), (DECODE, 944), (DECODE, 944), (DECODE, 1544), ("step[DECODE bs=2]", 444))
     assert select("kind requests steps median_ns p99_ns token_ns gap_ns", "serving", trace) == [
         ("prefill", 1, 1, 5000 * US, 5000 * US, None, None),
-        ("decode", 2, 1, 501 * US, 501 * US, 501 * US, 50 * US),
+        ("decode", 2, 1, 500 * US, 500 * US, 500 * US, 50 * US),
         ("decode", 8, 3, 1000 * US, 1600 * US, 1200 * US, 50 * US),
     ]
     assert rows("serving", trace)[2]["tokens_per_s"] == pytest.approx(8 / 1200e-6)
