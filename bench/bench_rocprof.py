@@ -9,7 +9,7 @@ from pathlib import Path
 from harness import OPLEDGER, Bench, cached
 from large_export import large_export
 
-KERNELS = 500_000
+KERNELS = 250_000
 
 # The tables have the columns of rocpd's schema 3, those that are not read too, since they make the rows longer. Each
 # record also has a row in rocpd_event, and a marker's text is JSON there.
