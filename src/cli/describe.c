@@ -73,7 +73,7 @@ static void print_man(void)
     printf(".TH OPLEDGER 1 \"\" \"opledger %s\"\n.SH NAME\nopledger \\- tell where a training or inference step's time "
            "went\n"
            ".SH SYNOPSIS\n.B opledger\n[\\fICOMMAND\\fR] [\\fIOPTIONS\\fR] \\fIPATH\\fR...\n.SH DESCRIPTION\n"
-           "Reads PyTorch, JAX, Nsight Systems, Ascend and TVM profiles, and its own recordings and digests.\n"
+           "Reads PyTorch, JAX, Nsight Systems, AMD, Ascend and TVM profiles, recordings and digests.\n"
            "A PATH is a file, plain or compressed, a folder of them, or \\- for standard input.\n"
            "Every nanosecond of a device's timeline is charged to exactly one row.\n.SH COMMANDS\n",
            opl_version());

@@ -48,7 +48,8 @@ const char *explain_near_miss(source *input)
     if (holds_any((slice){opening.at, MIN(opening.length, strlen("<!doctype html"))}, "<!doctype html|<html"))
         return "it is a web page; if it was downloaded, fetch the raw file";
     const char *brace = memchr(head.at, '{', head.length);
-    if (brace && (slice_find(head, "\"traceEvents\"") || slice_find(head, "\"schemaVersion\"")))
+    if (brace && (slice_find(head, "\"traceEvents\"") || slice_find(head, "\"schemaVersion\"") ||
+                  slice_find(head, "\"rocprofiler-sdk-tool\"")))
         return arena_printf(input->arena, "other text comes before the JSON on line %zu; keep only the JSON",
                             line_of(head, brace));
     if (csv_has_header(input, "counter_name|counter_value") || csv_has_header(input, "totaldurationns|averagens"))

@@ -134,7 +134,8 @@ static const struct record_table *record_table_of(source *input)
 
 bool rocprof_probe_csv(source *input)
 {
-    return record_table_of(input);
+    /* The JSON has the same words in it, and comes here if other text stands before it. */
+    return record_table_of(input) && !slice_find(source_head(input), "\"rocprofiler-sdk-tool\"");
 }
 
 static void open_table(csv_tables *self, source *input, const char *headings)
@@ -197,7 +198,8 @@ static void read_records(csv_tables *self, source *input)
         }
         record.correlation = number(self, COLUMN_CORRELATION, 0);
         record.tid = number(self, COLUMN_TID, 0);
-        if (record.start_ns != UNKNOWN && record.end_ns != UNKNOWN) {
+        /* A row of totals that someone has added has times, but no name. */
+        if (record.start_ns != UNKNOWN && record.end_ns != UNKNOWN && cell(self, table->name).length) {
             table->take(self, process_of_row(self), record);
         } else if (!slice_is_any_case(cell(self, COLUMN_START), "Start_Timestamp")) {
             trace *to =

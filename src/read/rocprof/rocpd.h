@@ -47,6 +47,8 @@ typedef struct {
     VEC(rocpd_event) events;
     i64_vec timestamps;
     text messages, scratch;
+    name_id marker_call; /* That of the last marker, since nearly all have the same. */
+    bool marker_may_overlap;
 } rocpd_run;
 
 /* Scans this run's rows of a table, which is named without the suffix. */

@@ -72,7 +72,10 @@ static void take_region(void *context, database_row row)
         slice label = found.event && found.event->message_length
                           ? (slice){run->messages.at + found.event->message_offset, found.event->message_length}
                           : call;
-        rocprof_add_marker(run->capture, found.process, found.record, label, roctx_range_may_overlap(call));
+        if (name != run->marker_call)
+            run->marker_may_overlap = roctx_range_may_overlap(call);
+        run->marker_call = name;
+        rocprof_add_marker(run->capture, found.process, found.record, label, run->marker_may_overlap);
     } else if (domain == DOMAIN_CALL || domain == DOMAIN_LOW_CALL) {
         rocprof_add_call(found.process, found.record, domain, name, 0);
     } else if (domain == DOMAIN_UNKNOWN) {

@@ -11,7 +11,7 @@ void rocpd_read_tables(reading *job, database *file);
 
 /* Its tables have the same prefix as rocpd's, so it must be asked first. */
 bool rpd_probe_tables(const database *file);
-void rpd_read_tables(reading *job, database *file);
+void rpd_read_tables(reading *job, database *tables);
 
 bool rocprof_probe_json(source *input);
 void rocprof_read_json(reading *job);

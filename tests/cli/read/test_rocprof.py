@@ -124,6 +124,17 @@ def test_without_hip_calls_a_kernel_belongs_to_its_marker_and_replay_declines(tm
     assert select("saving_ns", "whatif", "--speedup", "kernel:gemm=2", path) == [None]
 
 
+def test_a_started_range_need_not_nest(tmp_path):
+    capture = Capture()
+    for at in (1000, 2000, 3000):
+        capture.marker("prefetch", at, at + 1500, call="roctxProcessRangeA")
+        capture.marker("module:fc", at + 600, at + 700)
+        capture.kernel("gemm", at + 700, at + 710, capture.call(at + 610, at + 620))
+    path = write_rocpd(tmp_path, capture)
+    assert layers("device_ns", path) == {("fc", "forward"): 30}
+    assert anomalies(path) == {}
+
+
 @each(ROCPROFV3)
 def test_unknown_streams_are_told_apart_by_their_queues(tmp_path, write):
     capture = Capture()
@@ -273,6 +284,13 @@ def test_packed_tables_are_found_beside_each_other(tmp_path):
     assert layers("device_ns", tmp_path) == layers("device_ns", tmp_path / "100_hip_api_trace.csv.gz") == TRAINING
 
 
+def test_a_row_of_totals_is_no_kernel(tmp_path):
+    path = write_csv(tmp_path, training())
+    path.write_text(path.read_text() + "Total" + "," * 11 + ",60,80000000002000,80000000004800\n")
+    assert layers("device_ns", path) == TRAINING
+    assert anomalies(path) == {"skipped_event": 1}
+
+
 def test_damaged_rows_of_a_database_are_counted(tmp_path):
     script = """UPDATE rocpd_kernel_dispatch{} SET start = NULL WHERE id = 1;
                 UPDATE rocpd_kernel_dispatch{} SET kernel_id = 77 WHERE id = 2;
@@ -314,8 +332,9 @@ def test_json_is_read_across_the_edges_of_its_window(tmp_path):
         ('"agents":', '"deep": ' + "[" * 300 + "]" * 300 + ', "agents":', "more than 256 levels"),
         ('"memory_copy": [', '"memory_copy" [', "damaged near byte"),
         ('"kernel_symbols":', '"x": 1}]}, "kernel_symbols":', "text follows"),
+        ('{"rocprofiler', '// a note\n{"rocprofiler', "other text comes before the JSON on line 2"),
     ],
-    ids=["deep", "colon", "closed early"],
+    ids=["deep", "colon", "closed early", "note"],
 )
 def test_damaged_json_names_the_place(tmp_path, before, after, message):
     path = write_json(tmp_path, training())
