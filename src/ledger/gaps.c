@@ -190,7 +190,10 @@ static gap_detail queue_detail(const gap_finder *finder)
     /* The op had returned, but its work still sat in the framework's queue. */
     if (linked->trace->events.at[found->event].received_ns > found->start_ns)
         return DETAIL_RUNTIME_QUEUE;
-    bool beside_replay = is_replayed(linked, found->event) || is_replayed(linked, finder->last_event);
+    /* XLA records every op of a program on a TPU or on the CPU, so a gap there hides no kernel. */
+    bool is_program =
+        linked->trace->profiler == PROFILER_XLA && linked->trace->events.at[found->event].names_launch_span;
+    bool beside_replay = !is_program && (is_replayed(linked, found->event) || is_replayed(linked, finder->last_event));
     return beside_replay && found->end_ns - found->start_ns >= SUSPICIOUS_QUEUE_NS ? DETAIL_GRAPH : DETAIL_NONE;
 }
 

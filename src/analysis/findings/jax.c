@@ -22,7 +22,7 @@ static const struct {
     {"unfused_attention", "Use jax.nn.dot_product_attention with implementation=\"cudnn\", or a Pallas kernel"},
     {"low_tensor_core_use", "Compute in jnp.bfloat16, or set jax_default_matmul_precision to \"tensorfloat32\""},
     {"misaligned_shapes", "Pad the matrices' sizes to multiples of 16, or of 128 on a TPU"},
-    {"exposed_communication", "Shard so that less is exchanged, or set --xla_gpu_enable_latency_hiding_scheduler=true"},
+    {"exposed_communication", "Shard so that less is exchanged or, on a GPU, turn on XLA's latency hiding scheduler"},
 };
 
 const char *remedy_for_jax(const finding *general)

@@ -161,6 +161,7 @@ def test_a_run_on_the_cpu_counts_in_the_step_that_asked_for_it(tmp_path):
     space = cpu_capture(tmp_path)
     for path in (space.write(), space.write_json()):
         assert select("step device_ns", "steps", path) == [(0, 500), (1, 501)]
+        assert not anomalies(path)
     assert ".xplane.pb" in " ".join(answer("layers", path)["notes"])
 
 
