@@ -57,6 +57,12 @@ static void ask_something(size_t size)
     static const char *const formats[] = {"perfetto", "chrome", "folded", "tvm", "html", "sqlite", "digest"};
     enum { VIEWS = sizeof views / sizeof *views, FORMATS = sizeof formats / sizeof *formats };
     size_t choice = size % (VIEWS + FORMATS + 1);
+    /* A memory snapshot answers only these, and diff. */
+    static const char *const of_snapshots[] = {"memory", "findings", "html", "diff"};
+    if (!strcmp(target, "pickle"))
+        for (choice = 0; choice < VIEWS + FORMATS; choice++)
+            if (!strcmp(choice < VIEWS ? views[choice] : formats[choice - VIEWS], of_snapshots[size % 4]))
+                break;
     opl_open_options options = {
         .size = sizeof options, .threads = 1, .infer = size % 7 == 0, .scopes = size % 11 ? NULL : "python"};
     opl_query query = {.size = sizeof query, .screen_width = 80};
@@ -70,6 +76,20 @@ static void ask_something(size_t size)
                             : opl_diff(&table, NULL, run, run, NULL, &query, NULL);
     if (!status && !opl_table_write(table, size % 2 ? "json" : "csv", discard, NULL, NULL))
         check_balance(run);
+    opl_table_free(table);
+    opl_run_free(run);
+}
+
+/* A dump is asked about beside a few whole ones, so that it has ranks to wait for and to disagree with. */
+static void ask_about_hang(void)
+{
+    opl_query query = {.size = sizeof query, .screen_width = 80};
+    opl_run *run;
+    opl_table *table = NULL;
+    if (opl_open(&run, (const char *[]){"data"}, 1, NULL, NULL))
+        return;
+    if (!opl_ask(&table, run, "hang", &query, NULL))
+        opl_table_write(table, "json", discard, NULL, NULL);
     opl_table_free(table);
     opl_run_free(run);
 }
@@ -164,7 +184,10 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv)
         abort();
     mkdir("data", S_IRWXU);
     write_file("info.json.0", clock_file, strlen(clock_file));
-    snprintf(path, sizeof path, "data/%s", strcmp(target, "raw") != 0 ? "input" : "ts_track.data.0.slice_0");
+    snprintf(path, sizeof path, "data/%s",
+             !strcmp(target, "raw")      ? "ts_track.data.0.slice_0"
+             : !strcmp(target, "flight") ? "rank_0"
+                                         : "input");
     if (damages_databases() && glob("databases/*", 0, NULL, &databases))
         abort();
     return 0;
@@ -186,7 +209,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
             write_rocprof_tables(copy, size);
         else
             write_file(path, copy, size);
-        ask_something(size);
+        if (!strcmp(target, "flight"))
+            ask_about_hang();
+        else
+            ask_something(size);
     }
     free(copy);
     return 0;

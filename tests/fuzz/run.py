@@ -5,6 +5,7 @@ Fuzzes each parser, seeded with the files that the command-line tests wrote. SEC
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +24,8 @@ TARGETS = (
     "rocpd",
     "rocprof_json",
     "rocprof_csv",
+    "pickle",
+    "flight",
 )
 DATABASE_TARGETS = ("database", "rocpd")
 ROCPROF_TABLES = ("kernel_trace", "hip_api_trace", "marker_api_trace", "memory_copy_trace", "agent_info")
@@ -42,6 +45,10 @@ def target_of(path, content):
         return "rocprof_json"
     if head.startswith(b"SQLite format") and b"rocpd_" in content:
         return "rocpd"
+    if path.name.startswith("rank_") and b"collective_seq_id" in head:
+        return "flight"
+    if head[:1] == b"\x80" and head[1:2] in b"\2\3\4\5":
+        return "pickle"
     for target, sign in (("recording", b"OPLREC"), ("digest", b"OPLDIG"), ("database", b"SQLite format")):
         if head.startswith(sign):
             return target
@@ -72,6 +79,9 @@ def gather_seeds(test_files, work):
             counts[target] += not seed.exists()
             folder.mkdir(parents=True, exist_ok=True)
             seed.write_bytes(content)
+            # The fuzzer plays rank 0 of the first small job.
+            if target == "flight" and not (work / "flight/data").exists() and len(list(path.parent.iterdir())) == 4:
+                shutil.copytree(path.parent, work / "flight/data")
 
 
 def fuzz(fuzzer, folder, seconds):

@@ -48,6 +48,16 @@ static bool holds_up(const hung_job *job, const group_member *member, uint32_t s
     return true;
 }
 
+/* A member without a dump may well have arrived. It must not hide one that is known to hold the meeting up. */
+static void prefer_known_holders(const hung_job *job, wait_node *meeting)
+{
+    size_t known = 0;
+    EACH(edge, &meeting->edges)
+        if (!job->ranks.at[edge->to].lack)
+            meeting->edges.at[known++] = *edge;
+    meeting->edges.count = known ? known : meeting->edges.count;
+}
+
 static wait_node new_meeting(const hung_job *job, rank_call first)
 {
     const process_group *group = group_of(job, first);
@@ -63,6 +73,7 @@ static wait_node new_meeting(const hung_job *job, rank_call first)
                                                     : holds && kind != WAIT_INSIDE)
             vec_push(job->arena, &meeting.edges, (wait_edge){member->rank, holds ? kind : WAIT_INSIDE, true, first});
     }
+    prefer_known_holders(job, &meeting);
     if (!meeting.edges.count)
         EACH(rank, &meeting.inside)
             vec_push(job->arena, &meeting.edges, (wait_edge){*rank, WAIT_INSIDE, true, first});

@@ -266,12 +266,21 @@ static void suspect_idle_partners(hung_job *job, uint32_t lacking)
     }
 }
 
+/* If one rank alone waits for a rank without a dump, in a call that has no precedent, the call may be the fault. */
+static void suspect_lone_witness(hung_job *job, rank_call witness)
+{
+    if (job->ranks.count > 2 && find_deviant(job, &(rank_calls){&witness, 1, 1}) != NONE)
+        give_verdict(job, witness.rank, RANK_CANDIDATE, witness,
+                     "it alone waits for a rank without a dump, after calls that are unlike any others");
+}
+
 static void find_lacking(const inquiry *in)
 {
     hung_job *job = in->job;
     MAP(struct {
         uint32_t rank;
         rank_call about;
+        size_t witnesses;
     }) lacking = {0};
     for (uint32_t node = 0; node < in->graph.count; node++) {
         const wait_node *from = &in->graph.at[node];
@@ -279,11 +288,17 @@ static void find_lacking(const inquiry *in)
             !waits_only_for_lacking(in, from))
             continue;
         EACH(edge, &from->edges)
-            if (edge->is_front && edge->to < job->ranks.count && job->ranks.at[edge->to].lack)
-                map_row(job->arena, &lacking, &edge->to)->about = edge->about;
+            if (edge->is_front && edge->to < job->ranks.count && job->ranks.at[edge->to].lack) {
+                uint32_t at = map_intern(job->arena, &lacking, &edge->to);
+                lacking.at[at].about = from->inside.count ? unfinished_call(job, from->inside.at[0], 0) : edge->about;
+                lacking.at[at].witnesses += MAX(from->inside.count, 1);
+            }
     }
-    if (lacking.count == 1 && !has_verdict(job, RANK_CANDIDATE))
+    if (lacking.count == 1 && !has_verdict(job, RANK_CANDIDATE)) {
         suspect_idle_partners(job, lacking.at[0].rank);
+        if (lacking.at[0].witnesses == 1)
+            suspect_lone_witness(job, lacking.at[0].about);
+    }
     bool is_only_cause = lacking.count == 1 && !has_verdict(job, RANK_CANDIDATE);
     EACH(each, &lacking) {
         const job_rank *rank = &job->ranks.at[each->rank];

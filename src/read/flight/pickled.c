@@ -4,19 +4,17 @@
 #include "io/pickle.h"
 #include "read/flight/builder.h"
 
-#define KEYS(X)                                                                                                        \
-    X(record_id)                                                                                                       \
-    X(pg_id)                                                                                                           \
-    X(process_group) X(collective_seq_id) X(seq_id) X(p2p_seq_id) X(profiling_name) X(time_created_ns) X(input_sizes)  \
-        X(output_sizes) X(input_dtypes) X(output_dtypes) X(state) X(retired) X(frames) X(filename) X(line) X(name)     \
-            X(desc) X(ranks) X(last_enqueued_collective) X(last_completed_collective)
+/* clang-format off */
+#define KEYS(X) \
+    X(version) X(record_id) X(pg_id) X(process_group) X(collective_seq_id) X(seq_id) X(p2p_seq_id) X(profiling_name) \
+    X(time_created_ns) X(input_sizes) X(output_sizes) X(input_dtypes) X(output_dtypes) X(state) X(retired) X(frames) \
+    X(filename) X(line) X(name) X(desc) X(ranks) X(last_enqueued_collective) X(last_completed_collective)
+/* clang-format on */
 
-typedef enum {
-#define X(key) KEY_##key,
-    KEYS(X)
-#undef X
-        KEY_COUNT
-} dump_key;
+#define AS_CONSTANT(key) KEY_##key,
+#define AS_STRING(key) #key,
+
+typedef enum { KEYS(AS_CONSTANT) KEY_COUNT } dump_key;
 
 typedef struct {
     dump_builder *builder;
@@ -98,6 +96,15 @@ static void take_statuses(const pickled_reader *reader, const pickle *from, pick
     }
 }
 
+/* Before version 2.4 the sizes of an all-to-all are incomplete, and would seem not to add up. */
+static void heed_version(dump_builder *to, name_id version)
+{
+    if (compare_naturally(name_text(to->all->names, version), "2.4") >= 0)
+        return;
+    EACH(call, &to->dump.calls)
+        call->elements = call->family == FAMILY_ALL_TO_ALL ? 0 : call->elements;
+}
+
 /* A dict is known by its keys, since the one around it is not yet complete. */
 static uint32_t take(void *context, const pickle *from, pickle_items pairs)
 {
@@ -125,9 +132,7 @@ static uint32_t take(void *context, const pickle *from, pickle_items pairs)
 
 void read_pickled_dump(dump_builder *to, source *from)
 {
-#define X(key) #key,
-    static const char *const spellings[] = {KEYS(X)};
-#undef X
+    static const char *const spellings[] = {KEYS(AS_STRING)};
     pickled_reader reader = {.builder = to};
     for (uint32_t key = 0; key < KEY_COUNT; key++) {
         name_id id = reader.keys[key] = names_add(to->all->names, slice_of(spellings[key]));
@@ -136,4 +141,5 @@ void read_pickled_dump(dump_builder *to, source *from)
     }
     const pickle *read = pickle_read(to->scratch, from, (pickle_options){to->all->names, take, &reader});
     to->dump.is_cut_off = pickle_was_cut_off(read);
+    heed_version(to, pickle_text(pickle_get(pickle_dict(read, pickle_root(read)), reader.keys[KEY_version])));
 }

@@ -7,6 +7,7 @@ import random
 import shutil
 
 import pytest
+
 from support.cli import answer, rows, run, select, shared
 from support.flight import Call, Job, data_parallel, three_way, write
 
@@ -69,6 +70,7 @@ def test_uneven_all_to_all_must_only_balance(tmp_path):
     assert select("state", "hang", write(tmp_path, dumps)) == ["stopped", "waiting", "waiting"]
     dumps[2]["entries"][1]["output_sizes"] = [[8]]
     assert select("state", "hang", write(tmp_path, dumps))[1] == "mismatch"
+    assert suspects(write(tmp_path, [dump | {"version": "2.3"} for dump in dumps])) == ([0], [])
 
 
 def test_a_stall_with_everyone_present_is_undecided_without_timing(tmp_path):
@@ -110,6 +112,21 @@ def test_a_waiting_rank_without_a_dump_is_not_blamed(tmp_path):
         folder = write(tmp_path / f"lost{lost}", [None if rank == lost else dump for rank, dump in enumerate(dumps)])
         culprits, candidates = suspects(folder)
         assert culprits == [5] or (not culprits and 5 in candidates)
+
+
+@pytest.mark.parametrize(("lost", "expected"), [(7, ([0], [])), (1, ([], [0, 1]))])
+def test_a_lost_dump_does_not_hide_a_deadlock(tmp_path, lost, expected):
+    job = Job(
+        {"0": range(8)} | {str(1 + pair): [2 * pair, 2 * pair + 1] for pair in range(4)},
+        [[Call(str(1 + rank // 2)), Call("0")] * 4 for rank in range(8)],
+    )
+    if lost == 1:
+        job.change(0, 6, size=9)
+    else:
+        del job.programs[0][6]
+    dumps = job.dumps()
+    dumps[lost] = None
+    assert suspects(write(tmp_path, dumps)) == expected
 
 
 def test_health_needs_every_dump_and_some_calls(tmp_path):
