@@ -85,7 +85,7 @@ static void add_digest(matcher *state, const digest *one)
     chosen.ranks.count = 0;
     uint32_t at = map_find(&state->all->ranks, &one->header.rank);
     find_peer(state, &chosen, one, &state->all->ranks.at[at]);
-    int64_t *transfers_ns = map_row(scratch, &state->all->digests, &one)->transfers_ns =
+    int64_t *transfers_ns = map_row(scratch, &state->all->digests, &((digest_key){one}))->transfers_ns =
         NEW_ARRAY(scratch, int64_t, one->collectives.count);
     EACH(each, &one->collectives) {
         *transfers_ns++ = UNKNOWN;
@@ -231,7 +231,7 @@ static bool joins_stages(const matcher *state, const collective *one)
 
 static int64_t *transfer_slot(const standings *all, const digest *one, const collective *each)
 {
-    return &all->digests.at[map_find(&all->digests, &one)].transfers_ns[each - one->collectives.at];
+    return &all->digests.at[map_find(&all->digests, &((digest_key){one}))].transfers_ns[each - one->collectives.at];
 }
 
 int64_t transfer_time(const standings *all, const digest *one, const collective *each)
@@ -297,6 +297,9 @@ static void prepare_and_match(matcher *state, process_group *in)
                               present, expected, group_label(state, in), present == 1 ? "is" : "are"));
     if (in->members.count < 2)
         return;
+    if (present > 2 && in->members.at[0].arrivals.at[0].collective->is_on_host)
+        vec_push(scratch, &state->all->notes,
+                 "collectives on the host name no group, so all ranks are taken to be in one");
     state->all->any_whole_group |= in->members.count >= expected;
     match_group(state, in, in->members.count >= expected);
 }

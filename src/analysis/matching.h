@@ -29,11 +29,15 @@ typedef struct {
 } rank_standing;
 
 typedef struct {
+    const digest *digest;
+} digest_key;
+
+typedef struct {
     MAP(rank_standing) ranks; /* In rising order. */
     VEC(const char *) notes;
     int64_t matched; /* How many collectives were matched. `waits` numbers them in that order. */
     MAP(struct matched_digest {
-        const digest *key;
+        digest_key key;
         int64_t *transfers_ns;
     }) digests;
     bool any_whole_group, any_collective;

@@ -192,6 +192,7 @@ static void add_attributes(chrome_writer *writer, uint32_t at)
     add_text_argument(writer, "opledger class", set->work_class);
     add_text_argument(writer, "Collective name", set->collective);
     add_text_argument(writer, "Process Group Name", set->group);
+    add_text_argument(writer, "Process Group Description", set->group_description);
     add_text_argument(writer, "Process Group Ranks", set->members);
     add_text_argument(writer, "Group size", set->group_size);
     add_text_argument(writer, "Seq", set->sequence);

@@ -39,15 +39,16 @@ def test_the_slow_stage_is_found_with_its_delay(jobs, schedule):
 
 
 def test_balancing_is_priced_as_the_schedule_has_it(jobs):
-    # Each stage would take half of the delay, and GPipe needs one more turn than it has micro-batches.
-    balanced_ns = DELAY_NS / 2 * (MICRO_BATCHES + 1) / MICRO_BATCHES
+    # The stages take 0.5 and 1.5 delays, and would take one each. The second starts after one micro-batch of the first.
+    before_ns, balanced_ns = DELAY_NS * (0.5 / MICRO_BATCHES + 1.5), DELAY_NS * (1 / MICRO_BATCHES + 1)
     found = answer("pipeline", jobs / "gpipe")["headline"]
-    assert found["balancing_saves_ns"] == pytest.approx(DELAY_NS - balanced_ns, abs=0.1 * DELAY_NS)
+    assert found["balancing_saves_ns"] == pytest.approx(before_ns - balanced_ns, abs=0.1 * DELAY_NS)
 
 
 def test_gpipes_micro_batches_share_the_delay(jobs):
     batches = answer("pipeline", "--rank", SLOW_RANK, jobs / "gpipe")["details"]["micro_batches"]
-    assert [row["forward_ns"] for row in batches] == pytest.approx([DELAY_NS / MICRO_BATCHES] * MICRO_BATCHES, rel=0.1)
+    each_ns = 1.5 * DELAY_NS / MICRO_BATCHES
+    assert [row["forward_ns"] for row in batches] == pytest.approx([each_ns] * MICRO_BATCHES, rel=0.1)
 
 
 @pytest.mark.parametrize("job", ["ddp", "fsdp2"])

@@ -1,6 +1,7 @@
 """One rank of small parallel jobs on Gloo: training_rank.py FOLDER RANK RANKS SECONDS JOB...
 
-Each job writes FOLDER/JOB/RANK.json. Rank 1 is the slow one: it sleeps for SECONDS in each step.
+Each job writes FOLDER/JOB/RANK.json. Rank 1 is the slow one: it sleeps for SECONDS in each step. Every stage of a
+pipeline also sleeps for half of that, as its ordinary work.
 """
 
 import sys
@@ -48,7 +49,7 @@ class Model(nn.Module):
 
 
 def pipeline(kind: type) -> Step:
-    stage = pipelining.PipelineStage(Block(own_delay / MICRO_BATCHES), rank, ranks, torch.device("cpu"))
+    stage = pipelining.PipelineStage(Block((delay / 2 + own_delay) / MICRO_BATCHES), rank, ranks, torch.device("cpu"))
     plan = kind(stage, MICRO_BATCHES, loss_fn=nn.functional.mse_loss)
     return partial(plan.step, *([batch] if rank == 0 else []), **({"target": batch} if rank == ranks - 1 else {}))
 
