@@ -55,14 +55,10 @@ static void show_hang(question_call *call)
     }
 }
 
-static void show_view(question_call *call)
+static void show_view(void *context)
 {
+    question_call *call = context;
     const char *name = call->argument;
-    if (!strcmp(name, "hang") ||
-        (!strcmp(name, "summary") && !call->handle->run && are_flight_dumps(&call->handle->inputs))) {
-        show_hang(call);
-        return;
-    }
     const struct shown_view *entry = views;
     while (strcmp(entry->view->name, name) != 0)
         if (++entry == views + COUNT_OF(views))
@@ -88,8 +84,23 @@ static void show_view(question_call *call)
     }
 }
 
+/* Dumps are looked for only once the files have proved to hold no trace, so that a trace is still opened once. */
+static void show_answer(question_call *call)
+{
+    failure caught;
+    if (!strcmp(call->argument, "hang"))
+        show_hang(call);
+    else if (strcmp(call->argument, "summary") != 0)
+        show_view(call);
+    else if (!attempt(show_view, call, &caught)) {
+        if (!pipeline_met_only_dumps(call->handle, &caught))
+            fail_again(&caught);
+        show_hang(call);
+    }
+}
+
 opl_status opl_ask(opl_table **out, opl_run *run, const char *view, const opl_query *query, opl_error *error)
 {
-    return answer_question(out, &(question_call){.handle = run, .given = query, .body = show_view, .argument = view},
+    return answer_question(out, &(question_call){.handle = run, .given = query, .body = show_answer, .argument = view},
                            error);
 }

@@ -63,10 +63,18 @@ opl_status opl_open(opl_run **out, const char *const *paths, size_t count, const
     return status;
 }
 
-static void load_run(void *context)
+static void load_digests(void *context)
 {
     ((opl_run *)context)->question_takes_snapshots = true;
     pipeline_digests(&((opl_run *)context)->provider, STORED_NEEDS);
+}
+
+/* Flight recorder dumps have nothing to load ahead: `hang` reads them itself. */
+static void load_run(void *context)
+{
+    failure caught;
+    if (!attempt(load_digests, context, &caught) && !pipeline_met_only_dumps(context, &caught))
+        fail_again(&caught);
 }
 
 opl_status opl_load(opl_run *run, opl_error *error)

@@ -14,6 +14,7 @@
 #include "digest/captures.h"
 #include "digest/digest_file.h"
 #include "digest/snapshot_digest.h"
+#include "read/flight/flight.h"
 #include "read/read.h"
 #include "read/snapshot/snapshot.h"
 
@@ -426,6 +427,12 @@ void pipeline_visit(provider *self, unsigned needs, const number_set *ranks, led
         if (wanted)
             run_file_job(&current, i, read_and_show);
     }
+}
+
+bool pipeline_met_only_dumps(const opl_run *handle, const failure *caught)
+{
+    return !handle->run && (caught->kind == FAIL_INPUT || caught->kind == FAIL_NOT_A_TRACE) &&
+           are_flight_dumps(&handle->inputs);
 }
 
 bool pipeline_uses_input(const opl_run *handle, size_t index)

@@ -37,6 +37,9 @@ void pipeline_end_question(opl_run *handle);
 /* Counts the bytes of the inputs from 0, for a reading that does not go through the pipeline. */
 progress pipeline_start_progress(opl_run *handle);
 
+/* Whether reading failed because the inputs are flight recorder dumps, which make no run. */
+bool pipeline_met_only_dumps(const opl_run *handle, const failure *caught);
+
 /* False only for a file that was found in a folder, has been looked at, and is no trace. */
 bool pipeline_uses_input(const opl_run *handle, size_t index);
 

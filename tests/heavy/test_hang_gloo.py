@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from support.cli import ROOT, answer
+from support.package import opledger
 
 PROGRAM = ROOT / "tests/programs/gloo_hang.py"
 FAULTS = {
@@ -41,3 +42,8 @@ def test_the_line_of_code_is_named(jobs):
 @pytest.mark.parametrize("form", ["pickle", "json"])
 def test_a_healthy_job_is_called_healthy(jobs, form):
     assert answer("summary", jobs / "none" / form)["headline"]["verdict"] == "healthy"
+
+
+def test_python_has_the_same_answer(jobs):
+    rows = opledger.load(jobs / "skip/pickle").hang()
+    assert [row["rank"] for row in rows if row["culprit"]] == [2]

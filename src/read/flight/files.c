@@ -6,8 +6,7 @@
 #include "io/pickle.h"
 #include "read/flight/builder.h"
 
-/* A folder of dumps holds little else, and a folder of traces must not be read twice over to find that out. */
-enum { MOST_PROBED = 64, MOST_NAMED = 3 };
+enum { MOST_NAMED = 3 };
 
 bool is_flight_dump(slice head)
 {
@@ -50,47 +49,30 @@ static bool is_stub(slice head)
     return head.length < SHORTEST_DUMP && (head.length < 2 || is_pickle(head) || head.at[0] == '{');
 }
 
-typedef enum { LOOKS_LIKE_LOG, LOOKS_LIKE_DUMP, LOOKS_LIKE_PROFILE } file_look;
-
 typedef struct {
     arena arena;
     const char *path;
-    file_look look;
+    bool is_dump;
 } probe;
 
 static void probe_file(void *context)
 {
     probe *file = context;
-    slice head = source_head(source_open(&file->arena, file->path, (progress){0}));
-    if (is_flight_dump(head))
-        file->look = LOOKS_LIKE_DUMP;
-    else if (!is_stub(head) && (memchr(head.at, 0, head.length) || holds_any(head, "\"traceevents\"|\"ph\"|(us)")))
-        file->look = LOOKS_LIKE_PROFILE;
-}
-
-static file_look look_of(const input_file *input)
-{
-    if (input->is_stream)
-        return LOOKS_LIKE_PROFILE;
-    probe file = {.path = input->path};
-    failure caught;
-    bool was_read = attempt(probe_file, &file, &caught);
-    arena_clear(&file.arena);
-    if (!was_read && caught.kind != FAIL_INPUT)
-        fail_again(&caught);
-    return file.look;
+    file->is_dump = is_flight_dump(source_head(source_open(&file->arena, file->path, (progress){0})));
 }
 
 bool are_flight_dumps(const input_list *files)
 {
-    file_look found = LOOKS_LIKE_LOG;
-    size_t probes = MIN(files->count, MOST_PROBED);
-    for (size_t i = 0; i < probes && found == LOOKS_LIKE_LOG; i++)
-        found = look_of(&files->at[i * files->count / probes]);
-    for (size_t i = 0; i < files->count && found == LOOKS_LIKE_DUMP; i++)
-        if (look_of(&files->at[i]) == LOOKS_LIKE_PROFILE)
-            return false;
-    return found == LOOKS_LIKE_DUMP;
+    probe file = {0};
+    for (size_t i = 0; i < files->count && !file.is_dump; i++) {
+        failure caught;
+        file.path = files->at[i].path;
+        bool was_read = files->at[i].is_stream || attempt(probe_file, &file, &caught);
+        arena_clear(&file.arena);
+        if (!was_read && caught.kind != FAIL_INPUT)
+            fail_again(&caught);
+    }
+    return file.is_dump;
 }
 
 typedef struct {

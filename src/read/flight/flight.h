@@ -68,7 +68,7 @@ typedef struct {
 
 bool is_flight_dump(slice head);
 
-/* Whether the inputs are dumps, perhaps with logs beside them, and no profile. It reads only the heads of files. */
+/* Whether any of the inputs is a dump. It reads only the heads of files. */
 bool are_flight_dumps(const input_list *files);
 
 /* Fails if no file is a dump. */
