@@ -5,28 +5,32 @@ import statistics
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from harness import OPLEDGER, ROOT, Bench, Command, peer_venv
 
 STEPS = 300
 
 
-def step_times(command: Command) -> list[int]:
-    return [int(word) for word in subprocess.check_output(command, stderr=subprocess.DEVNULL).split()]
+class Step(NamedTuple):
+    whole_ns: float
+    framework_ns: float  # It is the processor's time, so the machine's other work hardly shows in it.
 
 
-def undisturbed_ns(command: Command) -> float:
-    """The first decile. opledger's cost is in every step, and that of the machine's other work only in some."""
-    return statistics.quantiles(step_times(command), n=10)[0]
+def median_step(command: Command) -> Step:
+    numbers = [int(word) for word in subprocess.check_output(command, stderr=subprocess.DEVNULL).split()]
+    return Step(statistics.median(numbers[0::2]), statistics.median(numbers[1::2]))
 
 
 def measure_waiting(bench: Bench, job: Command, kind: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         waiting: Command = [OPLEDGER, "profile", "--wait", "-o", folder, "--", *job]
-        rounds = [(undisturbed_ns(job), undisturbed_ns(waiting)) for _ in range(bench.repeats)]
-    cost_ns = statistics.median(with_us - alone for alone, with_us in rounds)
-    alone_ns = statistics.median(alone for alone, _ in rounds)
-    print(f"Waiting adds {cost_ns / 1e3:.0f} us to {kind} step of {alone_ns / 1e6:.2f} ms")
+        rounds = [(median_step(job).framework_ns, median_step(waiting).framework_ns) for _ in range(bench.repeats)]
+    for alone_ns, waiting_ns in rounds:
+        print(
+            f"  outside its work, {kind} step takes {alone_ns / 1e3:.0f} us, and {waiting_ns / 1e3:.0f} us with --wait"
+        )
+    cost_ns = statistics.median(waiting_ns - alone_ns for alone_ns, waiting_ns in rounds)
     bench.under("Waiting, in percent of 10 ms", 100 * cost_ns / 10e6, 0.5)
 
 
@@ -37,7 +41,7 @@ def stored_step_ns(job: Command) -> int:
 
 
 def measure_real_step(bench: Bench, job: Command) -> None:
-    rounds = [(statistics.median(step_times(job)), stored_step_ns(job)) for _ in range(bench.repeats)]
+    rounds = [(median_step(job).whole_ns, stored_step_ns(job)) for _ in range(bench.repeats)]
     for alone_ns, stored_ns in rounds:
         print(f"  without opledger {alone_ns / 1e6:.2f} ms, stored {stored_ns / 1e6:.2f} ms")
     error = statistics.median(abs(stored_ns / alone_ns - 1) for alone_ns, stored_ns in rounds)

@@ -7,7 +7,6 @@ the host's clock, and with an event that the device stamps when it gets there. N
 
 import collections
 import itertools
-import statistics
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -20,6 +19,12 @@ COLD_STEPS = 2
 FEWEST_TIMED_STEPS = 3
 # A longer warm-up is timed at its end only: those steps are the most like the recorded ones.
 MOST_TIMED_STEPS = 100
+
+
+def median(values: Iterable[float]) -> float:
+    """This runs inside any job, where `import statistics` might find a script of the user's and run it."""
+    ordered = sorted(values)
+    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
 
 def steps_to_time(available: int) -> range:
@@ -72,4 +77,4 @@ class StepTimer:
         except RuntimeError:
             return None
         # A host that runs ahead, or a device that is catching up, shows too short a step. The slowest sets the pace.
-        return round(max(statistics.median(clock[-latest:]) for clock in clocks))
+        return round(max(median(clock[-latest:]) for clock in clocks))

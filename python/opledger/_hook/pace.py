@@ -1,10 +1,9 @@
 """Judges a job's steps by the host's clock: when they have become steady, and when they have become slow."""
 
 import collections
-import statistics
 from typing import NamedTuple
 
-from .._step_timer import COLD_STEPS, MOST_TIMED_STEPS
+from .._step_timer import COLD_STEPS, MOST_TIMED_STEPS, median
 
 # Steps are steady when the medians of two windows in a row agree. Four is the fewest whose median ignores an odd step
 # in either direction, and a quiet machine's steps differ by less than 5%.
@@ -41,7 +40,7 @@ class Pace:
         if self.count < COLD_STEPS + 2 * WINDOW_STEPS:
             return False
         times = [step.step_ns for step in self.latest][-2 * WINDOW_STEPS :]
-        before, now = statistics.median(times[:WINDOW_STEPS]), statistics.median(times[WINDOW_STEPS:])
+        before, now = median(times[:WINDOW_STEPS]), median(times[WINDOW_STEPS:])
         return abs(now - before) <= STEADY_WITHIN * now or self.count >= MOST_UNSTEADY_STEPS
 
     def typical_steps(self) -> list[TimedStep]:
@@ -70,8 +69,8 @@ class SlowdownAlarm:
         if len(self._means) < SLOW_BLOCKS:
             return False
         # Launches stay a little slower once a profiler has run, so the first blocks after it set the level.
-        if not self._is_settled and statistics.median(self._means) <= self._limit_ns:
-            self._healthy_ns = statistics.median(self._means)
+        if not self._is_settled and median(self._means) <= self._limit_ns:
+            self._healthy_ns = median(self._means)
         self._is_settled = True
         if max(self._means) <= self._factor * self._healthy_ns:
             self._limit_ns = self._factor * self._healthy_ns
@@ -79,7 +78,7 @@ class SlowdownAlarm:
 
     def acknowledge(self) -> float:
         """Gives the slowdown. The alarm rings again only after a recovery, or if steps grow by the factor again."""
-        slow_ns = statistics.median(self._means) if self._means else self._healthy_ns
+        slow_ns = median(self._means) if self._means else self._healthy_ns
         self._limit_ns = max(self._limit_ns, self._factor * slow_ns)
         self._means.clear()
         return slow_ns / self._healthy_ns

@@ -4,7 +4,6 @@ import contextlib
 import math
 import os
 import shutil
-import statistics
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -145,8 +144,8 @@ class Scheduler:
         step_ns = self._timer.step_ns(len(typical)) if self._timer and len(typical) >= FEWEST_TIMED_STEPS else None
         if not step_ns:
             return {}
-        loader_ns = round(statistics.fmean(step.loader_ns for step in typical))
-        gc_ns = round(statistics.fmean(step.gc_ns for step in typical))
+        loader_ns = sum(step.loader_ns for step in typical) // len(typical)
+        gc_ns = sum(step.gc_ns for step in typical) // len(typical)
         if self._is_spokesman():
             say(
                 f"with no profiler, a step takes {step_ns / 1e6:.1f} ms (median of {len(typical)}); on average it waits"
@@ -165,7 +164,7 @@ class Scheduler:
         self._slot.order_taken, self._retake_step = board.order, 0
         if board.slow_factor and board.order_folder == b"healthy":
             times = [step.step_ns for step in self._pace.typical_steps()]
-            self._alarm = SlowdownAlarm(board.slow_factor, statistics.fmean(times) if times else math.inf)
+            self._alarm = SlowdownAlarm(board.slow_factor, sum(times) / len(times) if times else math.inf)
         elif self._alarm and board.order_is_slow:
             self._alarm.acknowledge()
         self._wants_first = False
