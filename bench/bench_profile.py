@@ -17,9 +17,14 @@ class Step(NamedTuple):
     framework_ns: float  # It is the processor's time, so the machine's other work hardly shows in it.
 
 
+def median_of_blocks(times: list[int]) -> float:
+    """A job that waits does most of its bookkeeping in one step of 16, which a plain median would miss."""
+    return statistics.median(statistics.fmean(times[at : at + 16]) for at in range(0, len(times) - 15, 16))
+
+
 def median_step(command: Command) -> Step:
     numbers = [int(word) for word in subprocess.check_output(command, stderr=subprocess.DEVNULL).split()]
-    return Step(statistics.median(numbers[0::2]), statistics.median(numbers[1::2]))
+    return Step(statistics.median(numbers[0::2]), median_of_blocks(numbers[1::2]))
 
 
 def measure_waiting(bench: Bench, job: Command, kind: str) -> None:

@@ -56,8 +56,8 @@ def test_remote_capture_makes_all_ranks_record_the_same_steps(tmp_path):
 
 def test_a_slowdown_at_step_200_is_captured_and_named(tmp_path):
     # The planted steps are five times as long. A factor of 3 keeps a busy machine from raising the alarm by itself.
-    done = run_job(tmp_path, profiled(python("slow_loader.py", 200, 280), "--when-slow", "3x"))
+    done = run_job(tmp_path, profiled(python("slow_loader.py", 200, 265), "--when-slow", "3x"))
     healthy, slow = sorted((tmp_path / "traces").iterdir())
-    assert healthy.name == "healthy" and 200 < int(slow.name.removeprefix("slow-step-")) < 240
+    assert healthy.name == "healthy" and 200 < int(slow.name.removeprefix("slow-step-")) < 250
     assert "Data loading" in done.stderr.partition(f"traces/{slow.name}")[2]
     assert select("finding source", "findings", slow)[0] == ("data_loading", "slow_loader.py(16): __getitem__")

@@ -16,8 +16,8 @@ class Cycle:
     def __init__(self) -> None:
         # By identity, as a module may define __eq__.
         self._known: weakref.WeakValueDictionary[int, object] = weakref.WeakValueDictionary()
-        self._closer = 0
-        self._calls_since: dict[int, int] = {}
+        self.closer = 0  # The identity of the callee that ends a step.
+        self.calls_since: dict[int, int] = {}
         self.steps = 0
         self.changes = 0  # How often the end of the step has moved, which makes earlier times useless.
 
@@ -27,18 +27,18 @@ class Cycle:
     def is_end_of_step(self, callee: object) -> bool:
         key = id(callee)
         if key not in self._known:
-            has_closer = self._closer in self._known
+            has_closer = self.closer in self._known
             self._known[key] = callee
             if has_closer and self.steps <= MOST_CALLS_IN_A_TURN:  # The first turn was not over after all.
                 self.steps = 0
-            self._closer = key
+            self.closer = key
             self.changes += has_closer
-        elif key != self._closer:
-            calls = self._calls_since[key] = self._calls_since.get(key, 0) + 1
+        elif key != self.closer:
+            calls = self.calls_since[key] = self.calls_since.get(key, 0) + 1
             if calls <= MOST_CALLS_BETWEEN:
                 return False
-            self._closer = key
+            self.closer = key
             self.changes += 1
-        self._calls_since.clear()
+        self.calls_since.clear()
         self.steps += 1
         return True

@@ -22,9 +22,14 @@ SKIP_ON_SEVERAL_MACHINES = 20
 # A recording that starts afresh does so after a fixed number of steps too, enough to time them.
 RETAKE_STEPS = 12
 
+# A job that waits judges its steps in batches, which adds this many at most to the delay before a slow capture.
+QUIET_STEPS = 15
+
 # These bound what --when-slow costs a job that is slow again and again.
 SLOW_CAPTURES_APART_S = 600
 SLOW_CAPTURES_KEPT = 4
+
+Waits = tuple[int, int, int]  # A step's wait for the loader, its time in collections, and their number.
 
 
 def say(text: str) -> None:
@@ -53,10 +58,24 @@ class Scheduler:
         self._alarm: SlowdownAlarm | None = None
         self.capture: Capture | None = None
         self.is_finished = False
+        self.quiet_steps = 0  # How many more steps `pass_quietly` may take.
+        self._news = 0
+        self._unjudged: list[tuple[int, Waits]] = []
 
-    def end_step(
-        self, steps: int, kind: object, parameters: Iterable[torch.Tensor], waits: tuple[int, int, int]
-    ) -> None:
+    def pass_quietly(self, waits: Waits) -> bool:
+        """End a step by only noting its time, if nothing is to be decided.
+
+        A step's work leaves our code out of the processor's caches, so each function that runs costs microseconds.
+        """
+        board = self._board
+        if board.order + board.requests != self._news or not self._timer:
+            return False
+        self.quiet_steps -= 1
+        self._unjudged.append((time.perf_counter_ns(), waits))
+        self._timer.mark()
+        return True
+
+    def end_step(self, steps: int, kind: object, parameters: Iterable[torch.Tensor], waits: Waits) -> None:
         """`steps` have now ended, so that is the next one's number. A new `kind` of step restarts the timing."""
         self._slot.steps = steps
         if self.capture and kind != self._kind and not self.capture.is_saved:
@@ -67,14 +86,22 @@ class Scheduler:
             if self.capture.end_step(steps):
                 self._end_capture()
             return
-        now_ns = time.perf_counter_ns()
+        self._unjudged.append((time.perf_counter_ns(), waits))
         if kind != self._kind or self._timer is None:
             self._kind, self._pace, self._timer = kind, Pace(), StepTimer(accelerators_holding(parameters))
         else:
-            self._add_step(TimedStep(now_ns - self._last_ns, *waits), steps)
-        self._last_ns = now_ns
+            for end_ns, its_waits in self._unjudged:
+                self._add_step(TimedStep(end_ns - self._last_ns, *its_waits), steps)
+                self._last_ns = end_ns
+        self._last_ns = self._unjudged[-1][0]
+        self._unjudged.clear()
         self._timer.mark()
+        board = self._board
+        self._news = board.order + board.requests  # It is read first, so that what comes meanwhile is seen next time.
         self._follow_board(steps)
+        is_idle = board.order == board.order_closed and board.requests == board.requests_served
+        is_quiet = is_idle and not self._wants_first and not self.capture and self._pace.count >= BLOCK_STEPS
+        self.quiet_steps = QUIET_STEPS if is_quiet else 0
 
     def leave(self) -> None:
         """The program is ending, or wants the profiler for itself."""

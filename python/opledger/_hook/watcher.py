@@ -58,7 +58,7 @@ class Watcher:
         self.is_active = self.follows_modules = True
         self._scheduler: Scheduler | None = None
         self._thread = 0  # PyTorch's profiler belongs to one thread, so only the first that makes a step counts.
-        self._is_busy = False
+        self._is_busy = self._has_cuda = False
         self._calls = _Calls()
         self._by_optimizers, self._by_modules = Cycle(), Cycle()
         self._marked_steps = 0
@@ -68,7 +68,11 @@ class Watcher:
 
     # ---- What the patches report ----
 
-    def enter_module(self, module: torch.nn.Module) -> tuple[Callable[[], object] | None] | None:
+    def enter_module(self, module: torch.nn.Module) -> tuple[Callable[[], object] | None, ...] | None:
+        """Gives None if `leave_module` is not needed, () for a quiet step, and else what closes the module's range."""
+        if self._is_quiet_closer(self._by_modules, module) and not self._calls.depth:
+            self.follows_modules = False
+            return ()
         if torch.compiler.is_compiling() or torch._C._get_tracing_state() or _is_compiled_graph(module):
             return None
         close = None
@@ -83,7 +87,12 @@ class Watcher:
         self._calls.depth += 1
         return (close,)
 
-    def leave_module(self, module: torch.nn.Module, entered: tuple[Any], has_returned: bool) -> None:
+    def leave_module(self, module: torch.nn.Module, entered: tuple[Any, ...], has_returned: bool) -> None:
+        if not entered:
+            self.follows_modules = True
+            if has_returned and not self._by_optimizers.steps and not self._ends_quietly(self._by_modules):
+                self._after_outermost(module)
+            return
         self._calls.depth -= 1
         self._choose_modules()
         if entered[0] and self._scheduler and self._scheduler.capture:
@@ -97,6 +106,8 @@ class Watcher:
             self._after_outermost(module)
 
     def after_optimizer(self, optimizer: torch.optim.Optimizer) -> None:
+        if self._is_quiet_closer(self._by_optimizers, optimizer) and self._ends_quietly(self._by_optimizers):
+            return
         parameters = (each for group in optimizer.param_groups for each in group["params"])
         if self.step_on:
             if self._is_marked(type(optimizer).__name__):
@@ -128,6 +139,21 @@ class Watcher:
             self.step_aside("the program uses torch.profiler itself, so ours gives way; give opledger its traces")
 
     # ---- Steps ----
+
+    def _is_quiet_closer(self, cycle: Cycle, callee: object) -> bool:
+        scheduler = self._scheduler
+        is_quiet = scheduler is not None and scheduler.quiet_steps > 0
+        return is_quiet and id(callee) == cycle.closer and self._thread == threading.get_ident()
+
+    def _ends_quietly(self, cycle: Cycle) -> bool:
+        if not self._scheduler or (self._has_cuda and torch.cuda.is_current_stream_capturing()):
+            return False
+        if not self._scheduler.pass_quietly((self.loader_ns, self._gc_ns, self._collections)):
+            return False
+        self.loader_ns = self._gc_ns = self._collections = 0
+        cycle.steps += 1
+        cycle.calls_since.clear()
+        return True
 
     def _is_marked(self, name: str | None) -> bool:
         return name is not None and fnmatch.fnmatchcase(name, self.step_on)
@@ -164,7 +190,7 @@ class Watcher:
         return self.is_active and is_our_thread and not self._is_busy and not _cannot_end_step()
 
     def _end_step(self, steps: int, kind: object, parameters: Iterable[torch.Tensor]) -> None:
-        self._is_busy = True
+        self._is_busy, self._has_cuda = True, torch.cuda.is_initialized()
         try:
             if self._scheduler is None:
                 self._thread = threading.get_ident()
