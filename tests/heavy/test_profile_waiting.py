@@ -1,11 +1,12 @@
 """`opledger profile --wait` with `opledger remote`, and `--when-slow`."""
 
 import subprocess
+import sys
 import tempfile
 import time
 
 from support.cli import rows, run, select
-from support.jobs import TIMEOUT_S, environment, profiled, python, run_job, torchrun
+from support.jobs import TIMEOUT_S, environment, members, profiled, python, run_job, torchrun
 
 
 def steps_of(path):
@@ -61,3 +62,20 @@ def test_a_slowdown_at_step_200_is_captured_and_named(tmp_path):
     assert healthy.name == "healthy" and 200 < int(slow.name.removeprefix("slow-step-")) < 250
     assert "Data loading" in done.stderr.partition(f"traces/{slow.name}")[2]
     assert select("finding source", "findings", slow)[0] == ("data_loading", "slow_loader.py(16): __getitem__")
+
+
+def test_an_inference_loop_that_slows_down_is_captured_with_its_real_step(tmp_path):
+    code = """
+import time, torch
+from parts import Net
+model = Net()
+for step in range(150):
+    model(torch.ones(32))
+    time.sleep(0.01 if step < 80 else 0.08)
+"""
+    run_job(tmp_path, profiled([sys.executable, "-c", code], "--when-slow", "4x", "--steps", 2))
+    (slow,) = (tmp_path / "traces").glob("slow-step-*")
+    first = int(slow.name.removeprefix("slow-step-"))
+    assert steps_of(slow) == [(0, first), (0, first + 1)]
+    assert dict(select("op calls", "ops", slow))["aten::relu"] == 4
+    assert members(slow / "rank0.json")["opledger_step_ns"] >= 80e6

@@ -26,7 +26,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _swap_compiler = eval_frame.set_eval_frame
 
 
-def _never_compiled(function: Function) -> Function:
+def never_compiled(function: Function) -> Function:
     """torch.compile passes over this function's frame, as over PyTorch's own, and still compiles what it calls."""
     if hasattr(eval_frame, "set_code_exec_strategy"):
         actions = eval_frame._FrameAction
@@ -38,7 +38,7 @@ def _never_compiled(function: Function) -> Function:
     return function
 
 
-@_never_compiled
+@never_compiled
 def _tell(watcher: "Watcher", handler: Callable[..., Any], *arguments: object) -> Any:
     """Run a handler out of the compiler's sight. A fault in it ends the profiling, and not the program."""
     compiler = _swap_compiler(None)
@@ -53,11 +53,20 @@ def _tell(watcher: "Watcher", handler: Callable[..., Any], *arguments: object) -
 
 def _patch_modules(watcher: "Watcher") -> None:
     # This repeats PyTorch's three lines and does not call them, so that a job that only waits has no further frame.
-    @_never_compiled
+    @never_compiled
     def _wrapped_call_impl(self: torch.nn.Module, *args: Any, **kwargs: Any) -> Any:
         call = self._call_impl if self._compiled_call_impl is None else self._compiled_call_impl
         if is_dynamo_compiling() or not watcher.follows_modules:
             return call(*args, **kwargs)
+        if id(self) == watcher.quiet_closer:
+            watcher.follows_modules = False  # No call within this one can end a step.
+            try:
+                result = call(*args, **kwargs)
+            finally:
+                watcher.follows_modules = watcher.is_active
+            if not watcher.ends_quietly():
+                _tell(watcher, watcher.after_quiet_module, self)
+            return result
         compiler = _swap_compiler(None)
         _swap_compiler(compiler)
         entered = None if compiler else _tell(watcher, watcher.enter_module, self)
@@ -80,13 +89,13 @@ def _patch_optimizers(watcher: "Watcher") -> None:
     add_range = torch.optim.Optimizer.profile_hook_step
 
     # PyTorch calls this when it makes the first optimizer of each class.
-    @_never_compiled
+    @never_compiled
     def profile_hook_step(function: Callable[..., Any]) -> Callable[..., Any]:
         original = add_range(function)
         watcher.has_optimizer = True
 
         @functools.wraps(function)
-        @_never_compiled
+        @never_compiled
         def step(*args: Any, **kwargs: Any) -> Any:
             if is_dynamo_compiling():
                 return original(*args, **kwargs)
@@ -95,7 +104,9 @@ def _patch_optimizers(watcher: "Watcher") -> None:
                 result = original(*args, **kwargs)
             finally:
                 watcher.optimizer_depth -= 1
-            if not watcher.optimizer_depth:  # Else it works for another optimizer, or for its subclass.
+            if watcher.optimizer_depth:  # It works for another optimizer, or for its subclass.
+                return result
+            if id(args[0]) != watcher.quiet_closer or not watcher.ends_quietly():
                 _tell(watcher, watcher.after_optimizer, args[0])
             return result
 
@@ -108,7 +119,7 @@ def _patch_loaders(watcher: "Watcher") -> None:
     original = _BaseDataLoaderIter.__next__
 
     @functools.wraps(original)
-    @_never_compiled
+    @never_compiled
     def timed_next(self: Any) -> Any:
         if is_dynamo_compiling():
             return original(self)
@@ -125,7 +136,7 @@ def _patch_ranges(watcher: "Watcher") -> None:
     original = torch.profiler.record_function.__exit__
 
     @functools.wraps(original)
-    @_never_compiled
+    @never_compiled
     def leave(self: Any, error_type: object, *rest: object) -> Any:
         result = original(self, error_type, *rest)
         if not is_dynamo_compiling() and error_type is None:
@@ -139,7 +150,7 @@ def _patch_profiler(watcher: "Watcher", profiler: Any) -> None:
     original = profiler.__init__
 
     @functools.wraps(original)
-    @_never_compiled
+    @never_compiled
     def make(self: Any, *args: Any, **kwargs: Any) -> None:
         original(self, *args, **kwargs)
         if not is_dynamo_compiling() and getattr(self, "enabled", True):
@@ -158,7 +169,7 @@ def patch_pytorch(watcher: "Watcher", *, follows_ranges: bool) -> None:
     for profiler in (torch.profiler.profile, autograd.profile, autograd.emit_nvtx, autograd.emit_itt):
         _patch_profiler(watcher, profiler)
 
-    @_never_compiled
+    @never_compiled
     def on_collection(phase: str, info: dict[str, int]) -> None:
         _tell(watcher, watcher.on_collection, phase == "start", info["generation"])
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from .._step_timer import FEWEST_TIMED_STEPS, StepTimer, accelerators_holding
+from .._step_timer import FEWEST_TIMED_STEPS, StepTimer, accelerators_holding, median
 from .board import Board, claim_slot, locked
 from .capture import Capture
 from .pace import BLOCK_STEPS, Pace, SlowdownAlarm, TimedStep
@@ -57,23 +57,12 @@ class Scheduler:
         self._last_ns = self._retake_step = 0
         self._alarm: SlowdownAlarm | None = None
         self.capture: Capture | None = None
-        self.is_finished = False
-        self.quiet_steps = 0  # How many more steps `pass_quietly` may take.
-        self._news = 0
-        self._unjudged: list[tuple[int, Waits]] = []
-
-    def pass_quietly(self, waits: Waits) -> bool:
-        """End a step by only noting its time, if nothing is to be decided.
-
-        A step's work leaves our code out of the processor's caches, so each function that runs costs microseconds.
-        """
-        board = self._board
-        if board.order + board.requests != self._news or not self._timer:
-            return False
-        self.quiet_steps -= 1
-        self._unjudged.append((time.perf_counter_ns(), waits))
-        self._timer.mark()
-        return True
+        self.is_finished = self._has_dozed = False
+        self.quiet_steps = (
+            0  # How many of the next steps need only be noted in `unjudged`, while the board has no news.
+        )
+        self.news = 0
+        self.unjudged: list[tuple[int, Waits]] = []
 
     def end_step(self, steps: int, kind: object, parameters: Iterable[torch.Tensor], waits: Waits) -> None:
         """`steps` have now ended, so that is the next one's number. A new `kind` of step restarts the timing."""
@@ -86,18 +75,22 @@ class Scheduler:
             if self.capture.end_step(steps):
                 self._end_capture()
             return
-        self._unjudged.append((time.perf_counter_ns(), waits))
+        self.unjudged.append((time.perf_counter_ns(), waits))
         if kind != self._kind or self._timer is None:
             self._kind, self._pace, self._timer = kind, Pace(), StepTimer(accelerators_holding(parameters))
+            del self.unjudged[:-1]
+            self._has_dozed = False
         else:
-            for end_ns, its_waits in self._unjudged:
+            for end_ns, its_waits in self.unjudged:
                 self._add_step(TimedStep(end_ns - self._last_ns, *its_waits), steps)
                 self._last_ns = end_ns
-        self._last_ns = self._unjudged[-1][0]
-        self._unjudged.clear()
-        self._timer.mark()
+        self._last_ns = self.unjudged[-1][0]
+        self._has_dozed |= len(self.unjudged) > 1
+        self.unjudged.clear()
+        if not self._has_dozed:
+            self._timer.mark()
         board = self._board
-        self._news = board.order + board.requests  # It is read first, so that what comes meanwhile is seen next time.
+        self.news = board.order + board.requests  # It is read first, so that what comes meanwhile is seen next time.
         self._follow_board(steps)
         is_idle = board.order == board.order_closed and board.requests == board.requests_served
         is_quiet = is_idle and not self._wants_first and not self.capture and self._pace.count >= BLOCK_STEPS
@@ -168,7 +161,11 @@ class Scheduler:
     def _measure(self) -> dict[str, object]:
         """The real step and what it waits for, as the keys of a trace."""
         typical = self._pace.typical_steps()
-        step_ns = self._timer.step_ns(len(typical)) if self._timer and len(typical) >= FEWEST_TIMED_STEPS else None
+        if not self._timer or len(typical) < FEWEST_TIMED_STEPS:
+            return {}
+        # A job that has waited has long filled its device's queue, so its host keeps the device's pace.
+        by_host_ns = round(median(step.step_ns for step in typical))
+        step_ns = by_host_ns if self._has_dozed else self._timer.step_ns(len(typical))
         if not step_ns:
             return {}
         loader_ns = sum(step.loader_ns for step in typical) // len(typical)

@@ -17,7 +17,7 @@ from .._post_mortem import PostMortem
 from .board import Board, map_board
 from .cycle import Cycle
 from .names import ModuleNames
-from .patches import patch_pytorch
+from .patches import never_compiled, patch_pytorch
 from .scheduler import Scheduler, say
 
 # A program that has made an optimizer may evaluate, or accumulate gradients, before its first step. After this many
@@ -58,9 +58,11 @@ class Watcher:
         self.is_active = self.follows_modules = True
         self._scheduler: Scheduler | None = None
         self._thread = 0  # PyTorch's profiler belongs to one thread, so only the first that makes a step counts.
-        self._is_busy = self._has_cuda = False
+        self._is_busy = False
         self._calls = _Calls()
         self._by_optimizers, self._by_modules = Cycle(), Cycle()
+        self._quiet_cycle = self._by_modules
+        self.quiet_closer = 0  # The identity of what ends the steps of a job that only waits; else 0.
         self._marked_steps = 0
         self._names: ModuleNames | None = None
         self._gc_ns = self._collections = self._gc_start_ns = 0
@@ -68,11 +70,28 @@ class Watcher:
 
     # ---- What the patches report ----
 
-    def enter_module(self, module: torch.nn.Module) -> tuple[Callable[[], object] | None, ...] | None:
-        """Gives None if `leave_module` is not needed, () for a quiet step, and else what closes the module's range."""
-        if self._is_quiet_closer(self._by_modules, module) and not self._calls.depth:
-            self.follows_modules = False
-            return ()
+    @never_compiled
+    def ends_quietly(self) -> bool:
+        """`quiet_closer` has returned. Only note the time, unless there is something to decide.
+
+        A step's work leaves our code out of the processor's caches, so each Python function that runs costs several
+        microseconds. This one calls none.
+        """
+        scheduler, board, cycle = self._scheduler, self._board, self._quiet_cycle
+        if not scheduler or not scheduler.quiet_steps or board.order + board.requests != scheduler.news:
+            return False
+        if self._thread != threading.get_ident():
+            return False
+        scheduler.quiet_steps -= 1
+        scheduler.unjudged.append((time.perf_counter_ns(), (self.loader_ns, self._gc_ns, self._collections)))
+        self.loader_ns = self._gc_ns = self._collections = 0
+        cycle.steps += 1
+        cycle.calls_since.clear()
+        if not scheduler.quiet_steps:
+            self.quiet_closer = 0
+        return True
+
+    def enter_module(self, module: torch.nn.Module) -> tuple[Callable[[], object] | None] | None:
         if torch.compiler.is_compiling() or torch._C._get_tracing_state() or _is_compiled_graph(module):
             return None
         close = None
@@ -87,12 +106,7 @@ class Watcher:
         self._calls.depth += 1
         return (close,)
 
-    def leave_module(self, module: torch.nn.Module, entered: tuple[Any, ...], has_returned: bool) -> None:
-        if not entered:
-            self.follows_modules = True
-            if has_returned and not self._by_optimizers.steps and not self._ends_quietly(self._by_modules):
-                self._after_outermost(module)
-            return
+    def leave_module(self, module: torch.nn.Module, entered: tuple[Any], has_returned: bool) -> None:
         self._calls.depth -= 1
         self._choose_modules()
         if entered[0] and self._scheduler and self._scheduler.capture:
@@ -105,9 +119,11 @@ class Watcher:
         elif not self._calls.depth and not self._by_optimizers.steps:
             self._after_outermost(module)
 
+    def after_quiet_module(self, module: torch.nn.Module) -> None:
+        if not self._calls.depth and not self._by_optimizers.steps:
+            self._after_outermost(module)
+
     def after_optimizer(self, optimizer: torch.optim.Optimizer) -> None:
-        if self._is_quiet_closer(self._by_optimizers, optimizer) and self._ends_quietly(self._by_optimizers):
-            return
         parameters = (each for group in optimizer.param_groups for each in group["params"])
         if self.step_on:
             if self._is_marked(type(optimizer).__name__):
@@ -139,21 +155,6 @@ class Watcher:
             self.step_aside("the program uses torch.profiler itself, so ours gives way; give opledger its traces")
 
     # ---- Steps ----
-
-    def _is_quiet_closer(self, cycle: Cycle, callee: object) -> bool:
-        scheduler = self._scheduler
-        is_quiet = scheduler is not None and scheduler.quiet_steps > 0
-        return is_quiet and id(callee) == cycle.closer and self._thread == threading.get_ident()
-
-    def _ends_quietly(self, cycle: Cycle) -> bool:
-        if not self._scheduler or (self._has_cuda and torch.cuda.is_current_stream_capturing()):
-            return False
-        if not self._scheduler.pass_quietly((self.loader_ns, self._gc_ns, self._collections)):
-            return False
-        self.loader_ns = self._gc_ns = self._collections = 0
-        cycle.steps += 1
-        cycle.calls_since.clear()
-        return True
 
     def _is_marked(self, name: str | None) -> bool:
         return name is not None and fnmatch.fnmatchcase(name, self.step_on)
@@ -190,7 +191,7 @@ class Watcher:
         return self.is_active and is_our_thread and not self._is_busy and not _cannot_end_step()
 
     def _end_step(self, steps: int, kind: object, parameters: Iterable[torch.Tensor]) -> None:
-        self._is_busy, self._has_cuda = True, torch.cuda.is_initialized()
+        self._is_busy = True
         try:
             if self._scheduler is None:
                 self._thread = threading.get_ident()
@@ -202,6 +203,8 @@ class Watcher:
         self.loader_ns = self._gc_ns = self._collections = 0
         self.is_active = not self._scheduler.is_finished
         self._choose_modules()
+        self._quiet_cycle = self._by_optimizers if self._by_optimizers.steps else self._by_modules
+        self.quiet_closer = self._quiet_cycle.closer if self._scheduler.quiet_steps else 0
         if self._scheduler.is_finished and self._board.stops:
             raise SystemExit(0)
 
@@ -209,6 +212,7 @@ class Watcher:
 
     def step_aside(self, reason: str) -> None:
         self.is_active = self.follows_modules = False
+        self.quiet_closer = 0
         if not self._board.has_stepped_aside:  # The other ranks would only say the same.
             self._board.has_stepped_aside = 1
             say(reason)
