@@ -69,13 +69,13 @@ def test_an_inference_loop_that_slows_down_is_captured_with_its_real_step(tmp_pa
 import time, torch
 from parts import Net
 model = Net()
-for step in range(150):
+for step in range(110):
     model(torch.ones(32))
-    time.sleep(0.01 if step < 80 else 0.08)
+    time.sleep(0.02 if step < 50 else 0.2)
 """
-    run_job(tmp_path, profiled([sys.executable, "-c", code], "--when-slow", "4x", "--steps", 2))
+    run_job(tmp_path, profiled([sys.executable, "-c", code], "--when-slow", "3x", "--steps", 2))
     (slow,) = (tmp_path / "traces").glob("slow-step-*")
     first = int(slow.name.removeprefix("slow-step-"))
     assert steps_of(slow) == [(0, first), (0, first + 1)]
     assert dict(select("op calls", "ops", slow))["aten::relu"] == 4
-    assert members(slow / "rank0.json")["opledger_step_ns"] >= 80e6
+    assert members(slow / "rank0.json")["opledger_step_ns"] >= 200e6
