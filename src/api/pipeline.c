@@ -114,6 +114,10 @@ static void charge_file(file_job *job)
     reading_open(&file);
     if (digest_file_recognise(file.input))
         read_digests(job, file.input);
+    else if (is_flight_dump(source_head(file.input)))
+        fail(FAIL_NOT_A_TRACE,
+             "%s: not a trace that opledger reads: it is a flight recorder's dump; give its folder to `opledger hang`",
+             file.input->path);
     else if (snapshot_probe(file.input))
         job->snapshot = snapshot_read(&job->arena, file.input);
     else

@@ -6,14 +6,15 @@
 #include "io/pickle.h"
 #include "read/flight/builder.h"
 
-enum { MOST_NAMED = 3 };
+enum { MOST_NAMED = 3, FIRST_KEY_BYTES = 32 };
 
 bool is_flight_dump(slice head)
 {
     if (!slice_find(head, "pg_config") && !slice_find(head, "pg_status") && !slice_find(head, "collective_seq_id"))
         return false;
+    /* A memory snapshot begins with its segments, and its frames may hold any word. */
     if (is_pickle(head))
-        return true;
+        return !slice_find((slice){head.at, MIN(head.length, FIRST_KEY_BYTES)}, "segments");
     /* A trace has a `pg_config` too, but further in. */
     slice rest = slice_trim(slice_starts(head, "\xEF\xBB\xBF") ? slice_from(head, 3) : head), before, key;
     return slice_split(&rest, '"', &before) && slice_is(slice_trim(before), "{") && slice_split(&rest, '"', &key) &&
