@@ -1,6 +1,11 @@
 /* Reasons why the traced change may not be the real one: a capture is damaged, or the two were not made alike. A gate
  * that meets one of these cannot decide. */
+#include <math.h>
+
 #include "analysis/comparison/comparison.h"
+
+/* Time outside ops varies by some percent of a step. A change of more than this share is one that the rows miss. */
+#define NOTABLE_UNSEEN_SHARE 0.1
 
 /* How a run was captured, over all its chosen files. */
 typedef struct {
@@ -11,8 +16,7 @@ typedef struct {
 static const char *const profiler_names[] = {
     [PROFILER_KINETO] = "PyTorch's profiler",    [PROFILER_NSIGHT] = "Nsight Systems",
     [PROFILER_ROCPROF] = "AMD's profiler",       [PROFILER_ASCEND] = "Ascend's profiler",
-    [PROFILER_OPLEDGER] = "opledger's recorder",
-    [PROFILER_XLA] = "the profiler of JAX or TensorFlow",
+    [PROFILER_OPLEDGER] = "opledger's recorder", [PROFILER_XLA] = "the profiler of JAX or TensorFlow",
 };
 
 static void add_doubt(comparison *found, const char *code, const char *evidence, const char *remedy)
@@ -91,6 +95,21 @@ static void compare_setups(comparison *found)
                   "each option slows the host and adds evidence for findings, so capture both with the same ones");
 }
 
+/* Without a device the rows hold only the ops' time, and so miss a change in Python, a sleep or a wait for data. */
+static void compare_time_outside_ops(comparison *found)
+{
+    const step_basis *old = &found->bases[OLD], *new = &found->bases[NEW];
+    if (!old->by_host || !new->by_host || !old->has_steps || !new->has_steps)
+        return;
+    double whole_ns = (double)(new->median_ns - old->median_ns),
+           least_ns = NOTABLE_UNSEEN_SHARE * (double)old->median_ns;
+    if (fabs(whole_ns) > least_ns && fabs(whole_ns - step_delta_ns(found)) > fmax(least_ns, fabs(whole_ns) / 2))
+        add_doubt(found, "change_outside_ops",
+                  arena_printf(found->arena, "a whole step went from %s to %s, mostly outside the ops",
+                               as_duration((double)old->median_ns).text, as_duration((double)new->median_ns).text),
+                  "`opledger path` on each run shows where that time lies");
+}
+
 void find_doubts(comparison *found)
 {
     for (int side = 0; side < SIDES; side++) {
@@ -101,6 +120,7 @@ void find_doubts(comparison *found)
                       "see `opledger check`, and capture it again");
     }
     compare_setups(found);
+    compare_time_outside_ops(found);
     if (found->bases[OLD].by_host != found->bases[NEW].by_host)
         add_doubt(found, "one_without_device",
                   arena_printf(found->arena, "only the %s run has device events",

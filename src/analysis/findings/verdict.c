@@ -188,7 +188,7 @@ static void judge_device(diagnosis *found)
         decide(found, "copies",
                arena_printf(found->arena, "Copy-bound: memory copies run alone for %s %s",
                             time_and_share(found, largest_ns), of_whole(found)));
-    if (found->lead_ns >= 0 && !found->late_clock && strlen(found->verdict) <= LONGEST_WITH_LEAD)
+    if (found->lead_ns > 0 && !found->late_clock && strlen(found->verdict) <= LONGEST_WITH_LEAD)
         found->verdict = arena_printf(found->arena, "%s; a kernel typically starts %s after its launch", found->verdict,
                                       as_duration(found->lead_ns).text);
 }

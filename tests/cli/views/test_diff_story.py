@@ -175,3 +175,17 @@ def test_a_real_model_folds_to_a_screenful():
     found = answer("diff", qwen, qwen)
     assert len(found["rows"]) > 300 and len(found["details"]["folded"]) < 30
     assert found["details"]["outliers"] == found["details"]["doubts"] == []
+
+
+@pytest.mark.parametrize(("pause_us", "is_doubted"), [(4000, True), (20, False)])
+def test_a_change_outside_the_ops_is_told_where_there_is_no_device(tmp_path, pause_us, is_doubted):
+    def written(name, pause):
+        work = Workload(Trace(tmp_path / name))
+        for _ in work.steps():
+            work.spend(work.trace.op, "aten::mm", 1000)
+            work.pause(pause)
+        return work.trace
+
+    runs = written("old.json", 10), written("new.json", pause_us)
+    assert ("mostly outside the ops" in " ".join(run("diff", *runs).stdout.split())) is is_doubted
+    run("diff", "--fail-above", "5%", "--fail-unsure", *runs, status=4 if is_doubted else 0)
