@@ -80,10 +80,21 @@ static int64_t transfer_awaited_ns(builder *state, const span *range)
     return MIN(MAX(last_edge(state, range->thread, position, range->end_ns), range->start_ns), range->end_ns);
 }
 
+static int64_t end_of_collective(const builder *state, const span *range)
+{
+    int64_t end_ns = range->end_ns;
+    for (size_t i = 0; end_ns == range->end_ns && i < MIN(state->thread_order.count, MOST_ASKING_THREADS); i++)
+        end_ns = collective_end_ns(state->trace, state->links, state->lanes.at[state->thread_order.at[i]].walk.thread,
+                                   range);
+    return end_ns;
+}
+
 static interval time_of_work(builder *state, const span *range)
 {
     int64_t awaited_ns = transfer_awaited_ns(state, range);
-    if (awaited_ns == UNKNOWN || range->end_ns - awaited_ns > (range->end_ns - range->start_ns) / 2)
+    if (awaited_ns == UNKNOWN)
+        return (interval){range->start_ns, end_of_collective(state, range)};
+    if (range->end_ns - awaited_ns > (range->end_ns - range->start_ns) / 2)
         return (interval){range->start_ns, range->end_ns};
     return transfer_direction_of(name_slice(state->trace->names, range->name)) == TRANSFER_SEND
                ? (interval){range->start_ns, range->start_ns}
@@ -100,9 +111,11 @@ void anchor_host_collectives(builder *state)
         if (range->end_ns == range->start_ns || range->start_ns > state->horizon_ns)
             continue;
         interval work = time_of_work(state, range);
+        span ended = *range;
+        ended.end_ns = work.end_ns;
         add_anchor(state, ANCHOR_HOST_COLLECTIVE, work.start_ns, MAIN_LANE, one->range);
         for (size_t i = 0; work.end_ns > work.start_ns && i < MIN(state->thread_order.count, MOST_ASKING_THREADS); i++)
-            find_sleep(state, state->thread_order.at[i], range, &sleeps);
+            find_sleep(state, state->thread_order.at[i], &ended, &sleeps);
     }
     EACH(sleep, &sleeps) {
         add_anchor(state, ANCHOR_SLEEP, sleep->from_ns, sleep->key.lane, NONE);

@@ -108,20 +108,50 @@ static host_collective describe_range(const trace *whole, const links *linked, u
     return found;
 }
 
+/* The innermost span that the thread is in at the time, or NONE. `position` is order_seek()'s for it. */
+static uint32_t span_open_on(const links *linked, uint32_t thread, uint32_t position, int64_t time_ns)
+{
+    uint32_t open = position > linked->sorted.thread_start[thread] ? linked->sorted.order[position - 1] : NONE;
+    while (open != NONE && linked->trace->spans.at[open].end_ns <= time_ns)
+        open = linked->parent[open];
+    return open;
+}
+
+static bool is_computing_in(const trace *whole, const links *linked, uint32_t open)
+{
+    uint32_t op = open == NONE ? NONE : span_op(linked, open);
+    return op != NONE && is_computing_op(name_slice(whole->names, whole->spans.at[op].name));
+}
+
+int64_t collective_end_ns(const trace *whole, const links *linked, uint32_t thread, const span *range)
+{
+    /* A thread that lost the processor gets it back within a small share of a long wait. */
+    enum { LATENESS_DIVISOR = 10 };
+    const span *spans = whole->spans.at;
+    int64_t middle_ns = range->start_ns + (range->end_ns - range->start_ns) / 2;
+    uint32_t position = order_seek(&linked->sorted, thread, middle_ns, 0);
+    uint32_t open = span_open_on(linked, thread, position, middle_ns);
+    int64_t from_ns = MAX(last_span_edge(whole, linked, thread, position, middle_ns), range->start_ns);
+    int64_t woke_ns =
+        position < linked->sorted.thread_start[thread + 1] ? spans[linked->sorted.order[position]].start_ns : INT64_MAX;
+    woke_ns = open == NONE ? woke_ns : MIN(woke_ns, spans[open].end_ns);
+    bool was_woken = woke_ns > middle_ns && woke_ns < range->end_ns &&
+                     woke_ns - from_ns > middle_ns - range->start_ns &&
+                     range->end_ns - woke_ns <= (woke_ns - from_ns) / LATENESS_DIVISOR;
+    return was_woken && !is_computing_in(whole, linked, open) ? woke_ns - 1 : range->end_ns;
+}
+
 static void measure_blocking(const trace *whole, const links *linked, host_collective *one, int64_t *covered_ns)
 {
     const span *spans = whole->spans.at, *range = &spans[one->range];
-    uint32_t position = order_seek(&linked->sorted, one->thread, range->end_ns, 0);
-    uint32_t open = position > linked->sorted.thread_start[one->thread] ? linked->sorted.order[position - 1] : NONE;
-    while (open != NONE && spans[open].end_ns <= range->end_ns)
-        open = linked->parent[open];
-    uint32_t op = open == NONE ? NONE : span_op(linked, open);
-    if (op != NONE && is_computing_op(name_slice(whole->names, spans[op].name)))
+    int64_t end_ns = one->call.direction ? range->end_ns : collective_end_ns(whole, linked, one->thread, range);
+    uint32_t position = order_seek(&linked->sorted, one->thread, end_ns, 0);
+    if (is_computing_in(whole, linked, span_open_on(linked, one->thread, position, end_ns)))
         return;
-    int64_t from_ns = MAX(last_span_edge(whole, linked, one->thread, position, range->end_ns), *covered_ns);
+    int64_t from_ns = MAX(last_span_edge(whole, linked, one->thread, position, end_ns), *covered_ns);
     from_ns = MAX(from_ns, one->call.direction && one->op != NONE ? spans[one->op].end_ns : range->start_ns);
-    one->blocked_ns = MAX(range->end_ns - from_ns, 0);
-    *covered_ns = range->end_ns;
+    one->blocked_ns = MAX(end_ns - from_ns, 0);
+    *covered_ns = end_ns;
 }
 
 /* Activations go to the next rank, and gradients to the one before. Only a schedule that marks its transfers has

@@ -23,4 +23,8 @@ host_collective_map find_host_collectives(arena *owner, const trace *whole, cons
  * collective does not count, since the thread may sleep through it. `position` is order_seek()'s for the time. */
 int64_t last_span_edge(const trace *whole, const links *linked, uint32_t thread, uint32_t position, int64_t time_ns);
 
+/* Gloo's thread wakes the waiting one before it closes its range, and may lose the processor in between. So if this
+ * thread stood still through most of the range and went on just before its end, the collective had ended by then. */
+int64_t collective_end_ns(const trace *whole, const links *linked, uint32_t thread, const span *range);
+
 #endif

@@ -10,8 +10,9 @@ from support.cli import ROOT
 from support.programs import with_fixed_addresses
 
 SOURCES = sorted((ROOT / "tests" / "programs").glob("scenarios*.c"))
-# One never ends, and ThreadSanitizer cannot follow threads that start after a fork.
-UNFIT = {"awaits_kill", "forked"}
+# One never ends, and ThreadSanitizer cannot follow threads that start after a fork. The third closes the recorder's
+# descriptor under it on purpose, which is the program's race.
+UNFIT = {"awaits_kill", "forked", "descriptors_closed_often"}
 SCENARIOS = [
     name for source in SOURCES for name in re.findall(r'\{"(\w+)", \1\}', source.read_text()) if name not in UNFIT
 ]

@@ -195,3 +195,19 @@ def test_a_crowded_random_trace_is_predicted_consistently_or_refused(tmp_path, s
     assert sum(row["critical_ns"] for row in rows("path", tmp_path)) == (before_ns or 0)
     assert all(row["after_ns"] >= 0 for row in found["rows"] if before_ns is not None)
     run("export", "--to", "perfetto", "-o", tmp_path / "out.pftrace", tmp_path)
+
+
+@pytest.mark.parametrize("closes_late_ms", [-1, 3])
+def test_a_thread_waits_for_a_host_collective_whose_range_closes_after_it_woke(tmp_path, closes_late_ms):
+    for rank, load_ms in enumerate([1, 101]):
+        trace = Trace(tmp_path / f"{rank}.json", rank=rank)
+        for step in range(3):
+            start, asked = step * 110 * MS, (step * 110 + load_ms) * MS
+            trace.step(step, start, start + 110 * MS)
+            trace.range("load", start, asked)
+            trace.op("c10d::allreduce_", asked, asked + 50 * US)
+            closes = start + (104 + (-1 if rank else closes_late_ms)) * MS
+            trace.range("gloo:all_reduce", asked + 60 * US, closes, tid=300)
+            trace.op("aten::add_", start + 104 * MS, start + 110 * MS)
+        trace.write()
+    assert after("--rank", "0", "--speedup", "module:load+rank:1=101", tmp_path) == pytest.approx(10 * MS, rel=0.02)
