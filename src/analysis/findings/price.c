@@ -48,7 +48,8 @@ static double mean_step_ns(const prediction *made, const change *changes, size_t
  * credit the removal of waits with more overlap between streams, so those are left out. */
 static void price_if_rare(diagnosis *found, finding *added, const change *fix)
 {
-    if (found->real->steps < 3 || (found->real->computing_ns > 0 && added->picked->waits > 0))
+    bool are_even = (double)found->basis.longest_ns < (1 + WORTH_TELLING_IF_RARE) * (double)found->basis.median_ns;
+    if (found->real->steps < 3 || are_even || (found->real->computing_ns > 0 && added->picked->waits > 0))
         return;
     found->mean_step_ns = found->mean_step_ns > 0 ? found->mean_step_ns : mean_step_ns(found->real, NULL, 0);
     double mean_ns = found->mean_step_ns - mean_step_ns(found->real, fix, 1);
