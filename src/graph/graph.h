@@ -158,6 +158,12 @@ typedef struct {
     VEC(interval) intervals;
 } graph;
 
+/* A loader shows as a range, which gives the phase, or only as a Python frame, which gives the activity. */
+static inline bool is_loading(const node_label *label)
+{
+    return label->phase == PHASE_DATA || label->activity == ACTIVITY_DATA;
+}
+
 static inline const node_label *node_label_of(const graph *whole, uint32_t node)
 {
     return &whole->labels.at[whole->nodes.at[node].label];

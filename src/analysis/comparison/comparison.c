@@ -16,14 +16,6 @@ static const diagnosis *diagnose_side(const question *side)
 }
 
 /* Findings come by falling saving, so of several with one code this is the largest. */
-static const finding *finding_with_code(const diagnosis *in, const char *code)
-{
-    EACH(each, &in->findings)
-        if (!strcmp(each->code, code))
-            return each;
-    return NULL;
-}
-
 static double saving_change_ns(const finding_pair *pair)
 {
     return fabs((pair->sides[NEW] ? pair->sides[NEW]->saved.saving_ns : 0) -
@@ -43,8 +35,8 @@ static void pair_findings(comparison *found)
         return;
     for (int side = 0; side < SIDES; side++) {
         EACH(each, &found->diagnoses[side]->findings) {
-            finding_pair pair = {{finding_with_code(found->diagnoses[OLD], each->code),
-                                  finding_with_code(found->diagnoses[NEW], each->code)}};
+            finding_pair pair = {{finding_in_list(&found->diagnoses[OLD]->findings, each->code),
+                                  finding_in_list(&found->diagnoses[NEW]->findings, each->code)}};
             if (each == (pair.sides[OLD] ? pair.sides[OLD] : pair.sides[NEW]))
                 vec_push(found->arena, &found->findings, pair);
         }

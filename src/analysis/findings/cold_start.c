@@ -39,8 +39,7 @@ static step_profile profile_step(const graph *whole, uint32_t row)
             found.cause_ns[COLD_TUNING] += whole->nodes.at[at].event.duration_ns;
             found.convolutions++;
         }
-        if (label->role != NODE_HOST || label->phase == PHASE_DATA || label->activity == ACTIVITY_DATA ||
-            label->activity == ACTIVITY_COLLECTING)
+        if (label->role != NODE_HOST || is_loading(label) || label->activity == ACTIVITY_COLLECTING)
             continue;
         double time_ns = whole->nodes.at[at].host.duration_ns;
         if (label->marks & MARK_PROFILER) {

@@ -127,6 +127,9 @@ bool is_worth_telling(const diagnosis *found, double saving_ns);
 /* Prices the finding. If it is worth a reader's time, it is shown, and claims its work. */
 void add_finding(diagnosis *found, finding added);
 
+/* NULL if the list has no finding with that code. */
+const finding *finding_in_list(const finding_list *list, const char *code);
+
 /* Follows reach_verdict(). */
 void rank_findings(diagnosis *found);
 

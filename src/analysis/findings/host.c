@@ -30,11 +30,6 @@ static const char *worst_of(const diagnosis *found, gap_detail detail, gap_detai
     return "";
 }
 
-static bool is_loading(const node_label *label)
-{
-    return label->phase == PHASE_DATA || label->activity == ACTIVITY_DATA;
-}
-
 /* With enough workers, the step only takes a finished batch from a queue. With few cores, a part remains. */
 static bool fix_loading(const work_item *item, const void *context, outlook assumed, label_change *effect)
 {

@@ -170,7 +170,7 @@ void rank_findings(diagnosis *found)
         found->joint = predict_saving(found->real, fixes, count);
 }
 
-static const finding *find_by_code(const finding_list *list, const char *code)
+const finding *finding_in_list(const finding_list *list, const char *code)
 {
     EACH(each, list)
         if (!strcmp(each->code, code))
@@ -180,8 +180,8 @@ static const finding *find_by_code(const finding_list *list, const char *code)
 
 const finding *finding_by_code(const diagnosis *found, const char *code)
 {
-    const finding *one = find_by_code(&found->findings, code);
-    return one ? one : find_by_code(&found->minor_findings, code);
+    const finding *one = finding_in_list(&found->findings, code);
+    return one ? one : finding_in_list(&found->minor_findings, code);
 }
 
 static void leave_alone(const void *context, const replay_member *member, const node_label *label, outlook assumed,

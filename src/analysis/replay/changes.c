@@ -99,8 +99,8 @@ static change removal_change(const prediction *made, const char *words, table *t
 
 void put_in_graph(const node_label *label, label_change *effect)
 {
-    bool is_loading = label->phase == PHASE_DATA || label->activity == ACTIVITY_DATA;
-    if (label->role == NODE_HOST && label->marks & MARK_BETWEEN && !is_loading && label->activity != ACTIVITY_BLOCKED)
+    if (label->role == NODE_HOST && label->marks & MARK_BETWEEN && !is_loading(label) &&
+        label->activity != ACTIVITY_BLOCKED)
         effect->time_scale = 0;
     else if (label->role == NODE_EVENT && !(label->marks & MARK_REPLAYED))
         effect->gap_scale = GRAPH_GAP_SHARE;

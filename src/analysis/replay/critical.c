@@ -14,12 +14,11 @@ static critical_piece describe_piece(const replay *model, const path_piece *piec
 {
     const replay_member *member = &model->members.at[piece->member];
     const node_label *label = &member->graph->labels.at[piece->label];
-    bool is_event = label->role == NODE_EVENT,
-         is_loading = label->phase == PHASE_DATA || label->activity == ACTIVITY_DATA;
+    bool is_event = label->role == NODE_EVENT;
     bool is_blocked = label->role == NODE_HOST && label->activity == ACTIVITY_BLOCKED;
     resource used = piece->is_lag || is_blocked ? RESOURCE_WAIT : is_event ? (resource)label->kind : RESOURCE_HOST;
     resource binds = is_event && !piece->is_from_other_lane ? (resource)label->kind
-                     : is_loading                           ? RESOURCE_DATA
+                     : is_loading(label)                    ? RESOURCE_DATA
                                                             : RESOURCE_HOST;
     return (critical_piece){member, label, weight * piece->ns, used, binds};
 }
