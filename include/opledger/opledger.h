@@ -86,6 +86,13 @@ typedef struct {
     double peak_gbps;  /* the device's memory bandwidth in GB/s, where it is not a well-known one; since 0.2 */
     const char *kinds; /* of a server's steps, such as "prefill,decode"; since 0.2 */
     double tokens;     /* for "throughput": those of one step, over the whole job; since 0.2 */
+
+    /* Since 0.2. A view that cannot use one of these refuses it. */
+    const char *op;     /* a glob over the names of ops */
+    const char *kernel; /* a glob over the names of device events, in full or as a screen shortens them */
+    const char *sort;   /* a column, which ":asc" or ":desc" may follow */
+    int per_step;       /* rows hold the mean step, as the screen does, and not totals */
+    int : 32;           /* takes up the padding, so that a later field makes `size` larger */
 } opl_query;
 
 /* `view` is the name of a command, such as "layers"; docs/commands.md has them and their columns. */
@@ -152,7 +159,8 @@ OPL_API const char *opl_table_note(const opl_table *table, size_t index);
 /* Takes the next piece of an output. Nonzero stops the writing. */
 typedef int (*opl_sink)(void *payload, const char *bytes, size_t length);
 
-/* `format` is "table", "csv" or "json". */
+/* `format` is "table", "csv", "json" or, since 0.2, "markdown". "table" and "markdown" give the screen if the query had
+ * a `screen_width`, and else the rows alone. */
 OPL_CHECKED opl_status opl_table_write(const opl_table *table, const char *format, opl_sink sink, void *payload,
                                        opl_error *error);
 
