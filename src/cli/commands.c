@@ -305,11 +305,14 @@ const command commands[] = {
     {.name = "record",
      .group = RECORD,
      .run = run_record,
-     .takes = TAKES(OUTPUT),
+     .takes = TAKES(OUTPUT) | TAKES(DELAY) | TAKES(DURATION) | TAKES(WAIT) | TAKES(NO_CUDA),
      .operands = "-o FILE -- COMMAND...",
-     .brief = "record an unmodified program's NVTX ranges and OpenCL work",
-     .details = "The program's output, signals and exit status pass through. Its children are recorded too.",
-     .examples = "opledger record -o run.opl -- ./my_program --batch 8"},
+     .brief = "record an unmodified program's CUDA, OpenCL and NVTX",
+     .details = "The program's output, signals and exit status pass through. Its children are recorded too.\nWith "
+                "--wait it needs no file. The program's own torch.profiler sees no kernels, unless you give --no-cuda.",
+     .examples = "opledger record -o run.opl -- ./my_program --batch 8\n"
+                 "opledger record --delay 60s --duration 2s -o run.opl -- ./server\n"
+                 "opledger record --wait -- ./server"},
     {.name = "remote",
      .group = RECORD,
      .run = run_remote,
@@ -317,7 +320,8 @@ const command commands[] = {
               TAKES(VIA_PROGRAM),
      .operands = "list | capture [PID|NAME] | run [PID|NAME] FUNCTION",
      .brief = "record a running program, here or on another machine",
-     .details = "The program opts in with opl_remote_start(), or is started by `opledger profile --wait`.\nPID or NAME "
+     .details = "The program opts in with opl_remote_start(), or is started by `profile --wait` or `record "
+                "--wait`.\nPID or NAME "
                 "may be left out if only one listens.",
      .examples = "opledger remote list\nopledger remote capture server --seconds 5 -o server.opl\n"
                  "opledger remote run server infer --runs 20 -o infer.opl --via 'ssh gpu7'"},
