@@ -12,6 +12,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/system.h"
+
 enum { SLAB_BYTES = 32 << 10, ALIGNMENT = 16, HUGE_PAGE = 2 << 20 };
 
 /* Large blocks bypass malloc: they go back to the system when freed, grow without copying, and can use huge pages,
@@ -69,12 +71,11 @@ static arena_block *map_block(arena_block *old, size_t bytes, bool dense)
 {
     size_t mapped = (sizeof *old + bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
     bool grows = old && old->mapped_bytes;
-    arena_block *block = grows ? mremap(old, old->mapped_bytes, mapped, MREMAP_MAYMOVE)
-                               : mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (block == MAP_FAILED)
+    arena_block *block = grows ? system_remap(old, old->mapped_bytes, mapped) : system_map(mapped);
+    if (!block)
         return NULL;
     if (dense && mapped > HUGE_PAGE)
-        madvise(block, mapped, MADV_HUGEPAGE);
+        system_prefer_huge_pages(block, mapped);
     /* Whole huge pages were asked for so that the kernel aligns the block. What is not needed of the last goes back. */
     if (!old) {
         size_t page = (size_t)sysconf(_SC_PAGESIZE), needed = (sizeof *old + bytes + page - 1) / page * page;

@@ -10,6 +10,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/system.h"
+
 typedef struct {
     const char *at;
     size_t length;

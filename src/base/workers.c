@@ -3,9 +3,9 @@
 #include "base/workers.h"
 
 #include <assert.h>
-#include <sched.h>
 #include <stdatomic.h>
 
+#include "base/system.h"
 #include "base/vec.h"
 
 enum { MOST_BY_DEFAULT = 16, STACK_BYTES = 1 << 20 };
@@ -27,9 +27,8 @@ typedef struct {
 
 unsigned default_thread_count(void)
 {
-    cpu_set_t allowed;
-    int count = sched_getaffinity(0, sizeof allowed, &allowed) ? MOST_BY_DEFAULT : CPU_COUNT(&allowed);
-    return (unsigned)MIN(MAX(count, 1), MOST_BY_DEFAULT);
+    unsigned count = system_processor_count();
+    return count && count < MOST_BY_DEFAULT ? count : MOST_BY_DEFAULT;
 }
 
 static void call_job(void *context)

@@ -36,7 +36,8 @@ static char commonest_separator(slice line)
 {
     size_t counts[sizeof separators] = {0}, best = 0;
     for (size_t at = 0; at < line.length; at++)
-        counts[strchrnul(separators, line.at[at]) - separators]++;
+        for (size_t i = 0; separators[i]; i++)
+            counts[i] += line.at[at] == separators[i];
     for (size_t i = 1; separators[i]; i++)
         best = counts[i] > counts[best] ? i : best;
     return separators[best];

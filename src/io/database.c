@@ -52,17 +52,14 @@ void connection_check(const database *file, const database_connection *connectio
 /* SQLite needs random access, so a compressed or piped database is unpacked into a file without a name. */
 static int unpack(database *file, source *input)
 {
-    const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : "/tmp";
-    char *name = arena_printf(file->arena, "%s/opledger-XXXXXX", folder),
-         *buffer = arena_resize(file->arena, NULL, COPY_BYTES);
-    file->temporary_fd = mkostemp(name, O_CLOEXEC);
-    bool writable = file->temporary_fd >= 0 && !unlink(name);
+    char *buffer = arena_resize(file->arena, NULL, COPY_BYTES);
+    file->temporary_fd = system_open_temporary();
+    bool writable = file->temporary_fd >= 0;
     for (size_t got; writable && (got = source_read(input, buffer, COPY_BYTES));)
         writable = write_fully(file->temporary_fd, buffer, got);
     if (!writable)
-        fail(FAIL_INPUT, "%s: cannot be unpacked in %s: %s; set TMPDIR to a folder with room", file->path, folder,
-             errno_text(errno));
+        fail(FAIL_INPUT, "%s: cannot be unpacked in %s: %s; set TMPDIR to a folder with room", file->path,
+             system_temporary_folder(), errno_text(errno));
     arena_release(file->arena, buffer);
     return file->temporary_fd;
 }

@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "io/descriptor.h"
@@ -31,16 +30,15 @@ static void discard(void *context)
 
 static const char *path_of_descriptor(arena *owner, int fd)
 {
-    return arena_printf(owner, "/proc/self/fd/%d", fd);
+    return arena_printf(owner, "%s/%d", DESCRIPTOR_FOLDER, fd);
 }
 
 /* Gives the open file a name beside its target or, if none is open yet, makes one with that mode. */
 static void take_temporary_name(output_file *file, mode_t mode)
 {
-    const char *nameless = path_of_descriptor(file->arena, file->fd);
     for (int attempt_number = 0; attempt_number < MOST_NAME_TRIES; attempt_number++) {
         char *name = arena_printf(file->arena, "%s.%d-%d.partial", file->target, getpid(), attempt_number);
-        bool named = file->fd >= 0 ? !linkat(AT_FDCWD, nameless, AT_FDCWD, name, AT_SYMLINK_FOLLOW)
+        bool named = file->fd >= 0 ? system_name_file(file->fd, name)
                                    : (file->fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)) >= 0;
         if (named) {
             file->temporary = name;
@@ -55,10 +53,8 @@ static void take_temporary_name(output_file *file, mode_t mode)
 static void open_beside_target(output_file *file, mode_t mode)
 {
     const char *slash = strrchr(file->target, '/');
-    /* A file without a name can be given one only through /proc. */
-    if (!access("/proc/self/fd", X_OK))
-        file->fd = open(slash ? arena_copy(file->arena, file->target, (size_t)(slash - file->target) + 1) : ".",
-                        O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    file->fd = system_open_nameless(
+        slash ? arena_copy(file->arena, file->target, (size_t)(slash - file->target) + 1) : ".", mode);
     if (file->fd < 0)
         take_temporary_name(file, mode);
 }
@@ -110,7 +106,7 @@ const char *output_file_name(output_file *file)
 {
     if (!file->in_place && !file->gzip)
         return file->temporary ? file->temporary : path_of_descriptor(file->arena, file->fd);
-    if (file->spool_fd < 0 && (file->spool_fd = memfd_create("opledger", MFD_CLOEXEC)) < 0)
+    if (file->spool_fd < 0 && (file->spool_fd = system_open_spool()) < 0)
         fail_writing(file);
     return path_of_descriptor(file->arena, file->spool_fd);
 }
@@ -118,6 +114,8 @@ const char *output_file_name(output_file *file)
 static void write_spool(output_file *file)
 {
     char *piece = NEW_ARRAY(file->arena, char, SPOOL_PIECE);
+    /* On macOS, whoever opened the spool by its path moved our place in it. */
+    lseek(file->spool_fd, 0, SEEK_SET);
     for (ssize_t got; (got = read(file->spool_fd, piece, SPOOL_PIECE));) {
         if (got < 0)
             fail_writing(file);
