@@ -153,6 +153,10 @@ static void digest_file(void *context)
     if (job->snapshot)
         job->reduced_snapshot = digest_snapshot(job->snapshot);
     with_lock(&job->pass->lock, adopt_digests, job);
+    const onlooker *looking = &job->pass->handle->onlooker;
+    if (looking->see && job->ledgers.count)
+        looking->see(looking->context, job->index, job->ledgers.count, job->ledgers.at, job->digests.at,
+                     job->pass->files[job->index].digests.at);
 }
 
 static void keep_failure(void *context)
@@ -367,7 +371,7 @@ const run *pipeline_digests(provider *self, unsigned needs)
 {
     opl_run *handle = handle_of(self);
     unsigned at_hand = handle->run ? handle->run->needs : 0;
-    if (!handle->run || needs & ~at_hand) {
+    if (!handle->run || needs & ~at_hand || (handle->onlooker.see && !handle->question_has_digests)) {
         assert(!handle->question_has_digests && "a question states all its needs when it first asks for the run");
         pass current = start_pass(handle, needs | at_hand);
         load(&current);
@@ -449,4 +453,5 @@ void pipeline_end_question(opl_run *handle)
 {
     handle->question_has_digests = handle->must_answer_again = handle->cannot_answer_again = false;
     handle->question_takes_snapshots = false;
+    handle->onlooker = (onlooker){0};
 }

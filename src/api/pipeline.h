@@ -9,6 +9,15 @@
 #include "query/question.h"
 #include "read/inputs.h"
 
+/* Sees the processes of each file while the digests are made, and may keep something of their events. Unlike a visitor
+ * it is called from any thread, for several files at once, and before ranks are known. `adopted` are the run's copies
+ * of `reduced`, and serve only to find them there later. */
+typedef struct {
+    void (*see)(void *context, size_t file, size_t count, const ledger *const *ledgers,
+                const lone_digest *const *reduced, digest *const *adopted);
+    void *context;
+} onlooker;
+
 struct opl_run {
     arena arena;
     provider provider;
@@ -26,6 +35,7 @@ struct opl_run {
     bool must_answer_again;        /* Its failure came from ranks that changed under it; see pipeline.c. */
     bool cannot_answer_again;      /* Its output goes to a pipe, and cannot be taken back. */
     bool question_takes_snapshots; /* It has an answer even if all the files are memory snapshots. */
+    onlooker onlooker;             /* If it has one, it reads the files even when their digests are at hand. */
 
     pthread_mutex_t progress_lock;
     uint64_t done_bytes, total_bytes;
