@@ -164,6 +164,9 @@ typedef int (*opl_sink)(void *payload, const char *bytes, size_t length);
 OPL_CHECKED opl_status opl_table_write(const opl_table *table, const char *format, opl_sink sink, void *payload,
                                        opl_error *error);
 
+/* Gives `sink` a kernel's name as screens shorten it, for a label in a picture of your own. Since 0.2. */
+OPL_CHECKED opl_status opl_short_name(const char *kernel, opl_sink sink, void *payload, opl_error *error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -69,7 +69,10 @@ static bool exists(const char *path)
 /* Whether the first operand, which is the name of `named`, stands for the file or folder of that name. */
 static bool name_is_path(const invocation *call, const command *named, bool has_dashes)
 {
-    if (named->yields == YIELDS_NEVER ||
+    bool is_alone = call->operand_count == 1;
+    for (option_id id = 0; id < OPTION_COUNT; id++)
+        is_alone &= !call->options[id];
+    if (named->yields == YIELDS_NEVER || (named->yields == YIELDS_UNLESS_ALONE && is_alone) ||
         (call->operand_count > 1 && (named->yields == YIELDS_WHEN_ALONE || has_dashes)))
         return false;
     for (option_id id = 0; id < OPTION_COUNT; id++)
@@ -91,7 +94,8 @@ static void take_command(invocation *call, bool has_dashes)
     call->operands++;
     call->operand_count--;
     /* This line once read the file as well, so the change of meaning is not left unsaid. */
-    if (named->yields == YIELDS_WHEN_ALONE && call->operand_count && exists(named->name))
+    if ((named->yields == YIELDS_UNLESS_ALONE || (named->yields == YIELDS_WHEN_ALONE && call->operand_count)) &&
+        exists(named->name))
         complain(0, "'%s' is taken as the command; write ./%s for the file or folder", named->name, named->name);
 }
 

@@ -93,6 +93,9 @@ typedef enum {
     /* Also when every other operand exists and there is no `--`. This is for a command that takes a program after
      * `--`, and no paths: `opledger profile other_folder` then reads both folders. */
     YIELDS_AMONG_PATHS,
+    /* When more follows, and every operand exists. This is for a command that takes nothing, and that other programs
+     * start in any folder: `opledger mcp` serves, and `opledger mcp other_folder` reads both folders. */
+    YIELDS_UNLESS_ALONE,
 } yielding;
 
 typedef struct {
@@ -134,6 +137,7 @@ int option_number(const invocation *call, option_id option, uint64_t least, uint
 int option_real(const invocation *call, option_id option, bool percent, double *out);
 
 int print_help(const invocation *call);
+void print_commands_as_json(void);
 
 /* Prints "opledger: ..." on standard error and returns `status`. */
 int complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -167,6 +171,7 @@ int try_recording_output(const char *path);
 int export_as(const invocation *call, const char *format, const char *path);
 
 int run_diff(const invocation *call);
+int run_mcp(const invocation *call);
 int run_open(const invocation *call);
 int run_report(const invocation *call);
 int run_sql(const invocation *call);

@@ -98,12 +98,13 @@ static void print_man(void)
 int run_describe(const invocation *call)
 {
     const char *wanted = call->operand_count == 1 ? call->operands[0] : "";
-    void (*print)(void) = !strcmp(wanted, "bash")  ? print_bash
-                          : !strcmp(wanted, "zsh") ? print_zsh
-                          : !strcmp(wanted, "man") ? print_man
-                                                   : NULL;
+    void (*print)(void) = !strcmp(wanted, "bash")   ? print_bash
+                          : !strcmp(wanted, "zsh")  ? print_zsh
+                          : !strcmp(wanted, "man")  ? print_man
+                          : !strcmp(wanted, "json") ? print_commands_as_json
+                                                    : NULL;
     if (!print)
-        return complain(EXIT_USAGE, "describe takes bash, zsh or man");
+        return complain(EXIT_USAGE, "describe takes bash, zsh, man or json");
     print();
     return finish_output();
 }
