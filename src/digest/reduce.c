@@ -153,6 +153,8 @@ static void reduce_events(reducer *state)
             where.work_class = class_of(state, event, found->op);
             if (event_op(state->links, at) != NONE)
                 describe_call(state, event_op(state->links, at), &where);
+            else if (event_captured_op(state->links, at) != NONE)
+                describe_call(state, event_captured_op(state->links, at), &where);
             else if (state->needs & NEED_SHAPES && whole->attributes.at[event->attributes].op)
                 where.labels = map_intern(state->arena, &state->out->labels,
                                           &((call_labels){.shapes = whole->attributes.at[event->attributes].shapes}));
@@ -261,6 +263,8 @@ static void reduce_work(reducer *state)
     if (has_costs || whole->counts.count || on_host.count)
         state->op_cells = NEW_ARRAY(state->arena, uint32_t, whole->spans.count);
     reduce_ops(state);
+    if (trace_is_recording(whole) && !trace_has_ops(whole))
+        reduce_ranges(state);
     /* This doubles the cells, so it is done only for the views of ops, which all ask for their costs too. */
     if (state->needs & NEED_OPS && state->needs & NEED_COSTS)
         count_stated_calls(state);

@@ -13,6 +13,7 @@ const char *const measure_timed_flops[PRECISION_COUNT] = {"flops8", "flops16", "
 typedef struct {
     uint32_t span, form; /* The form is NONE for a streaming op whose arguments are not known. */
     uint32_t cell;       /* That of its longest event, or the op's own if it has none. */
+    bool is_captured;    /* It only filled a graph, and each replay has a call of its own. */
     int64_t time_ns, longest_ns, small_grid_ns;
 } costed_call;
 
@@ -31,6 +32,12 @@ typedef struct {
     uint32_t *call_plus_one; /* For each op, the call that its events count for. */
     u32_vec stated_forms;    /* For each row of attributes that states an op, its form plus two; see stated_form(). */
     u32_vec stated_calls;    /* For each name of such an op, its latest call plus one. */
+    MAP(struct replayed_call {
+        struct replayed_key {
+            uint32_t launch, captured_plus_one;
+        } key;
+        uint32_t call_plus_one;
+    }) replayed;
 } cost_reducer;
 
 static op_family family_of(cost_reducer *costs, name_id op)
@@ -151,14 +158,35 @@ static uint32_t stated_call(cost_reducer *costs, const device_event *event, cons
     return costs->stated_calls.at[set->op];
 }
 
+/* The call that an event of a graph counts for, plus one: a copy, for this replay, of the call that was captured. */
+static uint32_t replayed_call(cost_reducer *costs, uint32_t event, uint32_t captured_plus_one)
+{
+    arena *owner = costs->state->arena;
+    struct replayed_key key = {costs->state->links->events[event].launch, captured_plus_one};
+    if (!captured_plus_one || key.launch == NONE)
+        return 0;
+    struct replayed_call *known = map_row(owner, &costs->replayed, &key);
+    if (!known->call_plus_one) {
+        costs->calls.at[captured_plus_one - 1].is_captured = true;
+        costed_call captured = costs->calls.at[captured_plus_one - 1];
+        vec_push(owner, &costs->calls,
+                 (costed_call){.span = captured.span, .form = captured.form, .cell = captured.cell});
+        known->call_plus_one = (uint32_t)costs->calls.count;
+    }
+    return known->call_plus_one;
+}
+
 static void take_event(cost_reducer *costs, uint32_t at)
 {
     const device_event *event = &costs->state->trace->events.at[at];
-    uint32_t op = event_op(costs->state->links, at);
+    uint32_t op = event_op(costs->state->links, at), captured = event_captured_op(costs->state->links, at);
     const attributes *set = &costs->state->trace->attributes.at[event->attributes];
     if (!stays_on_device(event))
         return;
-    uint32_t call_plus_one = op != NONE ? costs->call_plus_one[op] : set->op ? stated_call(costs, event, set) : 0;
+    uint32_t call_plus_one = op != NONE         ? costs->call_plus_one[op]
+                             : captured != NONE ? replayed_call(costs, at, costs->call_plus_one[captured])
+                             : set->op          ? stated_call(costs, event, set)
+                                                : 0;
     if (!call_plus_one)
         return;
     costed_call *call = &costs->calls.at[call_plus_one - 1];
@@ -180,7 +208,7 @@ static void measure_matrix_calls(cost_reducer *costs)
     name_id estimated = names_add(pool, slice_of(MEASURE_ESTIMATED));
     EACH(call, &costs->calls) {
         const call_form *form = call->form == NONE ? NULL : &costs->forms.at[call->form];
-        if (!form || !form->is_matrix)
+        if (!form || !form->is_matrix || call->is_captured)
             continue;
         reducer_measure(state, call->cell, flops, form->flops);
         reducer_measure(state, call->cell, bytes, form->bytes ? form->bytes : UNKNOWN);

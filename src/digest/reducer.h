@@ -49,6 +49,7 @@ host_collective_map host_collectives_to_reduce(const reducer *state);
 void reduce_collectives(reducer *state, const host_collective_map *on_host);
 void reduce_micro_batches(reducer *state, const host_collective_map *on_host);
 
+void reduce_ranges(reducer *state);
 void reduce_syncs(reducer *state);
 void reduce_replays(reducer *state);
 void reduce_serving(reducer *reducing);

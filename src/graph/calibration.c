@@ -42,6 +42,10 @@ void measure_host(builder *state)
         costs_of_profiler(state->trace->profiler, state->trace->capture_options, state->facts.has_events, slowness);
     if (state->trace->has_borrowed_frames)
         state->costs.frame_ns = 0;
+    /* It is emit_nvtx that makes ops dear. A range that the program pushes itself costs our recorder next to nothing.
+     */
+    if (trace_is_recording(state->trace) && !trace_has_ops(state->trace))
+        state->costs.op_ns = state->costs.loader_op_ns = 0;
     state->facts.host_slowness = (float)slowness;
 }
 

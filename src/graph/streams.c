@@ -280,13 +280,14 @@ static node_label describe_event(builder *state, const anchor *at)
     const event_links *found = &state->links->events[at->row];
     code_source source = event_source(state->ledger->sources, at->row);
     kernel_class stated = stated_class(state->trace, event);
+    uint32_t origin = event_origin(state->links, at->row);
     return (node_label){.module = found->owner.module,
                         .source = source.user,
                         .library_source = source.library,
                         .forward_frames = chain_of_forward_frames(state, found->launch),
                         .op = found->op,
                         .kernel = event->name,
-                        .ops = found->launch == NONE ? 0 : chain_of_ops(state, found->launch),
+                        .ops = origin == NONE ? 0 : chain_of_ops(state, origin),
                         .lane = state->event_lanes[at->row],
                         .host_lane = at->lane,
                         .role = NODE_EVENT,

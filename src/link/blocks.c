@@ -37,7 +37,7 @@ replay_list find_unlabelled_replays(arena *owner, const links *linked, const uin
         if (!is_replayed(linked, order[i]))
             continue;
         map_row(owner, &sizes, &found->launch)->events++;
-        if (found->op != no_label)
+        if (found->op != no_label || event_capture(linked, order[i]) != NONE)
             continue;
         unlabelled_replay *one = map_row(owner, &replays, &found->launch);
         vec_push(owner, &one->events, order[i]);

@@ -31,7 +31,8 @@ uint32_t event_op(const links *linked, uint32_t event)
 uint32_t event_forward_op(const links *linked, uint32_t event)
 {
     const event_links *found = &linked->events[event];
-    const surroundings *here = found->launch == NONE ? NULL : span_surroundings(linked, found->launch);
+    uint32_t origin = event_origin(linked, event);
+    const surroundings *here = origin == NONE ? NULL : span_surroundings(linked, origin);
     uint32_t node = here && !here->sharded_layer ? here->node : NONE;
     return node == NONE || found->owner.phase != PHASE_BACKWARD ? NONE : linked->nodes.at[node].forward;
 }

@@ -25,7 +25,7 @@ typedef struct {
 
 static bool is_unlabelled(const links *linked, uint32_t event)
 {
-    return linked->events[event].launch == NONE || is_replayed(linked, event);
+    return (linked->events[event].launch == NONE || is_replayed(linked, event)) && event_capture(linked, event) == NONE;
 }
 
 static bool comes_before_on_stream(const void *context, uint32_t a, uint32_t b)
@@ -276,7 +276,7 @@ void infer_labels(links *linked, const label_source *other, bool guesses)
     }
     int64_t unlabelled = 0;
     for (uint32_t event = 0; event < whole->events.count; event++)
-        unlabelled += guesses ? is_unlabelled(linked, event) : is_replayed(linked, event);
+        unlabelled += is_unlabelled(linked, event) && (guesses || is_replayed(linked, event));
     trace_note_at(whole, ANOMALY_INFERRED_LABEL, 0, state.inferred, -1);
     trace_note_at(whole, ANOMALY_NOT_INFERRED, 0, unlabelled - state.inferred, -1);
     arena_clear(state.scratch);

@@ -8,7 +8,8 @@
 #include "semantics/torch.h"
 
 const char *const phase_names[PHASE_COUNT] = {"forward", "backward", "recompute", "optimizer", "data", "unknown"};
-const char *const evidence_names[EVIDENCE_COUNT] = {"none", "correlation", "arrow", "sequence", "time", "inferred"};
+const char *const evidence_names[EVIDENCE_COUNT] = {"none", "correlation", "arrow",  "sequence",
+                                                    "time", "inferred",    "capture"};
 const char *const scope_source_names[SCOPES_COUNT] = {"auto",    "recorder", "paths",  "mstx",
                                                       "modules", "ranges",   "python", "compiled"};
 
@@ -103,6 +104,7 @@ links *link_trace(trace *whole, const link_options *options, unsigned threads)
     find_forward_ops(&state);
     resolve_owners(&state);
     link_events(&state);
+    label_graph_nodes(&state);
     arena_clear(state.scratch);
     if (options->infers || (options->labels && options->labels->graphs.count))
         infer_labels(linked, options->labels, options->infers);

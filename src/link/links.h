@@ -30,6 +30,7 @@ typedef enum {
     EVIDENCE_SEQUENCE,
     EVIDENCE_TIME,
     EVIDENCE_INFERRED,
+    EVIDENCE_CAPTURE,
     EVIDENCE_COUNT,
 } evidence;
 typedef enum {
@@ -125,6 +126,7 @@ typedef struct {
     VEC(step_piece) step_pieces;
     name_id step_hint; /* without steps: a glob that would pick some, or 0 */
     event_links *events;
+    uint32_t *captured_in;    /* For each event, or NULL; see event_capture(). */
     u32_vec communicating;    /* Events that are KIND_COMPUTE by name, and that a collective launched. */
     i64_vec lost_launches_ns; /* When each launch began whose kernel the profiler lost, in order. */
 } links;
@@ -161,6 +163,24 @@ static inline call_kind span_call_kind(const links *linked, uint32_t span_at)
 }
 
 bool is_replayed(const links *linked, uint32_t event);
+
+/* For an event whose evidence is EVIDENCE_CAPTURE, the span in which its graph node was captured; else NONE. */
+static inline uint32_t event_capture(const links *linked, uint32_t event)
+{
+    return linked->captured_in ? linked->captured_in[event] : NONE;
+}
+
+/* That span, or else the launch: the place in the program that the event stands for. NONE if there is neither. */
+static inline uint32_t event_origin(const links *linked, uint32_t event)
+{
+    return event_capture(linked, event) == NONE ? linked->events[event].launch : event_capture(linked, event);
+}
+
+/* The op in which the event's graph node was captured, or NONE. It ran once, however often the graph is replayed. */
+static inline uint32_t event_captured_op(const links *linked, uint32_t event)
+{
+    return event_capture(linked, event) == NONE ? NONE : span_op(linked, event_capture(linked, event));
+}
 
 /* The span of the event's op; NONE without one, for a graph replay, and for an op that the file states. */
 uint32_t event_op(const links *linked, uint32_t event);

@@ -65,6 +65,7 @@ void borrow_scopes(linker *state);
 void find_forward_ops(linker *state);
 void resolve_owners(linker *state);
 void link_events(linker *state);
+void label_graph_nodes(linker *state);
 
 name_id path_text(linker *state, uint32_t path);
 name_id module_of_layer(linker *state, name_id layer);

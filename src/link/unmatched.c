@@ -157,7 +157,7 @@ void settle_unmatched_launches(linker *state)
     bool *is_claimed = NEW_ARRAY(state->scratch, bool, whole->spans.count);
     for (uint32_t at = 0; at < whole->events.count; at++) {
         /* Where events name ops, as on Ascend, the calls were never meant to be claimed. */
-        if (whole->events.at[at].names_launch_span && whole->profiler != PROFILER_OPLEDGER)
+        if (whole->events.at[at].names_launch_span && !trace_is_recording(whole))
             return;
         if (linked->events[at].launch != NONE)
             is_claimed[linked->events[at].launch] = true;

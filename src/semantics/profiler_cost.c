@@ -4,8 +4,9 @@
 
 #include "semantics/rule.h"
 
-/* These were fitted to steps that were timed with and without PyTorch's profiler on the reference host. Nsight Systems
- * and Ascend's profiler hook ops and runtime calls in the same places, so they are taken to cost the same. */
+/* These were fitted to steps that were timed with and without PyTorch's profiler on the reference host. Nsight Systems,
+ * Ascend's profiler and our recorder with CUPTI hook ops and runtime calls in the same places, so they are taken to
+ * cost the same. */
 enum {
     OP_NS = 3100,           /* Two clock reads, a record with its name, and the slow path of the dispatcher. */
     LOADER_OP_NS = 600,     /* The same for a small op on the host, whose code and data stay in the cache. */

@@ -85,7 +85,9 @@ typedef enum {
     X(PROFILER_MESSAGE, profiler_message, WARNING, "the profiler left a warning or an error in the file") \
     X(PLACED_BY_SCHEDULE, placed_by_schedule, NOTICE, "an event of a CUDA graph got its op and module from its name and its place in XLA's schedule") \
     X(NOT_IN_SCHEDULE, not_in_schedule, WARNING, "an event of a CUDA graph could not be matched with an op of XLA's; give the .xplane.pb, or record with XLA_FLAGS=--xla_gpu_enable_command_buffer=") \
-    X(LAUNCH_IS_MARKER, launch_is_marker, WARNING, "no HIP call was recorded, so a device event is tied only to the marker around its launch, and when it was launched is not known; record with `rocprofv3 --runtime-trace`")
+    X(LAUNCH_IS_MARKER, launch_is_marker, WARNING, "no HIP call was recorded, so a device event is tied only to the marker around its launch, and when it was launched is not known; record with `rocprofv3 --runtime-trace`") \
+    X(DROPPED_RECORDS, dropped_records, LOSS, "CUPTI dropped records for lack of buffers, so kernels or their launches are missing; record a shorter window, or set TMPDIR to a faster disk") \
+    X(CAPTURED_EARLIER, captured_earlier, NOTICE, "a replayed event has no labels of its own, because its graph was captured before the recording began; record from the program's start, or give such a recording to --labels-from")
 // clang-format on
 
 typedef enum {

@@ -9,8 +9,8 @@
 
 #include "base/number.h"
 
-const char *const profiler_keys[PROFILER_COUNT] = {"unknown",  "kineto", "nsight", "ascend",
-                                                   "opledger", "xla",    "rocprof"};
+const char *const profiler_keys[PROFILER_COUNT] = {"unknown",  "kineto", "nsight",  "ascend",
+                                                   "opledger", "xla",    "rocprof", "opledger-cupti"};
 const char *const kind_names[KIND_COUNT] = {"compute", "comm", "copy"};
 const char *const direction_names[COPY_COUNT] = {"unknown", "h2d", "d2h", "d2d", "h2h", "peer", "fill"};
 const char *const host_memory_names[HOST_MEMORY_COUNT] = {NULL, "pageable", "pinned"};
@@ -251,6 +251,14 @@ int64_t trace_first_ns(const trace *whole)
     EACH(each, &whole->events)
         first_ns = MIN(first_ns, each->start_ns);
     return first_ns == INT64_MAX ? 0 : first_ns;
+}
+
+bool trace_has_ops(const trace *whole)
+{
+    EACH(each, &whole->spans)
+        if (each->kind == SPAN_OP)
+            return true;
+    return false;
 }
 
 static bool has_open_spans(const trace *whole)

@@ -34,6 +34,7 @@ typedef enum {
     NEED_SYNCS = 1 << 23,            /* The places at which the host waits for the device. */
     NEED_GRAPH_TIMES = 1 << 24,      /* When each of a graph's nodes was recorded. */
     NEED_WAITS = 1 << 25,            /* The stated waits, without a graph. */
+    NEED_STREAMS = 1 << 27,          /* The stream of each event, in the digest. */
     NEED_LAUNCHED_KERNELS = 1 << 19, /* The kernel that each launch names. */
 } need;
 
@@ -142,6 +143,11 @@ typedef struct {
     uint32_t call, op;
 } stated_op;
 
+/* An event of a graph's replay, and the innermost span that was open when its node was captured. Both are rows. */
+typedef struct {
+    uint32_t event, span;
+} captured_event;
+
 typedef struct {
     int64_t start_ns, end_ns;
     name_id name;
@@ -168,6 +174,7 @@ typedef enum {
     PROFILER_OPLEDGER,
     PROFILER_XLA,
     PROFILER_ROCPROF,
+    PROFILER_OPLEDGER_CUPTI, /* `opledger record` with CUDA, which also sees the runtime's calls and waits. */
     PROFILER_COUNT
 } profiler_kind;
 extern const char *const profiler_keys[PROFILER_COUNT]; /* As the Chrome export states them. */
@@ -287,6 +294,7 @@ typedef struct {
     VEC(device_event) partial_copies; /* without a start or an end, which is UNKNOWN: listed, never charged */
     VEC(arrow_end) arrows;
     VEC(stated_op) stated_ops;
+    VEC(captured_event) captured_events;
     VEC(stated_wait) waits; /* Kept only if trace_keeps_waits(). */
     MAP(series) series;
     VEC(sample) samples;
@@ -394,6 +402,13 @@ void trace_add_sample(trace *to, uint32_t series_at, int64_t time_ns, double num
 
 /* The start of the first span or device event, Python frames aside; 0 without any. */
 int64_t trace_first_ns(const trace *whole);
+
+bool trace_has_ops(const trace *whole);
+
+static inline bool trace_is_recording(const trace *whole)
+{
+    return whole->profiler == PROFILER_OPLEDGER || whole->profiler == PROFILER_OPLEDGER_CUPTI;
+}
 
 /* After the last row: closes open spans. */
 void trace_finish(trace *whole);

@@ -14,9 +14,13 @@ typedef struct {
 } capture_setup;
 
 static const char *const profiler_names[] = {
-    [PROFILER_KINETO] = "PyTorch's profiler",    [PROFILER_NSIGHT] = "Nsight Systems",
-    [PROFILER_ROCPROF] = "AMD's profiler",       [PROFILER_ASCEND] = "Ascend's profiler",
-    [PROFILER_OPLEDGER] = "opledger's recorder", [PROFILER_XLA] = "the profiler of JAX or TensorFlow",
+    [PROFILER_KINETO] = "PyTorch's profiler",
+    [PROFILER_NSIGHT] = "Nsight Systems",
+    [PROFILER_ROCPROF] = "AMD's profiler",
+    [PROFILER_ASCEND] = "Ascend's profiler",
+    [PROFILER_OPLEDGER] = "opledger's recorder",
+    [PROFILER_XLA] = "the profiler of JAX or TensorFlow",
+    [PROFILER_OPLEDGER_CUPTI] = "opledger's recorder with CUPTI",
 };
 
 static void add_doubt(comparison *found, const char *code, const char *evidence, const char *remedy)
