@@ -3,7 +3,6 @@
 #include "io/decode.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <inttypes.h>
 #include <lzma.h>
 #include <zstd.h>
@@ -14,6 +13,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #endif
+
+#include "base/text.h"
 
 enum { INPUT_BYTES = 64 << 10, MAGIC_BYTES = 6, ZSTD_LONGEST_WINDOW_LOG = 31 };
 
@@ -167,51 +168,57 @@ static step_result xz_step(decoder *self, char *buffer, size_t capacity, size_t 
                                                            : STEP_CORRUPT;
 }
 
-/* iconv() writes only whole characters, and a reader may ask for a single byte, so its output waits here. */
+/* A reader may ask for a single byte, so converted text waits here. A static program cannot load iconv()'s modules. */
 typedef struct converter {
-    iconv_t state;
+    bool has_read_mark, is_big_endian;
+    uint32_t high; /* a surrogate that awaits its partner, or 0 */
     slice ready;
-    char utf8[INPUT_BYTES];
+    text utf8;
 } converter;
 
-static bool has_opened(const converter *utf16)
-{
-    return (intptr_t)utf16->state != -1;
-}
-
-static void utf16_release(void *holder)
-{
-    const converter *utf16 = holder;
-    if (has_opened(utf16))
-        iconv_close(utf16->state);
-}
+enum { SURROGATE_KIND = 0xFC00, HIGH_SURROGATE = 0xD800, LOW_SURROGATE = 0xDC00, SURROGATE_BITS = 0x3FF };
 
 static void utf16_start(decoder *self)
 {
     self->utf16 = NEW(self->arena, converter);
-    arena_defer(self->arena, utf16_release, self->utf16);
-    self->utf16->state = iconv_open("UTF-8", "UTF-16");
-    if (!has_opened(self->utf16))
-        fail(FAIL_INPUT, "%s: this system cannot convert UTF-16: %s; save the file as UTF-8", self->path,
-             errno_text(errno));
+    self->utf16->utf8.arena = self->arena;
+}
+
+/* Converts the whole units of `input`. False if a surrogate has no partner. */
+static bool convert_units(converter *utf16, slice *input)
+{
+    utf16->utf8.count = 0;
+    for (; input->length >= 2; *input = slice_from(*input, 2)) {
+        const unsigned char *bytes = (const unsigned char *)input->at;
+        if (!utf16->has_read_mark) {
+            utf16->has_read_mark = true;
+            utf16->is_big_endian = bytes[0] == 0xFE;
+            continue;
+        }
+        uint32_t unit = bytes[!utf16->is_big_endian] << 8 | bytes[utf16->is_big_endian], kind = unit & SURROGATE_KIND;
+        if ((kind == LOW_SURROGATE) != (utf16->high != 0))
+            return false;
+        if (kind == LOW_SURROGATE)
+            text_add_code_point(&utf16->utf8,
+                                0x10000 + ((utf16->high & SURROGATE_BITS) << 10 | (unit & SURROGATE_BITS)));
+        else if (kind != HIGH_SURROGATE)
+            text_add_code_point(&utf16->utf8, unit);
+        utf16->high = kind == HIGH_SURROGATE ? unit : 0;
+    }
+    utf16->ready = text_slice(&utf16->utf8);
+    return true;
 }
 
 static step_result utf16_step(decoder *self, char *buffer, size_t capacity, size_t *produced)
 {
     converter *utf16 = self->utf16;
-    if (!utf16->ready.length) {
-        char *next = (char *)self->input.at, *end = utf16->utf8;
-        size_t room = sizeof utf16->utf8;
-        size_t status = iconv(utf16->state, &next, &self->input.length, &end, &room);
-        self->input.at = next;
-        if (status == (size_t)-1 && errno == EILSEQ)
-            return STEP_CORRUPT;
-        utf16->ready = slice_between(utf16->utf8, end);
-    }
+    if (!utf16->ready.length && !convert_units(utf16, &self->input))
+        return STEP_CORRUPT;
     *produced = MIN(capacity, utf16->ready.length);
     memcpy(buffer, utf16->ready.at, *produced);
     utf16->ready = slice_from(utf16->ready, *produced);
-    return self->input_ended && !self->input.length && !utf16->ready.length ? STEP_MEMBER_END : STEP_MORE;
+    bool has_rest = self->input.length || utf16->ready.length || utf16->high;
+    return self->input_ended && !has_rest ? STEP_MEMBER_END : STEP_MORE;
 }
 
 static const codec codecs[] = {
