@@ -2,15 +2,21 @@
 #include "cli/launch/python.h"
 
 #include <libgen.h>
-#include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
+#endif
 
-static bool find_in(char path[static PATH_MAX], const char *folder, const char *name)
+bool find_own_file(char path[static PATH_MAX])
 {
-    return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX && !access(path, F_OK);
+#ifdef __APPLE__
+    char link[PATH_MAX];
+    return !_NSGetExecutablePath(link, &(uint32_t){sizeof link}) && realpath(link, path);
+#else
+    return realpath("/proc/self/exe", path);
+#endif
 }
 
 const char *python_program(void)
@@ -18,12 +24,11 @@ const char *python_program(void)
     const char *chosen = getenv("OPLEDGER_PYTHON");
     if (chosen && *chosen)
         return chosen;
-    static char beside[PATH_MAX];
+    /* pip puts this script beside the command. It starts the interpreter that the package was installed for. */
+    static char script[PATH_MAX];
     char own[PATH_MAX];
-    if (!realpath("/proc/self/exe", own))
-        return "python3";
-    const char *folder = dirname(own);
-    /* In /usr/bin the Python beside us is only the system's, and the user's own comes first on PATH. */
-    bool is_environment = find_in(beside, folder, "../pyvenv.cfg") || find_in(beside, folder, "../conda-meta");
-    return is_environment && find_in(beside, folder, "python3") ? beside : "python3";
+    bool is_from_pip = find_own_file(own) &&
+                       snprintf(script, sizeof script, "%s/_opledger_python", dirname(own)) < PATH_MAX &&
+                       !access(script, X_OK);
+    return is_from_pip ? script : "python3";
 }

@@ -2,7 +2,13 @@
 #ifndef OPL_CLI_LAUNCH_PYTHON_H
 #define OPL_CLI_LAUNCH_PYTHON_H
 
-/* $OPLEDGER_PYTHON; else that of the venv or conda environment that holds this program; else "python3", for PATH. */
+#include <limits.h>
+#include <stdbool.h>
+
+/* This program's own file, with links followed. False, with errno set, if the system does not tell. */
+bool find_own_file(char path[static PATH_MAX]);
+
+/* $OPLEDGER_PYTHON; else the one for which pip installed this program; else "python3", for PATH. */
 const char *python_program(void);
 
 #endif

@@ -10,6 +10,9 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/launch/python.h"
+
+extern char **environ;
 
 /* The current folder holds other people's files, so nothing is imported from it. */
 static const char starter[] =
@@ -51,13 +54,19 @@ static void dismiss_kept(void)
         dismiss(&kept[--kept_count]);
 }
 
+/* Another helper must not inherit an end, or this one would never see it close. */
+static int private_pipe(int ends[2])
+{
+    return pipe(ends) || fcntl(ends[0], F_SETFD, FD_CLOEXEC) || fcntl(ends[1], F_SETFD, FD_CLOEXEC);
+}
+
 /* Returns 0 or an errno. */
 static int spawn(helper *out, char *const *words)
 {
     int input[2], output[2];
-    if (pipe2(input, O_CLOEXEC))
+    if (private_pipe(input))
         return errno;
-    int failure = pipe2(output, O_CLOEXEC) ? errno : 0;
+    int failure = private_pipe(output) ? errno : 0;
     if (failure) {
         close(input[0]);
         close(input[1]);
@@ -86,8 +95,7 @@ static int spawn(helper *out, char *const *words)
 
 static int start_helper(helper *out, const invocation *call, const char *const *paths, size_t count)
 {
-    const char *python = getenv("OPLEDGER_PYTHON");
-    python = python && *python ? python : "python3";
+    const char *python = python_program();
     char *options[PASSED_ON] = {0};
     const char **words = (const char **)calloc(FIXED_WORDS + PASSED_ON + count, sizeof *words);
     if (!words)
@@ -139,7 +147,7 @@ static bool read_paths(path_list *out, int from)
         size_t capacity = 0;
         ssize_t length = getdelim(&path, &capacity, '\0', stream);
         char **grown = length > 0 && !path[length - 1]
-                           ? (char **)reallocarray((void *)out->at, out->count + 1, sizeof *grown)
+                           ? (char **)realloc((void *)out->at, (out->count + 1) * sizeof *grown)
                            : NULL;
         if (!grown) {
             is_whole = length < 0 && feof(stream);

@@ -1,25 +1,22 @@
 /* `open`: hands one export to the Perfetto UI, over HTTP on the loopback address. */
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <netinet/in.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
 
 #define UI_ORIGIN "https://ui.perfetto.dev"
 
-enum { UI_PORT = 9001, MOST_CLIENTS = 16, REQUEST_BYTES = 8192, STOP_SIGNALS = 5 };
+enum { UI_PORT = 9001, MOST_CLIENTS = 16, REQUEST_BYTES = 8192 };
 
 typedef enum { ABSENT, ASKING, DOWNLOADING, REFUSED } client_state;
 
@@ -40,69 +37,33 @@ typedef struct {
     client clients[MOST_CLIENTS];
 } server;
 
-/* Where the export lies while it has a name. */
-static char folder[PATH_MAX];
-
-/* Makes only calls that are safe in a signal handler. */
-static void remove_folder(void)
+/* The library writes to a path or to standard output, so for a while the file is standard output. */
+static int export_into(int file, const invocation *call)
 {
-    _Alignas(struct dirent64) char entries[1024];
-    int opened = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (opened >= 0) {
-        ssize_t length = getdents64(opened, entries, sizeof entries);
-        for (ssize_t at = 0; at < length;) {
-            const struct dirent64 *entry = (const void *)(entries + at);
-            unlinkat(opened, entry->d_name, 0);
-            at += entry->d_reclen;
-        }
-        close(opened);
-    }
-    rmdir(folder);
+    int screen = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (screen < 0)
+        return complain(EXIT_FAILED, "standard output: %s; use `opledger export --to perfetto`", strerror(errno));
+    dup2(file, STDOUT_FILENO);
+    int status = export_as(call, "perfetto", "-");
+    dup2(screen, STDOUT_FILENO);
+    close(screen);
+    return status;
 }
 
-static void remove_folder_and_stop(int number)
-{
-    remove_folder();
-    raise(number);
-}
-
-static int export_into_folder(server *self, const invocation *call)
-{
-    char path[PATH_MAX + 8];
-    snprintf(path, sizeof path, "%s/trace", folder);
-    int status = export_as(call, "perfetto", path);
-    if (status)
-        return status;
-    struct stat facts;
-    if ((self->file = open(path, O_RDONLY | O_CLOEXEC)) < 0 || fstat(self->file, &facts))
-        return complain(EXIT_FAILED, "%s: %s; set TMPDIR to another folder", path, strerror(errno));
-    self->size = facts.st_size;
-    return 0;
-}
-
-/* Leaves the export open but without a name, so that it ends with the process. */
+/* The export goes to a file that has no name, so that it ends with the process, however that ends. */
 static int export_privately(server *self, const invocation *call)
 {
-    static const int numbers[STOP_SIGNALS] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
-    const struct sigaction tidy = {.sa_handler = remove_folder_and_stop, .sa_flags = SA_RESETHAND};
-    struct sigaction before[STOP_SIGNALS];
-    for (int i = 0; i < STOP_SIGNALS; i++)
-        if (!sigaction(numbers[i], NULL, &before[i]) && before[i].sa_handler != SIG_IGN)
-            sigaction(numbers[i], &tidy, NULL);
-
-    const char *parent = temporary_parent();
-    snprintf(folder, sizeof folder, "%s/opledger-XXXXXX", parent);
-    int status;
-    if (mkdtemp(folder)) {
-        status = export_into_folder(self, call);
-        remove_folder();
-    } else {
-        status = complain(EXIT_FAILED, "%s: cannot hold a temporary file: %s; set TMPDIR to another folder", parent,
-                          strerror(errno));
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/opledger-XXXXXX", temporary_parent());
+    if ((self->file = mkstemp(path)) >= 0 && !unlink(path) && !fcntl(self->file, F_SETFD, FD_CLOEXEC)) {
+        int status = export_into(self->file, call);
+        self->size = lseek(self->file, 0, SEEK_END);
+        /* If the folder was full, the library has blamed standard output. One more byte tells. */
+        if (!status || write(self->file, "", 1) == 1)
+            return status;
     }
-    for (int i = 0; i < STOP_SIGNALS; i++)
-        sigaction(numbers[i], &before[i], NULL);
-    return status;
+    return complain(EXIT_FAILED, "%s: cannot hold a temporary file: %s; set TMPDIR to another folder",
+                    temporary_parent(), strerror(errno));
 }
 
 static int start_listening(server *self, unsigned port)
@@ -110,8 +71,10 @@ static int start_listening(server *self, unsigned port)
     struct sockaddr_in address = {
         .sin_family = AF_INET, .sin_port = htons((uint16_t)port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     socklen_t length = sizeof address;
-    self->listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (self->listener < 0 || setsockopt(self->listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
+    self->listener = socket(AF_INET, SOCK_STREAM, 0);
+    if (self->listener < 0 || fcntl(self->listener, F_SETFD, FD_CLOEXEC) ||
+        fcntl(self->listener, F_SETFL, O_NONBLOCK) ||
+        setsockopt(self->listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
         bind(self->listener, (struct sockaddr *)&address, length) || listen(self->listener, MOST_CLIENTS) ||
         getsockname(self->listener, (struct sockaddr *)&address, &length))
         return errno == EADDRINUSE
@@ -128,7 +91,7 @@ static int start_listening(server *self, unsigned port)
 static int announce(server *self)
 {
     uint64_t secret[2];
-    if (getrandom(secret, sizeof secret, 0) != sizeof secret)
+    if (getentropy(secret, sizeof secret))
         return complain(EXIT_FAILED, "no random name for the file: %s; use `opledger export --to perfetto`",
                         strerror(errno));
     snprintf(self->name, sizeof self->name, "/%016" PRIx64 "%016" PRIx64 ".pftrace", secret[0], secret[1]);
@@ -234,9 +197,10 @@ static uint64_t claim_of(const client *peer)
 
 static void admit(server *self, uint64_t turn)
 {
-    int accepted = accept4(self->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int accepted = accept(self->listener, NULL, NULL);
     if (accepted < 0)
         return;
+    fcntl(accepted, F_SETFL, O_NONBLOCK);
     client *place = self->clients;
     for (int i = 1; i < MOST_CLIENTS; i++)
         if (claim_of(&self->clients[i]) < claim_of(place))

@@ -137,12 +137,13 @@ def test_the_file_has_no_name_while_it_is_served(server, scratch):
     assert server.process.wait(30) == -signal.SIGINT
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_during_the_export_leaves_nothing(start, scratch, tmp_path, stop):
     os.mkfifo(tmp_path / "pipe")
     process = start(tmp_path / "pipe").process
     with open(tmp_path / "pipe", "wb"):  # Returns once the program waits for its input.
-        assert [path.stat().st_mode & 0o777 for path in scratch.iterdir()] == [0o700]
+        export_file = Path(f"/proc/{process.pid}/fd/1")
+        assert export_file.readlink().parent == scratch and export_file.stat().st_nlink == 0
         process.send_signal(stop)
         assert process.wait(30) == -stop
     assert os.listdir(scratch) == []
@@ -156,6 +157,14 @@ def test_a_failed_export_leaves_nothing(scratch, tmp_path):
 def test_a_missing_temporary_folder_is_named(trace, tmp_path):
     done = run("open", "--port", 0, training(trace), status=1, env={"TMPDIR": str(tmp_path / "absent")})
     assert "TMPDIR" in done.stderr and os.strerror(errno.ENOENT) in done.stderr
+
+
+def test_a_full_temporary_folder_is_named(trace, scratch):
+    command = ["sh", "-c", 'ulimit -f 0; exec "$@"', "sh", BINARY, "open", "--port", "0", training(trace)]
+    done = subprocess.run(
+        command, env={**os.environ, "TMPDIR": str(scratch)}, capture_output=True, text=True, timeout=60
+    )
+    assert done.returncode == 1 and f"{scratch}: cannot hold a temporary file" in done.stderr
 
 
 def test_under_ssh_it_says_how_to_forward_the_port(start, trace):
