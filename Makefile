@@ -1,9 +1,13 @@
 # Short names for everyday jobs; CMake does the building. Each target installs the packages that it lacks.
 BUILD ?= build
 CMAKE_FLAGS ?=
-JOBS ?= $(shell nproc)
+JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+# Where scripts/need.sh puts a compiler and libraries for a user without root. Once it is there, it is used.
+CONDA_FOLDER ?= .conda
 
-export BUILD
+override CONDA_FOLDER := $(abspath $(CONDA_FOLDER))
+export PATH := $(CONDA_FOLDER)/bin:$(PATH)
+export BUILD CMAKE_FLAGS CONDA_FOLDER JOBS
 export OPLEDGER = $(abspath $(BUILD))/opledger
 MAKEFLAGS += --no-print-directory
 
@@ -13,16 +17,13 @@ PROGRAMS = $(shell grep -L '<nvtx3/\|<ggml\|<llama' tests/programs/*.c tests/fuz
 # A node that is not Debian's own does not look where Debian keeps eslint's modules.
 ESLINT ?= NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint
 
-# $(call compile,FLAGS). The inner make picks its own parallelism, so it does not inherit ours.
-define compile
-@cmake -S . -B $(BUILD) -DCMAKE_BUILD_TYPE=Release $(1) $(CMAKE_FLAGS) >/dev/null
-@MAKEFLAGS=--no-print-directory cmake --build $(BUILD) --parallel $(JOBS) | { grep -v 'Built target' || true; }
-endef
+# $(call compile,FLAGS)
+compile = @scripts/build.sh $(BUILD) all -DCMAKE_BUILD_TYPE=Release $(1) $(CMAKE_FLAGS)
 
 SHELL = bash
 .SHELLFLAGS = -eo pipefail -c
 .NOTPARALLEL:
-.PHONY: all release demo test test-heavy test-arm test-abi test-all baselines fuzz install lint format bench clean
+.PHONY: all release demo test test-heavy test-arm test-abi test-all baselines fuzz install portable lint format bench clean
 
 all:
 	@scripts/need.sh build
@@ -40,11 +41,13 @@ demo: all
 	@echo
 	$(BUILD)/opledger layers examples/opencl_model.opl
 
+# `make test TESTS=tests/cli/read` runs only those of the command's tests.
+TESTS ?= tests/cli
 test:
 	@scripts/need.sh build test
 	$(call compile,-DOPL_TESTS=ON)
 	cd $(BUILD) && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
-	JOBS=$(JOBS) scripts/pytest.sh tests/cli --basetemp=$(BUILD)/test-files
+	scripts/pytest.sh $(TESTS) --basetemp=$(BUILD)/test-files
 
 # The suites that need PyTorch and the like: gigabytes to download, the first time.
 test-heavy: all
@@ -56,14 +59,13 @@ test-arm: export ARM_ROOT = $(abspath $(BUILD))/arm-root
 test-arm:
 	@scripts/need.sh build arm
 	@scripts/arm-root.sh $(ARM_ROOT)
-	@cmake -S . -B $(BUILD)/arm -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake -DOPL_TESTS=ON -DOPL_WERROR=ON >/dev/null
-	@cmake --build $(BUILD)/arm --parallel $(JOBS) --target unit_tests | { grep -v 'Built target\|Building' || true; }
+	@scripts/build.sh $(BUILD)/arm unit_tests -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake -DOPL_TESTS=ON -DOPL_WERROR=ON
 	cd $(BUILD)/arm && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 
 # Both shared libraries against the released ones. It builds a copy of the sources, with debugging information.
 test-abi:
 	@scripts/need.sh build test abi
-	MAKEFLAGS= scripts/pytest.sh tests/released
+	MAKEFLAGS= JOBS=1 scripts/pytest.sh tests/released
 
 test-all: test test-abi test-heavy test-arm
 
@@ -77,13 +79,18 @@ FUZZ_SECONDS ?= 600
 fuzz:
 	@[ -d $(BUILD)/test-files ] || $(MAKE) test
 	@scripts/need.sh build test fuzz
-	@cmake -S . -B $(BUILD)/fuzz -DCMAKE_C_COMPILER=clang -DOPL_FUZZ=ON -DOPL_SANITIZE=fuzzer-no-link,address,undefined >/dev/null
-	@cmake --build $(BUILD)/fuzz --parallel $(JOBS) --target fuzz | { grep -v 'Built target\|Building' || true; }
-	JOBS=$(JOBS) python3 tests/fuzz/run.py $(BUILD)/fuzz/fuzz $(BUILD)/test-files $(BUILD)/fuzz/work $(FUZZ_SECONDS) $(FUZZ)
+	@scripts/build.sh $(BUILD)/fuzz fuzz -DCMAKE_C_COMPILER=clang -DOPL_FUZZ=ON -DOPL_SANITIZE=fuzzer-no-link,address,undefined
+	python3 tests/fuzz/run.py $(BUILD)/fuzz/fuzz $(BUILD)/test-files $(BUILD)/fuzz/work $(FUZZ_SECONDS) $(FUZZ)
 
 PREFIX ?= /usr/local
 install: release
 	cmake --install $(BUILD) --prefix $(PREFIX)
+# The loader finds a library in /usr/local/lib only through its cache. A staged install leaves that to its installer.
+	@if [ -z "$(DESTDIR)" ] && [ -w /etc/ld.so.cache ]; then PATH=$$PATH:/sbin ldconfig; fi
+
+# A wheel for glibc 2.28 and later, and a static command, in $(BUILD)/dist.
+portable:
+	@scripts/portable.sh $(BUILD)
 
 lint:
 	@scripts/need.sh build test lint

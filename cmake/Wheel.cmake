@@ -1,38 +1,45 @@
-# The wheel's layout: opledger/bin, opledger/lib with the third-party libraries too, and opledger/include.
-set(wheel_libraries opledger_shared opledger_record_shared)
-set(wheel_targets cli ${wheel_libraries} opledger_attach)
+# The wheel's layout. The package holds bin/opledger, lib/ and include/. pip also puts the command itself in the
+# environment's bin/, so that it starts without Python, and what it loads in the lib/opledger/ beside that.
+set(wheel_libraries opledger_shared)
+set(wheel_modules)
+if(OPL_RECORDER)
+    list(APPEND wheel_libraries opledger_record_shared)
+    list(APPEND wheel_modules opledger_attach)
+endif()
 add_custom_target(wheel_contents)
-add_dependencies(wheel_contents ${wheel_targets})
+add_dependencies(wheel_contents cli ${wheel_libraries} ${wheel_modules})
 
-# A wheel cannot hold the links that versioned names need.
+# A wheel cannot hold the links that versioned names need, and Python looks for the same name on every system.
 foreach(target ${wheel_libraries})
     set_property(TARGET ${target} PROPERTY VERSION)
     set_property(TARGET ${target} PROPERTY SOVERSION)
+    set_property(TARGET ${target} PROPERTY SUFFIX .so)
 endforeach()
 
-# RPATH, unlike RUNPATH, also serves the copied libraries' own dependencies, so they need no patching.
-foreach(target ${wheel_targets})
-    target_link_options(${target} PRIVATE "LINKER:--disable-new-dtags" -s)
-endforeach()
-set_target_properties(cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
-set_target_properties(${wheel_libraries} PROPERTIES INSTALL_RPATH "$ORIGIN")
-set_target_properties(opledger_attach PROPERTIES INSTALL_RPATH "$ORIGIN/..")
-
-install(TARGETS cli DESTINATION opledger/bin COMPONENT wheel)
 install(TARGETS ${wheel_libraries} DESTINATION opledger/lib COMPONENT wheel)
-install(TARGETS opledger_attach DESTINATION opledger/lib/opledger COMPONENT wheel)
 install(DIRECTORY include/opledger DESTINATION opledger/include COMPONENT wheel)
+install(TARGETS cli DESTINATION opledger/bin COMPONENT wheel)
+install(TARGETS cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
+foreach(module ${wheel_modules})
+    install(TARGETS ${module} DESTINATION opledger/lib/opledger COMPONENT wheel)
+    install(TARGETS ${module} DESTINATION ${SKBUILD_DATA_DIR}/lib/opledger COMPONENT wheel)
+endforeach()
 
-install(CODE "set(search_path \"${DEPENDENCIES_LIBRARY_DIRS}\")" COMPONENT wheel)
-install(CODE [[
-    file(GET_RUNTIME_DEPENDENCIES
-         LIBRARIES "$<TARGET_FILE:opledger_shared>"
-         RESOLVED_DEPENDENCIES_VAR needed
-         DIRECTORIES ${search_path}
-         PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s)[.]")
-    foreach(library ${needed})
-        get_filename_component(name "${library}" NAME)
-        get_filename_component(file "${library}" REALPATH)
-        file(INSTALL DESTINATION "${CMAKE_INSTALL_PREFIX}/opledger/lib" TYPE FILE RENAME "${name}" FILES "${file}")
+if(OPL_PORTABLE)
+    add_dependencies(wheel_contents cli_static)
+    install(FILES ${OPL_THIRD_PARTY_LICENCES} DESTINATION ${SKBUILD_METADATA_DIR}/licenses COMPONENT wheel)
+endif()
+
+# macOS knows a library by its whole path, so there none can take the place of another, and they stay where they are.
+if(NOT APPLE)
+    foreach(target cli ${wheel_libraries} ${wheel_modules})
+        target_link_options(${target} PRIVATE -s)
     endforeach()
-]] COMPONENT wheel)
+    find_program(PATCHELF patchelf REQUIRED)
+    install(CODE "
+        set(patchelf [[${PATCHELF}]])
+        set(package \"\${CMAKE_INSTALL_PREFIX}/opledger\")
+        set(scripts [[${SKBUILD_SCRIPTS_DIR}]])
+        set(data [[${SKBUILD_DATA_DIR}]])" COMPONENT wheel)
+    install(SCRIPT cmake/private_libraries.cmake COMPONENT wheel)
+endif()

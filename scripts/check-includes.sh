@@ -28,6 +28,6 @@ for reader in src/read/*/; do
     fi
 done
 allow record record/
-allow attach attach/
+allow attach attach/ record/tracer.h record/format.h
 allow cli cli/
 exit $status

@@ -1,12 +1,17 @@
 #!/bin/sh
 # Usage: need.sh GROUP...
-# Installs whichever Debian or Ubuntu packages of the named groups are missing.
+# Provides what the named groups need. With root on Debian or Ubuntu it installs the missing packages. Otherwise, if the
+# machine cannot build as it is, it puts a compiler and the libraries from conda-forge in $CONDA_FOLDER, which the
+# Makefile has first on PATH.
 set -eu
+scripts=$(cd "$(dirname "$0")" && pwd)
+build=${BUILD:-$scripts/../build}
+conda_folder=${CONDA_FOLDER:-${scripts%/*}/.conda}
 
-packages_of() {
+debian_packages_of() {
     case $1 in
-    build) echo build-essential cmake pkg-config libisal-dev zlib1g-dev libzstd-dev liblzma-dev libsqlite3-dev libxlsxwriter-dev libiberty-dev ;;
-    test) echo libcmocka-dev python3 python3-pytest python3-pytest-xdist zstd zsh ;;
+    build) "$scripts/packages.sh" apt build optional ;;
+    test) "$scripts/packages.sh" apt test ;;
     lint) echo clang-format clang-tidy eslint opencl-c-headers ;;
     bench) echo python3 time isal ;;
     heavy) echo git clang-tidy ocl-icd-opencl-dev pocl-opencl-icd libpapi-dev openssh-server openssh-client chromium ;;
@@ -14,41 +19,99 @@ packages_of() {
     fuzz) echo clang libclang-rt-dev ;;
     arm) echo gcc-aarch64-linux-gnu qemu-user ;;
     venv) echo python3 python3-venv ;;
+    sources) echo dpkg-dev ;;
     *) echo "need.sh: no group named '$1'" >&2 && return 2 ;;
     esac
 }
 
-wanted=
-for group in "$@"; do
-    wanted="$wanted $(packages_of "$group")"
-done
+is_debian() {
+    command -v dpkg-query >/dev/null && command -v apt-get >/dev/null
+}
 
-# Not an error: the build says what is really missing.
-if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
-    echo "This is not Debian or Ubuntu, so nothing is installed for you. You need the equivalents of:$wanted" >&2
-    exit 0
-fi
+# Prints those of the packages that Debian has not installed. On another system that is all of them.
+not_installed() {
+    installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
+    for package in "$@"; do
+        echo "$installed" | grep -qxF "installed $package" || printf ' %s' "$package"
+    done
+}
 
-# shellcheck disable=SC2086
-installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' $wanted 2>/dev/null || true)
-missing=
-for package in $wanted; do
-    echo "$installed" | grep -qxF "installed $package" || missing="$missing $package"
-done
-[ -n "$missing" ] || exit 0
+# A cluster has sudo too, but it would ask for a password, refuse, and report the attempt. So the groups tell.
+may_install() {
+    [ "$(id -u)" -eq 0 ] || { command -v sudo >/dev/null && id -Gn | grep -qwE 'sudo|admin|wheel'; }
+}
 
-sudo=
-if [ "$(id -u)" -ne 0 ]; then
-    if ! command -v sudo >/dev/null; then
-        echo "Packages are missing and there is no sudo. As root, run: apt-get install$missing" >&2
+install_with_apt() {
+    sudo=
+    [ "$(id -u)" -eq 0 ] || sudo=sudo
+    echo "Installing missing packages with ${sudo:+sudo }apt-get: $*" >&2
+    # One unreachable source fails the update, though the others may have all that is needed.
+    $sudo apt-get update -qq >&2 || echo "apt-get update failed; trying the package lists at hand" >&2
+    "$scripts/quietly.sh" $sudo env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=120 "$@"
+}
+
+# Prints the rows of packages.txt that stand between this machine and a build. CMake itself is the judge.
+lacking() {
+    rm -f "$build/probe/missing.txt"
+    # shellcheck disable=SC2086
+    if ! cmake -S "$scripts/.." -B "$build/probe" -DOPL_TESTS="${with_tests:-OFF}" ${CMAKE_FLAGS:-} >/dev/null 2>&1; then
+        grep -s . "$build/probe/missing.txt" || echo build ${with_tests:+cmocka}
+        rm -rf "$build/probe"
+    fi
+    [ -n "$with_tests" ] || return 0
+    "$scripts/pytest.sh" --version >/dev/null 2>&1 || echo pytest
+    command -v pkg-config >/dev/null || echo pkg-config
+}
+
+# shellcheck disable=SC2046,SC2086
+provide_without_root() {
+    if [ ! -f "$conda_folder/opledger-packages.txt" ]; then
+        rows=$(lacking | tr '\n' ' ')
+        [ -n "$rows" ] || return 0
+        # What CMake found of the system's would not go with conda's compiler.
+        rm -f "$build/CMakeCache.txt"
+    fi
+    if [ "$(uname)" = Darwin ]; then
+        "$scripts/how-to-install.sh" $rows >&2
         exit 1
     fi
-    sudo=sudo
+    status=0
+    "$scripts/conda.sh" "$conda_folder" $("$scripts/packages.sh" conda build optional ${with_tests:+test}) || status=$?
+    [ $status -eq 127 ] || return $status
+    if is_debian; then
+        as_root="apt-get install$missing"
+    else
+        as_root="dnf install $("$scripts/packages.sh" dnf ${rows:-test})"
+    fi
+    echo "Packages are missing: put conda, mamba or micromamba on PATH (no root is needed) and run make again," \
+        "or have root run: $as_root" >&2
+    exit 1
+}
+
+wanted= for_others= with_build= with_tests=
+for group in "$@"; do
+    packages=$(debian_packages_of "$group")
+    wanted="$wanted $packages"
+    case $group in
+    build) with_build=ON ;;
+    test) with_tests=ON ;;
+    *) for_others="$for_others $packages" ;;
+    esac
+done
+
+# shellcheck disable=SC2086
+missing=$(not_installed $wanted)
+if [ -n "$missing" ] && is_debian && may_install; then
+    # shellcheck disable=SC2086
+    install_with_apt $missing
+    exit
 fi
 
-echo "Installing missing packages with ${sudo:+sudo }apt-get:$missing" >&2
-# One unreachable source fails the update, though the others may have all that is needed.
-$sudo apt-get update -qq >&2 || echo "apt-get update failed; trying the package lists at hand" >&2
+if [ -n "$with_build" ] && { [ -n "$missing" ] || [ -d "$conda_folder" ]; }; then
+    provide_without_root
+fi
+# Not an error: these may be there under other names, and what is really missing shows when it is used.
 # shellcheck disable=SC2086
-$sudo env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=120 $missing >&2
+others=${for_others:+$(not_installed $for_others)}
+[ -z "$others" ] || echo "Nothing more is installed for you. You need the equivalents of Debian's$others" >&2

@@ -1,6 +1,6 @@
 #include "semantics/demangle.h"
 
-#include <demangle.h>
+#include <stdlib.h>
 
 #include "base/fail.h"
 
@@ -23,12 +23,32 @@ static void add_piece(const char *piece, size_t length, void *context)
     text_add_bytes(plain, piece, length);
 }
 
+#ifdef __APPLE__
+/* macOS has no libiberty. Its C++ runtime builds the whole name first, so the limit applies only afterwards. */
+char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
+
+static void run_demangler(void *context)
+{
+    demangling *job = context;
+    char *plain = __cxa_demangle(job->mangled, NULL, NULL, &(int){0});
+    job->succeeded = plain && strlen(plain) <= LONGEST_DEMANGLED;
+    if (job->succeeded)
+        add_piece(plain, strlen(plain), job->plain);
+    free(plain);
+}
+#else
+/* These are libiberty's. They are declared here because conda has its archive but not its headers. */
+enum { DMGL_PARAMS = 1 << 0, DMGL_NO_RECURSE_LIMIT = 1 << 18 };
+int cplus_demangle_v3_callback(const char *mangled, int options, void (*add)(const char *, size_t, void *),
+                               void *context);
+
 static void run_demangler(void *context)
 {
     demangling *job = context;
     job->succeeded =
         cplus_demangle_v3_callback(job->mangled, DMGL_PARAMS | DMGL_NO_RECURSE_LIMIT, add_piece, job->plain);
 }
+#endif
 
 static name_id demangled(trace *whole, name_id name)
 {

@@ -1,0 +1,116 @@
+# Finds the compiler and the libraries, and names all that is missing at once, with the command that installs it.
+# Sets OPL_LIBRARIES and OPL_INCLUDE_DIRS; OPL_LINK_FLAGS, the same libraries as -l flags; and HAVE_isal and its like.
+# The names in `missing` are those of scripts/packages.txt.
+set(missing)
+
+include(CheckLanguage)
+check_language(C)
+if(CMAKE_C_COMPILER)
+    enable_language(C)
+    execute_process(COMMAND ${CMAKE_C_COMPILER} -print-sysroot OUTPUT_VARIABLE sysroot ERROR_QUIET)
+else()
+    unset(CMAKE_C_COMPILER CACHE)
+    list(APPEND missing compiler)
+    # The compiler would have told these, and the search for libraries needs them.
+    set(CMAKE_LIBRARY_ARCHITECTURE ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
+    set(CMAKE_SIZEOF_VOID_P 8)
+endif()
+
+set(other_prefixes $ENV{CONDA_PREFIX})
+# conda's compiler has its own glibc. The system's headers and libraries are made for another, so they are left out.
+if(sysroot MATCHES "/sysroot" AND NOT CMAKE_CROSSCOMPILING)
+    set(own_places_only NO_CMAKE_SYSTEM_PATH)
+    get_filename_component(compiler_prefix ${CMAKE_C_COMPILER}/../.. ABSOLUTE)
+    list(PREPEND other_prefixes ${compiler_prefix})
+endif()
+
+# Sets HAVE_name, and name_LIBRARY and name_INCLUDE_DIR.
+function(find_dependency name header library)
+    if(OPL_PORTABLE)
+        set(library lib${library}.a)
+    endif()
+    find_path(${name}_INCLUDE_DIR ${header} PATHS ${other_prefixes} PATH_SUFFIXES include ${own_places_only})
+    find_library(${name}_LIBRARY ${library} PATHS ${other_prefixes} PATH_SUFFIXES lib ${own_places_only})
+    if(${name}_INCLUDE_DIR AND ${name}_LIBRARY)
+        set(HAVE_${name} ON PARENT_SCOPE)
+    endif()
+endfunction()
+
+macro(use_dependency name header library)
+    find_dependency(${name} ${header} ${library})
+    if(HAVE_${name})
+        list(APPEND OPL_LIBRARIES ${${name}_LIBRARY})
+        list(APPEND OPL_INCLUDE_DIRS ${${name}_INCLUDE_DIR})
+        list(APPEND OPL_LINK_FLAGS -l${library})
+    endif()
+endmacro()
+
+macro(require_dependency name header library)
+    use_dependency(${name} ${header} ${library})
+    if(NOT HAVE_${name})
+        list(APPEND missing ${name})
+    endif()
+endmacro()
+
+if(OPL_XLSX)
+    use_dependency(xlsxwriter xlsxwriter.h xlsxwriter)
+endif()
+if(OPL_ISAL)
+    use_dependency(isal isa-l/igzip_lib.h isal)
+endif()
+# An archive of libxlsxwriter does not bring its zlib with it.
+if(NOT HAVE_isal OR (HAVE_xlsxwriter AND OPL_PORTABLE))
+    require_dependency(zlib zlib.h z)
+endif()
+require_dependency(zstd zstd.h zstd)
+require_dependency(lzma lzma.h lzma)
+require_dependency(sqlite sqlite3.h sqlite3)
+# sqlite3_serialize() is in every build of SQLite since 3.36. RHEL 8 has 3.26.
+if(HAVE_sqlite)
+    file(STRINGS ${sqlite_INCLUDE_DIR}/sqlite3.h sqlite_version REGEX "^#define SQLITE_VERSION_NUMBER")
+    string(REGEX MATCH "[0-9]+" sqlite_version "${sqlite_version}")
+    if(sqlite_version LESS 3036000)
+        list(APPEND missing sqlite)
+        unset(sqlite_INCLUDE_DIR CACHE)
+        unset(sqlite_LIBRARY CACHE)
+    endif()
+endif()
+
+# libiberty demangles C++ names. Unlike libstdc++ it takes those over 1024 bytes, as CUTLASS has, and is only an archive.
+# conda has it among the compiler's own files. macOS has none, but its C++ runtime takes names of any length.
+if(APPLE)
+    list(APPEND OPL_LIBRARIES c++)
+    list(APPEND OPL_LINK_FLAGS -lc++)
+else()
+    find_library(IBERTY_ARCHIVE libiberty.a PATHS ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES} ${own_places_only})
+    if(IBERTY_ARCHIVE)
+        list(APPEND OPL_LIBRARIES ${IBERTY_ARCHIVE})
+    else()
+        list(APPEND missing libiberty)
+    endif()
+endif()
+
+if(OPL_TESTS)
+    find_dependency(cmocka cmocka.h cmocka)
+    if(NOT HAVE_cmocka)
+        list(APPEND missing cmocka)
+    endif()
+endif()
+
+# scripts/need.sh reads this.
+list(JOIN missing " " missing_names)
+file(WRITE ${PROJECT_BINARY_DIR}/missing.txt "${missing_names}")
+if(missing)
+    execute_process(COMMAND sh ${PROJECT_SOURCE_DIR}/scripts/how-to-install.sh ${missing} OUTPUT_VARIABLE remedy)
+    message(FATAL_ERROR "${remedy}")
+endif()
+
+if(OPL_XLSX AND NOT HAVE_xlsxwriter)
+    message(NOTICE "libxlsxwriter was not found, so this build has no `export --to xlsx`.")
+endif()
+if(OPL_ISAL AND NOT HAVE_isal)
+    message(NOTICE "ISA-L was not found, so this build reads gzip with zlib, which is slower.")
+endif()
+
+find_package(Threads REQUIRED)
+list(APPEND OPL_LIBRARIES Threads::Threads m)
