@@ -2,6 +2,7 @@
  * with the number of events. A query fills only the tables that it reads. */
 #include "export/exports.h"
 #include "export/ledger_tables.h"
+#include "export/sql_functions.h"
 
 enum { STEPS_BETWEEN_CHECKS = 1 << 20 }; /* of SQLite's machine: some milliseconds */
 
@@ -36,6 +37,38 @@ static int authorise(void *context, int action, const char *subject, const char 
                : SQLITE_DENY;
 }
 
+static bool has_word(const char *statement, const char *word)
+{
+    for (const char *at = statement; (at = strcasestr(at, word)); at++) {
+        char before = at > statement ? at[-1] : ' ', after = at[strlen(word)];
+        if (!is_letter(before) && before != '_' && !is_letter(after) && after != '_')
+            return true;
+    }
+    return false;
+}
+
+/* A statement that did not compile has not told its tables, so they are found by their names in it. */
+static _Noreturn void refuse_column(ledger_database *database, arena *scratch, const char *statement)
+{
+    text message = {.arena = scratch};
+    text_printf(&message, "the query failed: %s", sqlite3_errmsg(database->handle));
+    size_t listed = 0;
+    for (unsigned at = 0; at < TABLE_COUNT; at++) {
+        if (!has_word(statement, ledger_table_names[at]))
+            continue;
+        const char *all = arena_printf(scratch, "SELECT * FROM %s", ledger_table_names[at]);
+        sqlite3_finalize(database->query);
+        if (sqlite3_prepare_v2(database->handle, all, -1, &database->query, NULL) != SQLITE_OK)
+            fail_out_of_memory();
+        text_printf(&message, "; %s has", ledger_table_names[at]);
+        for (int position = 0; position < sqlite3_column_count(database->query); position++)
+            text_printf(&message, "%s %s", position ? "," : "", sqlite3_column_name(database->query, position));
+        listed++;
+    }
+    fail(FAIL_USAGE, "%s%s", text_string(&message),
+         listed ? "; SELECT one of those" : "; SELECT FROM events, gaps, spans, steps, ledger or meta");
+}
+
 static _Noreturn void refuse(const ledger_database *database, int status)
 {
     if (status == SQLITE_NOMEM)
@@ -46,7 +79,7 @@ static _Noreturn void refuse(const ledger_database *database, int status)
          sqlite3_errmsg(database->handle));
 }
 
-static unsigned prepare_query(ledger_database *database, const char *statement)
+static unsigned prepare_query(ledger_database *database, arena *scratch, const char *statement)
 {
     unsigned tables = 0;
     const char *rest;
@@ -56,6 +89,8 @@ static unsigned prepare_query(ledger_database *database, const char *statement)
     if (status == SQLITE_OK)
         status = sqlite3_prepare_v2(database->handle, rest, -1, &further, NULL);
     sqlite3_set_authorizer(database->handle, NULL, NULL);
+    if (status != SQLITE_OK && starts_with(sqlite3_errmsg(database->handle), "no such column"))
+        refuse_column(database, scratch, statement);
     if (status != SQLITE_OK)
         refuse(database, status);
     sqlite3_finalize(further);
@@ -85,7 +120,8 @@ static int is_cancelled(void *context)
 table *answer_sql(const question *question, const char *statement)
 {
     ledger_database *database = ledger_database_new(question->scratch);
-    ledger_database_fill(database, question, prepare_query(database, statement));
+    add_sql_functions(database->handle);
+    ledger_database_fill(database, question, prepare_query(database, question->scratch, statement));
     sqlite3_progress_handler(database->handle, STEPS_BETWEEN_CHECKS, is_cancelled, question->data);
     table *out = table_new(question->answer, "sql");
     int columns = sqlite3_column_count(database->query), status = SQLITE_DONE;
