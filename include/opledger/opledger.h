@@ -167,6 +167,10 @@ OPL_CHECKED opl_status opl_table_write(const opl_table *table, const char *forma
 /* Gives `sink` a kernel's name as screens shorten it, for a label in a picture of your own. Since 0.2. */
 OPL_CHECKED opl_status opl_short_name(const char *kernel, opl_sink sink, void *payload, opl_error *error);
 
+/* Writes a failure as the command does with `--format json`. Since 0.2. */
+OPL_CHECKED opl_status opl_error_write(const opl_error *failure, opl_status status, const char *command, opl_sink sink,
+                                       void *payload);
+
 #ifdef __cplusplus
 }
 #endif

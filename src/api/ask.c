@@ -40,7 +40,8 @@ static const struct shown_view *view_for_files(question_call *call, const struct
 static void show_hang(question_call *call)
 {
     const opl_query *query = &call->query;
-    if (query->raw || query->by || query->critical || query->steps || query->phases || query->module)
+    if (query->raw || query->by || query->critical || query->steps || selects_some_work(&call->question.chosen) ||
+        query->per_step)
         fail(FAIL_USAGE,
              "flight recorder dumps have only ranks to choose from; `opledger hang --help` lists the options");
     opl_run *handle = call->handle;
@@ -55,6 +56,30 @@ static void show_hang(question_call *call)
     }
 }
 
+static void refuse_options(const opl_query *query, const view *asked)
+{
+    const struct {
+        bool is_given, is_taken, excludes_raw;
+        const char *name;
+    } options[] = {
+        {query->raw, asked->takes_raw, false, "raw"},
+        {query->by, asked->groupings, true, "by"},
+        {query->critical, asked->takes_critical, true, "critical"},
+        {query->per_step, asked->undivided, true, "per-step"},
+        {query->op, asked->takes_work_globs, false, "op"},
+        {query->kernel, asked->takes_work_globs, false, "kernel"},
+        {query->sort, asked->takes_order, false, "sort"},
+    };
+    for (size_t at = 0; at < COUNT_OF(options); at++) {
+        bool clashes = query->raw && options[at].excludes_raw;
+        if (options[at].is_given && (!options[at].is_taken || clashes))
+            fail(FAIL_USAGE, "%s%s has no --%s; `opledger %s --help` lists its options", asked->name,
+                 clashes ? " --raw" : "", options[at].name, asked->name);
+    }
+    if ((query->speedups || query->removals || query->fixes || query->graphs) && !asked->takes_changes)
+        fail(FAIL_USAGE, "%s takes no changes; `opledger whatif` does", asked->name);
+}
+
 static void show_view(void *context)
 {
     question_call *call = context;
@@ -63,20 +88,11 @@ static void show_view(void *context)
     while (strcmp(entry->view->name, name) != 0)
         if (++entry == views + COUNT_OF(views))
             fail(FAIL_USAGE, "there is no view named '%s'; `opledger --help` lists them", name);
-    if (call->query.raw && !entry->view->takes_raw)
-        fail(FAIL_USAGE, "%s has no --raw; `opledger %s --help` lists its options", name, name);
-    if (call->query.by && (call->query.raw || !entry->view->groupings))
-        fail(FAIL_USAGE, "%s%s has no --by; `opledger %s --help` lists its options", name,
-             call->query.raw ? " --raw" : "", name);
-    if (call->query.critical && (call->query.raw || !entry->view->takes_critical))
-        fail(FAIL_USAGE, "%s%s has no --critical; `opledger %s --help` lists its options", name,
-             call->query.raw ? " --raw" : "", name);
-    if ((call->query.speedups || call->query.removals || call->query.fixes || call->query.graphs) &&
-        !entry->view->takes_changes)
-        fail(FAIL_USAGE, "%s takes no changes; `opledger whatif` does", name);
+    refuse_options(&call->query, entry->view);
     call->question.by = parse_grouping(&call->scratch, call->query.by, entry->view->groupings);
     entry = view_for_files(call, entry);
     call->answer->rows = answer_view(entry->view, &call->question);
+    apply_order(call);
     screen painted;
     if (entry->paint && start_screen(call, &painted)) {
         entry->paint(&painted, call->answer->rows);

@@ -15,7 +15,7 @@ void copy_options(void *known, size_t known_size, const void *given);
 struct opl_table {
     arena arena;
     table *rows;
-    const char *screen; /* or NULL */
+    const char *screen, *markdown; /* or NULL */
     VEC(const char *) printable_notes;
 };
 

@@ -17,11 +17,15 @@ typedef struct question_call {
     arena scratch;
     opl_query query;
     question question;
-    opl_table *answer;   /* the body sets its rows */
-    bool read_no_traces; /* The body sets it if there is no run to take notes from. */
+    opl_table *answer;      /* the body sets its rows */
+    bool read_no_traces;    /* The body sets it if there is no run to take notes from. */
+    const char *ordered_by; /* The column that apply_order() used. */
 } question_call;
 
 opl_status answer_question(opl_table **out, question_call *call, opl_error *error);
+
+/* Orders the answer's rows, if the query says how. A body that does not call it refuses such a query. */
+void apply_order(question_call *call);
 
 /* False if the query wants no screen. */
 bool start_screen(question_call *call, screen *out);

@@ -1,6 +1,7 @@
-/* The public calls that read an answer's cells and notes, and write it as a screen, CSV or JSON. */
+/* The public calls that read an answer's cells and notes, and write it as a screen, Markdown, CSV or JSON. */
 #include "api/boundary.h"
 #include "io/rows.h"
+#include "screen/markdown.h"
 #include "screen/screens.h"
 
 enum { PLAIN_WIDTH = 120 };
@@ -83,6 +84,14 @@ static void deliver(void *context, slice bytes)
         fail(FAIL_CANCELLED, "the output could not be written");
 }
 
+static screen *draw_plain(writing *call)
+{
+    screen *plain = NEW(&call->scratch, screen);
+    *plain = screen_like(&(screen){.text.arena = &call->scratch, .width = PLAIN_WIDTH, .most_rows = SIZE_MAX});
+    draw_table(plain, call->table->rows, &(table_look){0});
+    return plain;
+}
+
 static void write_table(void *context)
 {
     writing *call = context;
@@ -91,14 +100,15 @@ static void write_table(void *context)
         write_csv(&out, call->table->rows);
     } else if (!strcmp(call->format, "json")) {
         write_json(&out, call->table->rows);
-    } else if (strcmp(call->format, "table") != 0) {
-        fail(FAIL_USAGE, "--format takes table, csv or json; not '%s'", call->format);
-    } else if (call->table->screen) {
-        text_add(&out.text, call->table->screen);
+    } else if (!strcmp(call->format, "table")) {
+        text_add(&out.text, call->table->screen ? call->table->screen : text_string(&draw_plain(call)->text));
+    } else if (!strcmp(call->format, "markdown")) {
+        text_add(&out.text, call->table->screen ? call->table->markdown : text_string(&draw_plain(call)->markdown));
+        /* Who reads a pull request does not see standard error. */
+        EACH(note, &call->table->printable_notes)
+            markdown_paragraph(&out.text, STYLE_WARNING, slice_of(arena_printf(&call->scratch, "Note: %s", *note)));
     } else {
-        screen plain = {.text = out.text, .width = PLAIN_WIDTH, .most_rows = SIZE_MAX};
-        draw_table(&plain, call->table->rows, &(table_look){0});
-        out.text = plain.text;
+        fail(FAIL_USAGE, "--format takes table, markdown, csv or json; not '%s'", call->format);
     }
     output_flush(&out);
 }
@@ -109,4 +119,31 @@ opl_status opl_table_write(const opl_table *table, const char *format, opl_sink 
     opl_status status = api_call(write_table, &call, error);
     arena_clear(&call.scratch);
     return status;
+}
+
+typedef struct {
+    writing to;
+    const char *command, *message;
+    opl_status status;
+} failure_writing;
+
+static void write_failure(void *context)
+{
+    failure_writing *call = context;
+    output out = {{.arena = &call->to.scratch}, deliver, &call->to};
+    text_add(&out.text, "{\"schema\": 1, \"command\": ");
+    add_json_string(&out.text, call->command);
+    text_printf(&out.text, ", \"error\": {\"status\": %d, \"message\": ", (int)call->status);
+    add_json_string(&out.text, call->message);
+    text_add(&out.text, "}}\n");
+    output_flush(&out);
+}
+
+opl_status opl_error_write(const opl_error *failure, opl_status status, const char *command, opl_sink sink,
+                           void *payload)
+{
+    failure_writing call = {{.sink = sink, .payload = payload}, command, failure->message, status};
+    opl_status written = api_call(write_failure, &call, NULL);
+    arena_clear(&call.to.scratch);
+    return written;
 }

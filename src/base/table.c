@@ -160,13 +160,22 @@ int64_t table_integer(const table *from, size_t row, const char *name)
 double table_real(const table *from, size_t row, const char *name)
 {
     value found = named_value(from, row, name);
-    return found.type == VALUE_REAL ? found.real : (double)table_integer(from, row, name);
+    return value_real(&found);
 }
 
 const char *table_text(const table *from, size_t row, const char *name)
 {
     value found = named_value(from, row, name);
     return found.type == VALUE_TEXT ? found.text : "";
+}
+
+void table_remove_detail(table *from, const char *name)
+{
+    size_t kept = 0;
+    EACH(detail, &from->details)
+        if (strcmp((*detail)->command, name) != 0)
+            from->details.at[kept++] = *detail;
+    from->details.count = kept;
 }
 
 void table_set_text(table *rows, size_t row, const char *name, const char *bytes)

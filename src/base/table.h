@@ -74,6 +74,14 @@ void table_adopt_detail(table *to, const char *name, table *detail);
 /* NULL if there is no such detail. */
 table *table_detail(const table *from, const char *name);
 
+void table_remove_detail(table *from, const char *name);
+
+/* A number of either type; anything else reads as 0. */
+static inline double value_real(const value *cell)
+{
+    return cell->type == VALUE_REAL ? cell->real : cell->type == VALUE_INTEGER ? (double)cell->integer : 0;
+}
+
 static inline size_t table_rows(const table *from)
 {
     return from->columns.count ? from->values.count / from->columns.count : 0;

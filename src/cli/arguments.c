@@ -56,8 +56,9 @@ static int check_options(const invocation *call)
             return complain(EXIT_USAGE, "%s has no --%s; see `opledger %s --help`", call->command->name,
                             option_infos[id].name, call->command->name);
     const char *format = call->options[OPTION_FORMAT];
-    if (format && strcmp(format, "table") != 0 && strcmp(format, "csv") != 0 && strcmp(format, "json") != 0)
-        return complain(EXIT_USAGE, "--format takes table, csv or json; not '%s'", format);
+    if (format && strcmp(format, "table") != 0 && strcmp(format, "csv") != 0 && strcmp(format, "json") != 0 &&
+        strcmp(format, "markdown") != 0)
+        return complain(EXIT_USAGE, "--format takes table, markdown, csv or json; not '%s'", format);
     return 0;
 }
 
@@ -103,12 +104,13 @@ int parse_arguments(invocation *call, int argc, char **argv)
 {
     *call = (invocation){.command = commands, .operands = (const char *const *)argv + 1};
     bool has_dashes = false, may_name_command = false;
+    int status = 0;
     for (int at = 1; at < argc; at++) {
         if (!has_dashes && !strcmp(argv[at], "--")) {
             has_dashes = true;
         } else if (!has_dashes && argv[at][0] == '-' && argv[at][1]) {
-            if (take_option(call, argc, argv, &at))
-                return EXIT_USAGE;
+            /* The rest is still read, since a later --format says how the error is wanted. */
+            status |= take_option(call, argc, argv, &at);
         } else if (!has_dashes && !call->operand_count && !strcmp(argv[at], "help")) {
             call->options[OPTION_HELP] = "";
         } else {
@@ -118,6 +120,8 @@ int parse_arguments(invocation *call, int argc, char **argv)
     }
     if (may_name_command)
         take_command(call, has_dashes);
+    if (status)
+        return status;
     /* A bare word that is no file, with a path after it, was meant as a command. */
     if (!call->command_was_named && call->operand_count > 1 && !strpbrk(call->operands[0], "./-") &&
         !exists(call->operands[0]))

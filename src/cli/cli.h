@@ -16,7 +16,11 @@ typedef enum {
     OPTION_KIND,
     OPTION_PHASE,
     OPTION_MODULE,
+    OPTION_OP,
+    OPTION_KERNEL,
     OPTION_BY,
+    OPTION_SORT,
+    OPTION_PER_STEP,
     OPTION_RAW,
     OPTION_LIMIT,
     OPTION_ALL,
@@ -68,6 +72,8 @@ _Static_assert(OPTION_COUNT <= 64, "each option is one bit of `takes`");
     (TAKES(SCOPES) | TAKES(STEP_RANGE) | TAKES(WINDOW) | TAKES(LABELS_FROM) | TAKES(INFER) | TAKES(THREADS))
 #define TAKES_READING (TAKES_EVENTS | TAKES(SCHEDULER))
 #define TAKES_SELECTION (TAKES(RANK) | TAKES(STEPS) | TAKES(KIND) | TAKES(PHASE) | TAKES(MODULE))
+#define TAKES_WORK_GLOBS (TAKES(OP) | TAKES(KERNEL))
+#define TAKES_TOTALS (TAKES(SORT) | TAKES(PER_STEP))
 #define TAKES_TABLE (TAKES(FORMAT) | TAKES(LIMIT) | TAKES(ALL))
 #define TAKES_USUAL (TAKES_READING | TAKES_SELECTION | TAKES_TABLE)
 #define TAKES_PEAKS (TAKES(PEAK_TFLOPS) | TAKES(PEAK_GBPS))
@@ -151,6 +157,10 @@ int open_on_scheduler(opl_run **out, const invocation *call, const char *const *
 int build_query(opl_query *out, const invocation *call);
 int print_table(const invocation *call, const opl_table *table);
 int finish_output(void);
+
+/* With --format json, prints the complaint that gave this exit status on standard output too. */
+void print_failure_as_json(const invocation *call, int status);
+
 void print_notes(const opl_table *table);
 
 int show_progress(void *payload, uint64_t done_bytes, uint64_t total_bytes);

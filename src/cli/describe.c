@@ -25,12 +25,12 @@ static void print_choices(const char *words, const char *previous)
         printf("'; break ;;\n");
     }
     printf("        esac\n    done\n    case %s in\n"
-           "    --format | -f) choices='table csv json' ;;\n"
+           "    --format | -f) choices='table markdown csv json' ;;\n"
            "    --kind) choices='prefill decode mixed draft verify' ;;\n"
            "    --phase) choices='forward backward recompute optimizer data unknown' ;;\n"
            "    --scopes) choices='auto recorder paths mstx modules ranges python compiled' ;;\n"
            "    --to) choices='perfetto chrome folded sqlite xlsx tvm html digest' ;;\n"
-           "    --by) choices='module phase op shapes kernel kernels class rank device step' ;;\n"
+           "    --by) choices='module phase op shapes kernel kernels class source rank device stream step' ;;\n"
            "    esac\n",
            previous);
 }

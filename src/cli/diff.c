@@ -4,8 +4,8 @@
 /* A mistyped selection must not let every change through. */
 static int refuse_empty_selection(const invocation *call, const opl_query *query, const opl_step_change *change)
 {
-    bool selects =
-        query->ranks || query->steps || query->kinds || query->phases || query->module || call->options[OPTION_WINDOW];
+    bool selects = query->ranks || query->steps || query->kinds || query->phases || query->module || query->op ||
+                   query->kernel || call->options[OPTION_WINDOW];
     if (!selects || (change->old_ns > 0 && change->new_ns > 0))
         return 0;
     return complain(EXIT_USAGE,

@@ -6,12 +6,16 @@
 #include "cli/cli.h"
 
 const option_info option_infos[OPTION_COUNT] = {
-    [OPTION_FORMAT] = {"format", 'f', "FORMAT", "table (default), csv or json"},
+    [OPTION_FORMAT] = {"format", 'f', "FORMAT", "table (default), markdown, csv or json"},
     [OPTION_RANK] = {"rank", 0, "LIST", "only these ranks, as in 0,2-5"},
     [OPTION_STEPS] = {"steps", 0, "LIST", "only these steps, as in 3-5 or 10-"},
     [OPTION_KIND] = {"kind", 0, "LIST", "only a server's prefill, decode, mixed, draft or verify steps"},
     [OPTION_PHASE] = {"phase", 0, "LIST", "only forward, backward, recompute, optimizer, data or unknown"},
     [OPTION_MODULE] = {"module", 0, "GLOB", "only modules whose path matches"},
+    [OPTION_OP] = {"op", 0, "GLOB", "only ops whose name matches, with their kernels"},
+    [OPTION_KERNEL] = {"kernel", 0, "GLOB", "only kernels and copies whose name matches"},
+    [OPTION_SORT] = {"sort", 0, "COLUMN", "order the rows by this column; :asc or :desc may follow"},
+    [OPTION_PER_STEP] = {"per-step", 0, NULL, "rows hold the mean step, as the screen does, and not totals"},
     [OPTION_BY] = {"by", 0, "LIST", "what rows are grouped by"},
     [OPTION_RAW] = {"raw", 0, NULL, "list one by one, without adding up"},
     [OPTION_LIMIT] = {"limit", 'n', "N", "at most N rows"},

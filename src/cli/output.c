@@ -9,6 +9,10 @@
 
 #include "cli/cli.h"
 
+/* What a script is told as JSON: the complaint that ended the command, unless a table has begun to be printed. */
+static opl_error failure;
+static bool has_begun_table;
+
 int complain(int status, const char *format, ...)
 {
     char message[2048];
@@ -21,6 +25,8 @@ int complain(int status, const char *format, ...)
             *at = '?';
     clear_progress();
     fprintf(stderr, "opledger: %s\n", message);
+    if (status)
+        snprintf(failure.message, sizeof failure.message, "%.*s", (int)sizeof failure.message - 1, message);
     return status;
 }
 
@@ -86,8 +92,19 @@ static int to_standard_output(void *payload, const char *bytes, size_t length)
 int print_table(const invocation *call, const opl_table *table)
 {
     print_notes(table);
+    has_begun_table = true;
     const char *format = call->options[OPTION_FORMAT];
     opl_error error;
     opl_status status = opl_table_write(table, format ? format : "table", to_standard_output, NULL, &error);
     return status == OPL_OK || status == OPL_ERROR_CANCELLED ? finish_output() : exit_status_of(status, &error);
+}
+
+void print_failure_as_json(const invocation *call, int status)
+{
+    const char *format = call->options[OPTION_FORMAT];
+    bool has_failed = status == EXIT_FAILED || status == EXIT_USAGE;
+    /* If this cannot be written either, the exit status and standard error still tell. */
+    if (has_failed && format && !strcmp(format, "json") && !has_begun_table &&
+        opl_error_write(&failure, (opl_status)status, call->command->name, to_standard_output, NULL) == OPL_OK)
+        fflush(stdout);
 }

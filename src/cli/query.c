@@ -86,7 +86,8 @@ int build_query(opl_query *out, const invocation *call)
     uint64_t limit = options[OPTION_ALL] ? SIZE_MAX : 0;
     if (option_number(call, OPTION_LIMIT, 1, &limit))
         return EXIT_USAGE;
-    bool for_people = !options[OPTION_FORMAT] || !strcmp(options[OPTION_FORMAT], "table");
+    bool for_people = !options[OPTION_FORMAT] || !strcmp(options[OPTION_FORMAT], "table") ||
+                      !strcmp(options[OPTION_FORMAT], "markdown");
     *out = (opl_query){.size = sizeof *out,
                        .ranks = options[OPTION_RANK],
                        .steps = options[OPTION_STEPS],
@@ -104,7 +105,11 @@ int build_query(opl_query *out, const invocation *call)
                        .removals = call->removals.count ? call->removals.at : NULL,
                        .fixes = call->fixes.count ? call->fixes.at : NULL,
                        .graphs = options[OPTION_GRAPHS] != NULL,
-                       .critical = options[OPTION_CRITICAL] != NULL};
+                       .critical = options[OPTION_CRITICAL] != NULL,
+                       .op = options[OPTION_OP],
+                       .kernel = options[OPTION_KERNEL],
+                       .sort = options[OPTION_SORT],
+                       .per_step = options[OPTION_PER_STEP] != NULL};
     int status = option_real(call, OPTION_PEAK_TFLOPS, false, &out->peak_tflops);
     status = status ? status : option_real(call, OPTION_TOKENS, false, &out->tokens);
     return status ? status : option_real(call, OPTION_PEAK_GBPS, false, &out->peak_gbps);

@@ -43,8 +43,22 @@ typedef struct {
     /* DDP launches its all-reduce from inside some layer's backward op. The op stays with that layer, and its kernels
      * go to (gradient sync). This is set only where calls have their lists of kernels. */
     uint8_t kernels_are_gradient_sync;
-    uint8_t unused[3];
+    uint8_t has_stream; /* Only events have one, and only with NEED_STREAMS. */
+    uint8_t unused[2];
+    uint32_t stream_low, stream_high; /* In halves, so that a site needs no padding. */
 } site;
+
+static inline void set_site_stream(site *where, int64_t stream)
+{
+    where->has_stream = true;
+    where->stream_low = (uint32_t)stream;
+    where->stream_high = (uint32_t)((uint64_t)stream >> 32);
+}
+
+static inline int64_t site_stream(const site *where)
+{
+    return where->has_stream ? (int64_t)((uint64_t)where->stream_high << 32 | where->stream_low) : UNKNOWN;
+}
 
 typedef MAP(site) site_map;
 

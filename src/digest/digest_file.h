@@ -7,9 +7,9 @@
 
 /* What a stored digest holds: all that aggregate views need, but for each call's list of kernels. */
 #define STORED_NEEDS                                                                                                   \
-    (NEED_OPS | NEED_DURATIONS | NEED_SHAPES | NEED_FRAMES | NEED_COSTS | NEED_ACTIVITIES | NEED_COLLECTIVES |         \
-     NEED_REPLAYS | NEED_METRICS | NEED_MEMORY | NEED_GRAPH | NEED_GRAPH_RANKS | NEED_SOURCES | NEED_GEOMETRY |        \
-     NEED_SYNCS)
+    (NEED_OPS | NEED_DURATIONS | NEED_STREAMS | NEED_SHAPES | NEED_FRAMES | NEED_COSTS | NEED_ACTIVITIES |             \
+     NEED_COLLECTIVES | NEED_REPLAYS | NEED_METRICS | NEED_MEMORY | NEED_GRAPH | NEED_GRAPH_RANKS | NEED_SOURCES |     \
+     NEED_GEOMETRY | NEED_SYNCS)
 
 typedef VEC(const lone_digest *) lone_digests;
 

@@ -445,7 +445,7 @@ static void write_process(void *context, const ledger *ledger, int64_t rank)
         writer->profiler = whole->profiler;
     }
     writer->capture_options |= whole->capture_options;
-    if (!chosen->phases && !chosen->module && !linked->has_window)
+    if (!selects_some_work(chosen) && !linked->has_window)
         writer->measured_step_ns = MAX(writer->measured_step_ns, whole->measured_step_ns);
     writer->first_id = writer->processes++ * IDS_PER_PROCESS;
     writer->layout = lay_out_process(chosen, ledger);
@@ -470,7 +470,7 @@ static void write_process(void *context, const ledger *ledger, int64_t rank)
     /* A launch with an id and no kernel is how a reader learns that kernels were lost. */
     for (uint32_t at = 0; !linked->has_window && at < whole->spans.count; at++)
         has_id[at] |= span_call_kind(linked, at) == CALL_KERNEL_LAUNCH && whole->spans.at[at].correlation &&
-                      !chosen->phases && !chosen->module;
+                      !selects_some_work(chosen);
     for (uint32_t at = 0; at < whole->spans.count; at++)
         if (kept[at])
             write_span(writer, at, linked_step_number(linked, step_plus_one[at] - 1), has_id[at]);

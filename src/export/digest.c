@@ -4,7 +4,7 @@
 
 void export_digest(export_target *to, const question *question)
 {
-    if (selects_some_steps(&question->chosen) || question->chosen.phases || question->chosen.module)
+    if (selects_some_steps(&question->chosen) || selects_some_work(&question->chosen))
         fail(FAIL_USAGE, "a digest holds whole ranks; select steps, phases and modules when you read it");
     const run *whole = question_run(question, STORED_NEEDS);
     VEC(const digest *) chosen = {0};

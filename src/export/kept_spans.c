@@ -31,7 +31,7 @@ const bool *kept_spans(const selection *chosen, const ledger *ledger)
 void kept_times(const selection *chosen, const ledger *ledger, const bool *kept, int64_t *from_ns, int64_t *to_ns)
 {
     const trace *whole = ledger->trace;
-    bool is_all = !selects_some_steps(chosen) && !chosen->phases && !chosen->module && !ledger->links->has_window;
+    bool is_all = !selects_some_steps(chosen) && !selects_some_work(chosen) && !ledger->links->has_window;
     *from_ns = is_all ? -TIME_LIMIT_NS : TIME_LIMIT_NS;
     *to_ns = -*from_ns;
     size_t hint = 0;

@@ -425,8 +425,7 @@ void export_perfetto(export_target *to, const question *question)
                               .keys = names_new(scratch),
                               .texts = names_new(scratch)};
     /* A path is about whole steps. */
-    unsigned path_needs =
-        question->chosen.phases || question->chosen.module ? 0 : prediction_needs(question) | NEED_GRAPH_TIMES;
+    unsigned path_needs = selects_some_work(&question->chosen) ? 0 : prediction_needs(question) | NEED_GRAPH_TIMES;
     question_visit(question, NEED_SHAPES | NEED_GEOMETRY | NEED_METRICS | NEED_MEMORY | path_needs, write_process,
                    &writer);
     to->has_spans = writer.has_spans;

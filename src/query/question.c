@@ -10,6 +10,7 @@ static const struct dimension {
 } dimensions[] = {
     {BY_RANK, {"rank", COLUMN_ID}},
     {BY_DEVICE, {"device", COLUMN_ID}},
+    {BY_STREAM, {"stream", COLUMN_ID}},
     {BY_CAPTURE, {"capture", COLUMN_ID}},
     {BY_STEP, {"step", COLUMN_ID}},
     {BY_MODULE, {"module", COLUMN_TEXT}},
@@ -106,6 +107,8 @@ void put_group_key(table *to, const names *pool, const group_key *key, unsigned 
             put_integer(to, key->rank);
         else if (each->by == BY_DEVICE)
             put_integer_if(to, key->site.device >= 0, key->site.device);
+        else if (each->by == BY_STREAM)
+            put_known(to, site_stream(&key->site));
         else if (each->by == BY_CAPTURE)
             put_integer(to, key->capture);
         else if (each->by == BY_STEP)
@@ -178,7 +181,7 @@ bool selection_is_empty(const question *question)
     /* The views of memory snapshots tell this themselves. */
     if (!question_run(question, 0)->digests.count)
         return false;
-    if (question->chosen.phases || question->chosen.module || question->has_window)
+    if (selects_some_work(&question->chosen) || question->has_window)
         return !question_rollup(question, 0, 0, OF_ALL)->groups.count;
     return !has_chosen_step_or_rank(question);
 }

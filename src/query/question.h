@@ -26,7 +26,8 @@ typedef struct question {
     arena *scratch, *answer; /* the table is made in `answer` */
     provider *data;
     selection chosen;
-    unsigned by; /* The groupings that --by names. */
+    unsigned needs; /* Those of the selection as the user gave it. Every reading meets them, whichever comes first. */
+    unsigned by;    /* The groupings that --by names. */
     bool raw;
     bool has_window;
     bool unfolded;       /* Repeated layers are to be listed one by one. */
@@ -37,6 +38,8 @@ typedef struct question {
     bool has_step_range; /* The user said which ranges are steps. */
     bool has_kinds;      /* The user chose kinds of steps. A view may narrow `chosen` to one kind without that. */
     bool shows_critical;
+    bool is_ordered;      /* The user chose the order of the rows. */
+    bool is_per_step;     /* The rows are to hold the mean step, and not totals. */
     bool is_overview;     /* It is one of many that are asked together, so replay keeps to the usual graphs. */
     int64_t step_time_ns; /* The real step as the user measured it, or 0. */
 
@@ -49,7 +52,7 @@ typedef struct question {
 
 static inline const run *question_run(const question *question, unsigned needs)
 {
-    return question->data->digests(question->data, needs);
+    return question->data->digests(question->data, needs | question->needs);
 }
 
 /* `needs` are those of the measures that the caller will read. The grouping's own are added. */
@@ -60,14 +63,14 @@ static inline rollup *question_rollup(const question *question, unsigned needs, 
 
 static inline void question_visit(const question *question, unsigned needs, ledger_visitor visitor, void *context)
 {
-    question->data->visit(question->data, needs, &question->chosen.ranks, visitor, context);
+    question->data->visit(question->data, needs | question->needs, &question->chosen.ranks, visitor, context);
 }
 
-/* The same question about every module and phase. */
+/* The same question about all the work in its steps. */
 static inline question about_whole_steps(const question *question)
 {
     struct question widened = *question;
-    widened.chosen.module = NULL;
+    widened.chosen.module = widened.chosen.op = widened.chosen.kernel = NULL;
     widened.chosen.phases = 0;
     return widened;
 }

@@ -14,7 +14,7 @@ unsigned rollup_needs(unsigned by, unsigned of)
 {
     return (by & (BY_OP | BY_KERNEL | BY_CLASS) ? NEED_OPS : 0) |
            (by & (BY_SHAPES | BY_PLACE | BY_HASH | BY_NOTES | BY_CALL) ? NEED_OPS | NEED_SHAPES : 0) |
-           (by & BY_KERNELS ? NEED_OPS | NEED_KERNEL_LISTS : 0) |
+           (by & BY_STREAM ? NEED_STREAMS : 0) | (by & BY_KERNELS ? NEED_OPS | NEED_KERNEL_LISTS : 0) |
            (by & (BY_SOURCE | BY_LIBRARY_SOURCE) ? NEED_SOURCES : 0) |
            (by & (BY_CAUSE | BY_GAP_LENGTH) ? NEED_ACTIVITIES : 0) | (of & WITH_DURATIONS ? NEED_DURATIONS : 0);
 }
@@ -28,7 +28,8 @@ group_key masked_key(const site *full, const call_labels *labels, unsigned by)
         .site = {KEPT(BY_DEVICE, device), KEPT(BY_MODULE, module), KEPT(BY_PHASE, phase), KEPT(BY_OP, op),
                  KEPT(BY_KERNEL, kernel), KEPT(BY_CLASS, work_class), KEPT(BY_GAP_LENGTH, is_short),
                  KEPT(BY_KIND, kind), KEPT(BY_DIRECTION, direction), KEPT(BY_HOST_MEMORY, host_memory),
-                 KEPT(BY_CAUSE, cause), KEPT(BY_CAUSE, detail), KEPT(BY_EVIDENCE, evidence)},
+                 KEPT(BY_CAUSE, cause), KEPT(BY_CAUSE, detail), KEPT(BY_EVIDENCE, evidence),
+                 KEPT(BY_STREAM, has_stream), KEPT(BY_STREAM, stream_low), KEPT(BY_STREAM, stream_high)},
         .labels = {LABEL(BY_SHAPES, shapes), LABEL(BY_HASH, hash), LABEL(BY_PLACE, place), LABEL(BY_NOTES, notes),
                    LABEL(BY_KERNELS, kernels), LABEL(BY_SOURCE, source), LABEL(BY_LIBRARY_SOURCE, library_source)}};
 #undef KEPT
@@ -145,7 +146,7 @@ static void add_digest(roller *state, const digest *one)
 
 rollup *roll_up(arena *owner, const run *whole, const selection *chosen, unsigned by, unsigned of)
 {
-    assert(!(rollup_needs(by, of) & ~whole->needs));
+    assert(!((rollup_needs(by, of) | selection_needs(chosen)) & ~whole->needs));
     rollup *rolled = NEW(owner, rollup);
     *rolled = (rollup){.arena = owner, .run = whole};
     roller state = {rolled,

@@ -25,7 +25,8 @@ typedef enum {
     BY_NOTES = 1 << 17,
     BY_CALL = 1 << 18, /* the hash, or the op where there is none */
     BY_GAP_LENGTH = 1 << 19,
-    BY_CAPTURE = 1 << 20,        /* Tells apart equal step numbers in several captures of one rank. */
+    BY_CAPTURE = 1 << 20, /* Tells apart equal step numbers in several captures of one rank. */
+    BY_STREAM = 1 << 21,
     BY_SOURCE = 1 << 24,         /* The nearest frame of the user's own code. */
     BY_LIBRARY_SOURCE = 1 << 25, /* The nearest library frame inside that. `--by source` groups by both. */
     BY_STACK = 1 << 28,          /* Only memory is grouped by these two. */

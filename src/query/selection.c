@@ -1,8 +1,9 @@
-/* Parses --rank, --steps, --kind, --phase and --module, and decides what they select. A digest's cells and a trace's
- * single events are selected by the same rules, so the rows of --raw add up to the totals. */
+/* Parses --rank, --steps, --kind, --phase, --module, --op and --kernel, and decides what they select. A digest's cells
+ * and a trace's single events are selected by the same rules, so the rows of --raw add up to the totals. */
 #include "query/selection.h"
 
 #include "base/number.h"
+#include "semantics/kernel_name.h"
 
 static bool parse_bound(slice digits, int64_t *out)
 {
@@ -87,16 +88,9 @@ bool selects_linked_step(const selection *chosen, const links *linked, uint32_t 
                         step == NONE ? STEP_PLAIN : linked->steps.at[step].batch.kind);
 }
 
-const char *parse_module(arena *owner, const char *shown)
+/* A screen puts an ellipsis for what it leaves out of a name. */
+static const char *glob_of_shown(arena *owner, slice rest)
 {
-    if (!shown)
-        return NULL;
-    /* A screen adds the number of folded layers, as in `Block_* x32`, and puts an ellipsis for parts left out. */
-    slice rest = slice_of(shown), stem = rest;
-    while (stem.length && is_digit(stem.at[stem.length - 1]))
-        stem.length--;
-    if (stem.length < rest.length && slice_ends(stem, " x") && slice_find(stem, "*"))
-        rest.length = stem.length - strlen(" x");
     text glob = {.arena = owner};
     while (rest.length) {
         bool is_ellipsis = slice_starts(rest, "…");
@@ -104,6 +98,24 @@ const char *parse_module(arena *owner, const char *shown)
         rest = slice_from(rest, is_ellipsis ? strlen("…") : 1);
     }
     return text_string(&glob);
+}
+
+const char *parse_shown_name(arena *owner, const char *shown)
+{
+    return shown ? glob_of_shown(owner, slice_of(shown)) : NULL;
+}
+
+const char *parse_module(arena *owner, const char *shown)
+{
+    if (!shown)
+        return NULL;
+    /* A screen adds the number of folded layers, as in `Block_* x32`. */
+    slice rest = slice_of(shown), stem = rest;
+    while (stem.length && is_digit(stem.at[stem.length - 1]))
+        stem.length--;
+    if (stem.length < rest.length && slice_ends(stem, " x") && slice_find(stem, "*"))
+        rest.length = stem.length - strlen(" x");
+    return glob_of_shown(owner, rest);
 }
 
 /* A glob picks a module by its whole path or by the end of it. A single name, such as `Block_3`, also picks all that is
@@ -137,9 +149,28 @@ bool selects_owner(const selection *chosen, const char *module, phase in_phase)
            (!chosen->module || module_matches(chosen->module, module));
 }
 
+/* A glob picks a kernel by its whole signature, or by the short name that screens show. */
+static bool kernel_matches(const char *glob, const char *name)
+{
+    if (glob_matches(glob, name))
+        return true;
+    arena scratch = {0};
+    bool matches = glob_matches(glob, short_kernel_name(&scratch, name));
+    arena_clear(&scratch);
+    return matches;
+}
+
+/* A name of 0 stands for none, as the host's time has no kernel. */
+static bool selects_work(const selection *chosen, const names *pool, name_id op, name_id kernel)
+{
+    return (!chosen->op || (op && glob_matches(chosen->op, name_text(pool, op)))) &&
+           (!chosen->kernel || (kernel && kernel_matches(chosen->kernel, name_text(pool, kernel))));
+}
+
 bool selects_site(const selection *chosen, const run *whole, const site *where)
 {
-    return !where->is_outside && selects_owner(chosen, name_text(whole->names, where->module), where->phase);
+    return !where->is_outside && selects_owner(chosen, name_text(whole->names, where->module), where->phase) &&
+           selects_work(chosen, whole->names, where->op, where->kernel);
 }
 
 bool selects_cell(const selection *chosen, const run *whole, const digest *one, uint32_t cell_at)
@@ -152,7 +183,8 @@ bool selects_cell(const selection *chosen, const run *whole, const digest *one, 
 bool selects_gap_piece(const selection *chosen, const ledger *ledger, const gap *found, const gap_piece *piece)
 {
     return !gap_is_outside_window(ledger, found) && selects_linked_step(chosen, ledger->links, piece->step) &&
-           selects_owner(chosen, name_text(ledger->trace->names, piece->module), piece->phase);
+           selects_owner(chosen, name_text(ledger->trace->names, piece->module), piece->phase) &&
+           selects_work(chosen, ledger->trace->names, 0, 0);
 }
 
 bool selects_event(const selection *chosen, const ledger *ledger, uint32_t event)
@@ -160,15 +192,18 @@ bool selects_event(const selection *chosen, const ledger *ledger, uint32_t event
     const event_links *found = &ledger->links->events[event];
     return !is_outside_window(ledger->links, ledger->trace->events.at[event].start_ns) &&
            selects_linked_step(chosen, ledger->links, found->step) &&
-           selects_owner(chosen, name_text(ledger->trace->names, found->owner.module), found->owner.phase);
+           selects_owner(chosen, name_text(ledger->trace->names, found->owner.module), found->owner.phase) &&
+           selects_work(chosen, ledger->trace->names, found->op, ledger->trace->events.at[event].name);
 }
 
 bool selects_span(const selection *chosen, const links *linked, uint32_t span_at, size_t *step_hint)
 {
+    const span *one = &linked->trace->spans.at[span_at];
     ownership owner = span_surroundings(linked, span_at)->owner;
-    return !is_outside_window(linked, linked->trace->spans.at[span_at].start_ns) &&
-           selects_linked_step(chosen, linked, step_of(linked, &linked->trace->spans.at[span_at], step_hint)) &&
-           selects_owner(chosen, name_text(linked->trace->names, owner.module), owner.phase);
+    return !is_outside_window(linked, one->start_ns) &&
+           selects_linked_step(chosen, linked, step_of(linked, one, step_hint)) &&
+           selects_owner(chosen, name_text(linked->trace->names, owner.module), owner.phase) &&
+           selects_work(chosen, linked->trace->names, one->kind == SPAN_OP ? one->name : 0, 0);
 }
 
 bool parse_duration(slice words, int64_t *ns)

@@ -1,4 +1,4 @@
-/* Which ranks, steps, phases and modules a question is about. Selecting never charges again. */
+/* Which ranks, steps, phases, modules, ops and kernels a question is about. Selecting never charges again. */
 #ifndef OPL_QUERY_SELECTION_H
 #define OPL_QUERY_SELECTION_H
 
@@ -11,6 +11,8 @@ typedef struct {
     unsigned phases;    /* a bit for each; 0 means all */
     unsigned kinds;     /* Of steps; likewise. */
     const char *module; /* a glob, or NULL */
+    const char *op;     /* Likewise. It leaves out idle time, which has no op. */
+    const char *kernel; /* Likewise. It leaves out the host's time too. */
     bool in_steps_only;
 } selection;
 
@@ -25,12 +27,27 @@ bool parse_duration(slice words, int64_t *ns);
 /* The glob for a module as a user or a screen writes it. */
 const char *parse_module(arena *owner, const char *shown);
 
+/* The same for an op or a kernel. */
+const char *parse_shown_name(arena *owner, const char *shown);
+
 bool number_set_has(const number_set *set, int64_t number);
 
 /* Whether only some steps are chosen, by their numbers or their kinds. */
 static inline bool selects_some_steps(const selection *chosen)
 {
     return chosen->steps.count || chosen->kinds;
+}
+
+/* Whether only a part of each step's work is chosen. */
+static inline bool selects_some_work(const selection *chosen)
+{
+    return chosen->phases || chosen->module || chosen->op || chosen->kernel;
+}
+
+/* What the digests must hold to be selected from so. */
+static inline unsigned selection_needs(const selection *chosen)
+{
+    return chosen->op || chosen->kernel ? NEED_OPS : 0;
 }
 
 /* `step` is a row of the steps, or NONE outside them. */

@@ -151,9 +151,10 @@ void screen_layers(screen *to, const table *rows)
         return;
     }
     if (!table_detail(rows, "tree")) {
-        draw_table(to, rows,
-                   &(table_look){.share_of = by_host ? "host_ns" : "wall_ns",
-                                 .hidden = "exposed_ns|flops|tensor_bytes|estimated_ns"});
+        draw_per_step(to, rows, by_host ? "Host time of ops by module" : "Wall time by module",
+                      (table_look){.divided = "events|device_ns|idle_ns|wall_ns|host_ns",
+                                   .share_of = by_host ? "host_ns" : "wall_ns",
+                                   .hidden = "exposed_ns|flops|tensor_bytes|estimated_ns"});
     } else {
         draw_basis_title(to, rows,
                          by_host ? "Host time of ops by module, children included"

@@ -2,12 +2,12 @@
 #include "screen/screens.h"
 #include "views/view.h"
 
-/* Draws the rows within steps, divided by their number. If the steps have no row, it draws what is outside them. */
-static void draw_per_step(screen *to, const table *all, const char *subject, table_look look)
+void draw_per_step(screen *to, const table *all, const char *subject, table_look look)
 {
     const table *rows = table_detail(all, IN_STEPS) ? table_detail(all, IN_STEPS) : all;
-    if (table_column(rows, "step") != NONE || table_column(rows, "rank") != NONE ||
-        table_column(rows, "device") != NONE) {
+    if (!headline_integer(all, "is_per_step") &&
+        (table_column(rows, "step") != NONE || table_column(rows, "rank") != NONE ||
+         table_column(rows, "device") != NONE)) {
         screen_line(to, STYLE_STRONG, "%s, in total%s", subject,
                     headline_integer(all, "has_steps") ? " within steps" : "");
         look.divided = NULL;
@@ -20,7 +20,7 @@ static void draw_per_step(screen *to, const table *all, const char *subject, tab
         draw_table(to, all, &look);
         return;
     }
-    look.divisor = headline_real(all, "samples");
+    look.divisor = step_divisor(all);
     draw_table(to, rows, &look);
     draw_outside_steps(to, all);
 }
@@ -35,6 +35,9 @@ void screen_ops(screen *to, const table *rows)
                        .hidden = by_host          ? UNSHOWN "events|device_ns|mean_device_ns"
                                  : to->is_grouped ? UNSHOWN "host_ns|host_self_ns|events"
                                                   : UNSHOWN "mean_device_ns"};
+    /* Shapes need the room. */
+    if (table_column(rows, "shapes") != NONE)
+        look.hidden = arena_printf(to->text.arena, "mean_device_ns|bound_by|%s", look.hidden);
     /* A share of the arithmetic peak misleads where memory is the bound, so it is shown only for want of a roof. */
     for (size_t row = 0; row < table_rows(rows); row++) {
         if (table_has(rows, row, "roof_share")) {

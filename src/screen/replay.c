@@ -188,8 +188,9 @@ void draw_critical(screen *to, const table *rows, const char *subject, const cha
     draw_table(to, in_steps,
                &(table_look){.hidden = hidden,
                              .divided = "events|device_ns|host_ns",
-                             .divisor = table_column(rows, "rank") == NONE ? headline_real(rows, "samples")
-                                                                           : MAX(headline_real(rows, "steps"), 1),
+                             .divisor = table_column(rows, "rank") == NONE || headline_integer(rows, "is_per_step")
+                                            ? step_divisor(rows)
+                                            : MAX(headline_real(rows, "steps"), 1),
                              .share_of = "critical_ns",
                              .names_kernels = true});
     screen_next(to, "whatif", "for the changes worth most");

@@ -1,6 +1,7 @@
 /* The screen of `roofline`: the device's roofs, how near the ops come to them, and the ops that lose most time. */
 #include <inttypes.h>
 
+#include "base/alike.h"
 #include "screen/screens.h"
 #include "views/view.h"
 
@@ -60,13 +61,32 @@ static const char *size_of_call(arena *owner, const table *rows, size_t row)
         const char *at = table_text(rows, row, "shapes");
         for (; *at && *at != ']'; at++)
             text_add_bytes(&first, at, *at != ' ');
-        text_add(&first, !*at ? "" : at[1] ? "], …" : "]");
+        text_add(&first, !*at ? "" : at[1] ? "]…" : "]");
         return text_string(&first);
     }
     int64_t batch = table_integer(rows, row, "batch");
     return arena_printf(owner, "%sM=%" PRId64 " N=%" PRId64 " K=%" PRId64,
                         batch > 1 ? arena_printf(owner, "%" PRId64 " x ", batch) : "", table_integer(rows, row, "m"),
                         table_integer(rows, row, "n"), table_integer(rows, row, "k"));
+}
+
+/* The size of each row's call. Rows of one op that it would not tell apart get their whole shapes after it. */
+static const char **sizes_of_calls(arena *owner, const table *rows)
+{
+    size_t count = table_rows(rows);
+    const char **sizes = NEW_ARRAY(owner, const char *, count), **labels = NEW_ARRAY(owner, const char *, count),
+               **shapes = NEW_ARRAY(owner, const char *, count);
+    for (size_t row = 0; row < count; row++) {
+        sizes[row] = size_of_call(owner, rows, row);
+        labels[row] = arena_printf(owner, "%s %s", table_text(rows, row, "op"), sizes[row]);
+        shapes[row] = compact_shapes(owner, table_text(rows, row, "shapes"));
+    }
+    const uint32_t *shared = shared_beginnings(owner, labels, shapes, count);
+    for (size_t row = 0; shared && row < count; row++)
+        if (shared[row] != NONE)
+            sizes[row] =
+                table_has(rows, row, "m") ? arena_printf(owner, "%s of %s", sizes[row], shapes[row]) : shapes[row];
+    return sizes;
 }
 
 /* The rate that the row's roof is about. */
@@ -88,11 +108,12 @@ static table *shown_rows(arena *owner, const table *rows)
     table_add_columns(shown, rows->columns.at + first_key, keys);
     TABLE_COLUMNS(shown, {"calls", COLUMN_COUNT}, {time_column, COLUMN_NS}, {"rate", COLUMN_ID}, {"bound", COLUMN_TEXT},
                   {"of roof", COLUMN_SHARE}, {"lost_ns", COLUMN_NS}, {"remark", COLUMN_TEXT});
+    const char **sizes = sizes_of_calls(owner, rows);
     for (size_t row = 0; row < table_rows(rows); row++) {
         put_text(shown, short_op_name(table_text(rows, row, "op")));
-        put_text(shown, size_of_call(owner, rows, row));
+        put_text(shown, sizes[row]);
         vec_append(owner, &shown->values, table_at(rows, row, first_key), keys);
-        put_integer(shown, table_integer(rows, row, "calls"));
+        vec_append(owner, &shown->values, table_at(rows, row, table_column(rows, "calls")), 1);
         put_integer(shown, table_integer(rows, row, time_column));
         put_text(shown, rate_of_call(owner, rows, row));
         vec_append(owner, &shown->values, table_at(rows, row, table_column(rows, "bound_by")), 4);
@@ -105,7 +126,8 @@ void screen_roofline(screen *to, const table *rows)
     const table *in_steps = table_detail(rows, IN_STEPS);
     bool is_outside = in_steps && !table_rows(in_steps);
     const table *listed = in_steps && !is_outside ? in_steps : rows;
-    bool is_total = is_outside || table_column(listed, "step") != NONE || table_column(listed, "rank") != NONE;
+    bool is_total = is_outside || (!headline_integer(rows, "is_per_step") &&
+                                   (table_column(listed, "step") != NONE || table_column(listed, "rank") != NONE));
     if (is_total)
         screen_line(to, STYLE_STRONG, "Ops by time lost against their roof, in total");
     else
@@ -118,7 +140,7 @@ void screen_roofline(screen *to, const table *rows)
     draw_table(to, shown_rows(to->text.arena, listed),
                &(table_look){.hidden = has_remarks ? NULL : "remark",
                              .divided = is_total ? NULL : "calls|device_ns|host_ns|lost_ns",
-                             .divisor = headline_real(rows, "samples")});
+                             .divisor = step_divisor(rows)});
     if (table_rows(listed) && !is_outside) {
         draw_totals(to, rows);
         draw_uncounted(to, table_detail(rows, "uncounted"));

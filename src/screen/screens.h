@@ -51,16 +51,28 @@ typedef struct {
 
 void draw_table(screen *to, const table *rows, const table_look *look);
 
+/* Short names, all different, for the kernels in a column's first rows; or in those that `order` lists, if given. */
+const char **kernel_labels(arena *owner, const table *rows, const char *name, const uint32_t *order, size_t count);
+
+/* Shapes with spaces only between the tensors: `float32[8,64], float32[64]`. */
+const char *compact_shapes(arena *owner, const char *shapes);
+
 /* A column's name as people read it: `device` for `device_ns`. */
 const char *column_heading(arena *owner, const column *one);
 
-/* The next three read the headline that explain_basis() writes. */
+/* The next four read the headline that explain_basis() writes. */
+
+/* What the rows' totals are divided by to give a step's: 1 if --per-step has divided them already. */
+double step_divisor(const table *rows);
 
 /* "8 ranks" or "16 devices"; empty for one. */
 const char *count_of_devices(screen *to, const table *rows);
 
 /* The line that says what figures are per: "... per step (mean of 3 steps on 8 ranks)". */
 void draw_basis_title(screen *to, const table *rows, const char *subject);
+
+/* A title and the rows within steps, divided by their number. If the steps have no row, it draws what is outside. */
+void draw_per_step(screen *to, const table *all, const char *subject, table_look look);
 
 /* One line for work outside steps, if there is any. */
 void draw_outside_steps(screen *to, const table *rows);

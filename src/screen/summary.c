@@ -1,6 +1,5 @@
 /* The first screen: 24 lines on where a step went. Findings get their lines first, and the two lists share the rest. */
 #include "screen/screens.h"
-#include "semantics/kernel_name.h"
 
 enum { SCREEN_LINES = 24, MOST_FINDINGS = 5, FEWEST_TOP_ROWS = 2, MOST_CLASSES = 4 };
 
@@ -69,21 +68,15 @@ static void draw_top(screen *to, const table *rows, bool of_layers, size_t most)
     grid_column(&out, headline_integer(rows, "has_steps") ? "per step" : "time", ALIGN_RIGHT);
     grid_column(&out, "share", ALIGN_RIGHT);
     grid_column(&out, "", ALIGN_BAR);
-    for (size_t row = 0; row < MIN(most, table_rows(parts)); row++) {
-        const char *name = table_text(parts, row, "name");
-        grid_cell(&out, of_kernels ? short_kernel_name(owner, name) : name);
+    size_t shown = MIN(most, table_rows(parts));
+    const char **labels = of_kernels ? kernel_labels(owner, parts, "name", NULL, shown) : NULL;
+    for (size_t row = 0; row < shown; row++) {
+        grid_cell(&out, labels ? labels[row] : table_text(parts, row, "name"));
         grid_cell(&out, as_duration(table_real(parts, row, "time_ns")).text);
         grid_cell(&out, as_percent(table_real(parts, row, "share")).text);
         grid_cell(&out, share_bar(owner, table_real(parts, row, "share"), BAR_WIDTH));
     }
     grid_draw(&out);
-}
-
-static screen blank_like(const screen *model)
-{
-    screen blank = *model;
-    blank.text = (text){.arena = model->text.arena};
-    return blank;
 }
 
 /* As many in full as the lines allow, and the rest on one line each. */
@@ -94,7 +87,7 @@ static void draw_findings(screen *to, const table *rows, size_t lines)
     size_t count = MIN(MIN(table_rows(findings), MOST_FINDINGS), lines);
     bool in_full = true;
     for (size_t at = 0; at < count; at++) {
-        screen trial = blank_like(to);
+        screen trial = screen_like(to);
         draw_finding(&trial, rows, findings, at, true);
         in_full &= screen_lines(&trial) + (count - at - 1) <= lines;
         draw_finding(to, rows, findings, at, in_full);
@@ -127,7 +120,7 @@ static void draw_ending(screen *to, const table *rows)
 
 void screen_summary(screen *to, const table *rows)
 {
-    screen facts = blank_like(to), ending = blank_like(to);
+    screen facts = screen_like(to), ending = screen_like(to);
     screen_paragraph(to, STYLE_STRONG, 0, "%s", headline_text(rows, "verdict"));
     draw_heading(&facts, rows);
     draw_real_step_line(&facts, rows);
@@ -146,11 +139,11 @@ void screen_summary(screen *to, const table *rows)
     size_t spare = lines_left(screen_lines(to) + fixed), gaps = spare >= 2 * (FEWEST_TOP_ROWS + 1) + 3 ? 1 : 0;
     size_t each_list = (spare - 3 * gaps) / 2;
     screen_blank(to);
-    text_add_slice(&to->text, text_slice(&facts.text));
+    screen_append(to, &facts);
     for (int list = 0; list < 2 && each_list && *split; list++) {
         text_repeat(&to->text, "\n", gaps);
         draw_top(to, rows, list == headline_integer(rows, "lacks_labels"), each_list);
     }
     text_repeat(&to->text, "\n", gaps);
-    text_add_slice(&to->text, text_slice(&ending.text));
+    screen_append(to, &ending);
 }

@@ -25,7 +25,7 @@ static void draw_places(screen *to, const table *rows, double steps)
 {
     arena *owner = to->text.arena;
     size_t count = table_rows(rows), shown = MIN(count, screen_rows(to, USUAL_ROWS / 2));
-    screen apart = {.text = {.arena = owner}, .width = to->width, .colour = to->colour};
+    screen apart = screen_like(to);
     grid out = {.screen = &apart};
     grid_column(&out, "place", ALIGN_PATH);
     grid_column(&out, "op", ALIGN_NAME);
@@ -43,7 +43,10 @@ static void draw_places(screen *to, const table *rows, double steps)
         grid_cell(&out, saving_in_words(to, rows, row));
     }
     grid_draw(&out);
-    add_with_library_lines(to, text_slice(&apart.text), rows, shown);
+    screen joined = screen_like(to);
+    add_with_library_lines(&joined, text_slice(&apart.text), rows, shown);
+    joined.markdown = apart.markdown; /* A table in Markdown has no lines between its rows. */
+    screen_append(to, &joined);
     if (shown < count)
         screen_line(to, STYLE_FAINT, "… %zu more place%s; --all shows them", count - shown,
                     plural((double)(count - shown)));
@@ -53,9 +56,8 @@ void screen_syncs(screen *to, const table *rows)
 {
     const table *shown = table_detail(rows, IN_STEPS) ? table_detail(rows, IN_STEPS) : rows;
     draw_basis_title(to, rows, "Where the host waits for the device");
-    /* A host waits once for rows its rank's devices. */
-    double steps =
-        headline_real(rows, "samples") * headline_real(rows, "ranks") / MAX(headline_real(rows, "devices"), 1);
+    /* A host waits once for all its rank's devices. */
+    double steps = step_divisor(rows) * headline_real(rows, "ranks") / MAX(headline_real(rows, "devices"), 1);
     if (table_rows(shown))
         draw_places(to, shown, MAX(steps, 1));
     else

@@ -26,15 +26,25 @@ const char *column_heading(arena *owner, const column *one)
     return heading;
 }
 
-static const char *shown_value(arena *owner, const table_look *look, const column *one, const value *cell,
-                               double divisor)
+const char *compact_shapes(arena *owner, const char *shapes)
+{
+    text out = {.arena = owner};
+    size_t depth = 0;
+    for (const char *at = shapes; *at; at++) {
+        depth += (*at == '[') - (*at == ']' && depth);
+        if (*at != ' ' || !depth)
+            text_add_char(&out, *at);
+    }
+    return text_string(&out);
+}
+
+static const char *shown_value(arena *owner, const column *one, const value *cell, double divisor)
 {
     if (cell->type == VALUE_NULL)
         return "-";
     if (cell->type == VALUE_TEXT)
-        return is_listed(look->names_kernels ? "kernel|name" : "kernel", one) ? short_kernel_name(owner, cell->text)
-                                                                              : cell->text;
-    double number = (cell->type == VALUE_REAL ? cell->real : (double)cell->integer) / divisor;
+        return is_listed("shapes", one) ? compact_shapes(owner, cell->text) : cell->text;
+    double number = value_real(cell) / divisor;
     switch (one->type) {
     case COLUMN_BOOLEAN:
         return cell->integer ? "yes" : "no";
@@ -54,9 +64,9 @@ static const char *shown_value(arena *owner, const table_look *look, const colum
     }
 }
 
-static bool is_shown(const table *rows, size_t at, const table_look *look)
+static bool is_shown(const screen *to, const table *rows, size_t at, const table_look *look)
 {
-    if (is_listed(look->hidden, &rows->columns.at[at]))
+    if (is_listed(look->hidden, &rows->columns.at[at]) && !is_listed(to->ordered_by, &rows->columns.at[at]))
         return false;
     for (size_t row = 0; row < table_rows(rows); row++)
         if (table_at(rows, row, at)->type != VALUE_NULL)
@@ -69,6 +79,8 @@ static alignment alignment_of(const table *rows, size_t at)
     const column *one = &rows->columns.at[at];
     if (one->type != COLUMN_TEXT && (one->type != COLUMN_ANY || table_at(rows, 0, at)->type != VALUE_TEXT))
         return ALIGN_RIGHT;
+    if (is_listed("shapes|size", one))
+        return ALIGN_LIST;
     /* The end of a path or a frame tells most. */
     return slice_ends(slice_of(one->name), "module") || is_listed("source|library_source", one) ? ALIGN_PATH
                                                                                                 : ALIGN_NAME;
@@ -85,6 +97,14 @@ static bool has_larger_share(const void *context, uint32_t a, uint32_t b)
     return order->column && table_real(order->rows, a, order->column) > table_real(order->rows, b, order->column);
 }
 
+const char **kernel_labels(arena *owner, const table *rows, const char *name, const uint32_t *order, size_t count)
+{
+    const char **full_names = NEW_ARRAY(owner, const char *, count);
+    for (size_t at = 0; at < count; at++)
+        full_names[at] = table_text(rows, order ? order[at] : at, name);
+    return short_kernel_names(owner, full_names, count);
+}
+
 void draw_table(screen *to, const table *rows, const table_look *look)
 {
     arena *owner = to->text.arena;
@@ -93,7 +113,8 @@ void draw_table(screen *to, const table *rows, const table_look *look)
         screen_line(to, STYLE_PLAIN, "No rows.");
         return;
     }
-    const uint32_t *order = sorted_rows(owner, count, has_larger_share, &(share_order){rows, look->share_of});
+    const uint32_t *order =
+        sorted_rows(owner, count, has_larger_share, &(share_order){rows, to->ordered_by ? NULL : look->share_of});
     double whole = 0, hidden_part = 0;
     for (size_t i = 0; look->share_of && i < count; i++) {
         whole += table_real(rows, order[i], look->share_of);
@@ -101,10 +122,13 @@ void draw_table(screen *to, const table *rows, const table_look *look)
     }
     grid out = {.screen = to};
     u32_vec columns = {0};
+    const char ***labels = NEW_ARRAY(owner, const char **, rows->columns.count);
     for (uint32_t at = 0; at < rows->columns.count; at++) {
-        if (!is_shown(rows, at, look))
+        if (!is_shown(to, rows, at, look))
             continue;
         vec_push(owner, &columns, at);
+        if (is_listed(look->names_kernels ? "kernel|name" : "kernel", &rows->columns.at[at]))
+            labels[at] = kernel_labels(owner, rows, rows->columns.at[at].name, order, shown);
         grid_column(&out,
                     at || !look->first_heading ? column_heading(owner, &rows->columns.at[at]) : look->first_heading,
                     alignment_of(rows, at));
@@ -117,8 +141,10 @@ void draw_table(screen *to, const table *rows, const table_look *look)
         size_t row = order[i];
         EACH(at, &columns) {
             const column *one = &rows->columns.at[*at];
-            grid_cell(&out, shown_value(owner, look, one, table_at(rows, row, *at),
-                                        is_listed(look->divided, one) ? look->divisor : 1));
+            const value *cell = table_at(rows, row, *at);
+            grid_cell(&out, labels[*at] && cell->type == VALUE_TEXT
+                                ? labels[*at][i]
+                                : shown_value(owner, one, cell, is_listed(look->divided, one) ? look->divisor : 1));
         }
         if (look->share_of) {
             double share = ratio(table_real(rows, row, look->share_of), whole);
@@ -131,6 +157,11 @@ void draw_table(screen *to, const table *rows, const table_look *look)
         screen_line(to, STYLE_FAINT, "… %s more row%s%s%s; --all shows them", as_count((double)(count - shown)).text,
                     plural((double)(count - shown)), look->share_of ? " with " : "",
                     look->share_of ? as_percent(ratio(hidden_part, whole)).text : "");
+}
+
+double step_divisor(const table *rows)
+{
+    return headline_integer(rows, "is_per_step") ? 1 : headline_real(rows, "samples");
 }
 
 const char *count_of_devices(screen *to, const table *rows)

@@ -1,10 +1,17 @@
-/* Measures, cuts and wraps text for a terminal, and lays out grids. When a grid is too wide, its names are shortened
+/* Wraps text for a terminal, and lays out grids. When a grid is too wide, its names are shortened
  * and its numbers stay whole. */
 #include "screen/terminal.h"
 
+#include <assert.h>
 #include <math.h>
 
+#include "screen/cut.h"
+#include "screen/markdown.h"
+
 enum { COLUMN_GAP = 2, NARROWEST_NAME = 14 };
+
+/* About the lines that a list may take. That is room for the inputs of a product or of attention. */
+enum { LIST_LINES = 3 };
 
 static bool is_unsafe(uint32_t c)
 {
@@ -30,56 +37,6 @@ static const char *printable(arena *owner, const char *string)
     return text_string(&safe);
 }
 
-/* Columns on a terminal, without asking the locale: East Asian scripts and emoji take two, accents none. */
-static size_t character_width(uint32_t c)
-{
-    if (c >= 0x300 && c <= 0x36F)
-        return 0;
-    return 1 + (size_t)((c >= 0x1100 && c <= 0x115F) || (c >= 0x2E80 && c <= 0xD7A3) || (c >= 0xF900 && c <= 0xFAFF) ||
-                        (c >= 0xFF00 && c <= 0xFF60) || (c >= 0x1F300 && c <= 0x3FFFD));
-}
-
-static size_t width_of(slice rest)
-{
-    size_t width = 0;
-    while (rest.length)
-        width += character_width(utf8_next(&rest));
-    return width;
-}
-
-/* The longest beginning that fits. */
-static slice fitting(slice whole, size_t width)
-{
-    slice rest = whole;
-    for (slice after = rest; rest.length; rest = after) {
-        size_t next = character_width(utf8_next(&after));
-        if (next > width)
-            break;
-        width -= next;
-    }
-    return slice_between(whole.at, rest.at);
-}
-
-/* Adds the text, with an ellipsis for what does not fit, and returns the width used. */
-static size_t add_cut(text *to, slice whole, size_t width, bool keep_end)
-{
-    size_t full = width_of(whole), start = to->count;
-    if (full <= width) {
-        text_add_slice(to, whole);
-        return full;
-    }
-    if (keep_end) {
-        while (full >= width && whole.length)
-            full -= character_width(utf8_next(&whole));
-        text_add(to, "…");
-        text_add_slice(to, whole);
-    } else {
-        text_add_slice(to, fitting(whole, width - 1));
-        text_add(to, "…");
-    }
-    return width_of(slice_from(text_slice(to), start));
-}
-
 static void set_style(screen *to, text_style style)
 {
     static const char *const codes[] = {"\033[0m", "\033[1m", "\033[2m", "\033[36m", "\033[33m"};
@@ -103,12 +60,27 @@ static __attribute__((format(printf, 2, 0))) slice printed(screen *to, const cha
     return slice_of(printable(raw.arena, text_string(&raw)));
 }
 
+screen screen_like(const screen *model)
+{
+    screen blank = *model;
+    blank.text = blank.markdown = (text){.arena = model->text.arena};
+    return blank;
+}
+
+void screen_append(screen *to, const screen *drawn)
+{
+    text_add_slice(&to->text, text_slice(&drawn->text));
+    text_add(&to->markdown, to->markdown.count && drawn->markdown.count ? "\n" : "");
+    text_add_slice(&to->markdown, text_slice(&drawn->markdown));
+}
+
 void screen_line(screen *to, text_style style, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     slice line = printed(to, format, arguments);
     va_end(arguments);
+    markdown_paragraph(&to->markdown, style, line);
     add_line(to, style, 0, line, to->width);
 }
 
@@ -118,6 +90,7 @@ void screen_paragraph(screen *to, text_style style, size_t indent, const char *f
     va_start(arguments, format);
     slice rest = printed(to, format, arguments);
     va_end(arguments);
+    markdown_paragraph(&to->markdown, style, rest);
     for (size_t margin = 0; rest.length; margin = indent) {
         slice line = fitting(rest, to->width - margin);
         const char *space = line.length < rest.length ? memrchr(line.at, ' ', line.length + 1) : NULL;
@@ -144,9 +117,11 @@ size_t screen_lines(const screen *of)
 void screen_next(screen *to, const char *command, const char *why)
 {
     arena *owner = to->text.arena;
-    const char *line = arena_printf(owner, "Next, %s: opledger %s %s", why, command, to->arguments);
+    const char *label = arena_printf(owner, "Next, %s:", why);
+    const char *typed = printable(owner, arena_printf(owner, "opledger %s %s", command, to->arguments));
+    markdown_command(&to->markdown, label, typed);
     /* Never cut, so that it can be pasted. */
-    add_line(to, STYLE_FAINT, 0, slice_of(printable(owner, line)), SIZE_MAX);
+    add_line(to, STYLE_FAINT, 0, slice_of(arena_printf(owner, "%s %s", label, typed)), SIZE_MAX);
 }
 
 const char *share_bar(arena *owner, double share, size_t width)
@@ -171,20 +146,24 @@ void grid_cell(grid *to, const char *string)
     vec_push(owner, &to->cells, printable(owner, string));
 }
 
+static bool can_shrink(alignment align)
+{
+    return align == ALIGN_NAME || align == ALIGN_PATH || align == ALIGN_LIST;
+}
+
 /* Narrows the widest name, over and over, until the grid fits or none can give more. */
 static void fit_widths(const grid *from, size_t *widths)
 {
     size_t total = 0;
     for (size_t at = 0; at < from->columns.count; at++) {
-        if (from->columns.at[at] == ALIGN_NAME || from->columns.at[at] == ALIGN_PATH)
+        if (can_shrink(from->columns.at[at]))
             widths[at] = MIN(widths[at], from->screen->width);
         total += widths[at] + (at ? COLUMN_GAP : 0);
     }
     for (; total > from->screen->width; total--) {
         size_t *widest = NULL;
         for (size_t at = 0; at < from->columns.count; at++)
-            if ((from->columns.at[at] == ALIGN_NAME || from->columns.at[at] == ALIGN_PATH) &&
-                widths[at] > (widest ? *widest : NARROWEST_NAME))
+            if (can_shrink(from->columns.at[at]) && widths[at] > (widest ? *widest : NARROWEST_NAME))
                 widest = &widths[at];
         if (!widest)
             return;
@@ -192,24 +171,33 @@ static void fit_widths(const grid *from, size_t *widths)
     }
 }
 
-void grid_draw(grid *from)
+/* Takes a line's worth off a cell: all of it if it fits, else as many whole items as do, else the first up to a comma.
+ */
+static slice take_line(const char **cell, size_t width)
+{
+    slice rest = slice_of(*cell), line = fitting(rest, width);
+    if (line.length < rest.length) {
+        const char *space = memrchr(line.at, ' ', line.length + 1), *comma = memrchr(line.at, ',', line.length);
+        line = space && space > line.at ? slice_between(line.at, space)
+               : comma                  ? slice_between(line.at, comma + 1)
+                                        : line;
+    }
+    line = line.length ? line : rest;
+    *cell += line.length + (rest.at[line.length] == ' ');
+    return line;
+}
+
+/* Draws one line of a row and leaves the rest in its cells. Returns whether any is left. */
+static bool draw_line(const grid *from, const char **cells, const size_t *widths, bool is_heading)
 {
     screen *to = from->screen;
-    size_t columns = from->columns.count, *widths = NEW_ARRAY(to->text.arena, size_t, columns), owed = 0;
-    if (!columns)
-        return;
-    bool has_headings = false;
-    for (size_t i = 0; i < from->cells.count; i++) {
-        widths[i % columns] = MAX(widths[i % columns], width_of(slice_of(from->cells.at[i])));
-        has_headings |= i < columns && from->cells.at[i][0];
-    }
-    fit_widths(from, widths);
-    for (size_t i = has_headings ? 0 : columns; i < from->cells.count; i++) {
-        size_t at = i % columns, used = 0;
-        slice cell = slice_of(from->cells.at[i]);
+    size_t owed = 0;
+    bool goes_on = false;
+    for (size_t at = 0; at < from->columns.count; at++) {
+        slice cell = take_line(&cells[at], widths[at]);
         alignment align = from->columns.at[at];
-        size_t before = align == ALIGN_RIGHT ? widths[at] - width_of(cell) : 0;
-        text_style style = i < columns ? STYLE_FAINT : align == ALIGN_BAR ? STYLE_ACCENT : STYLE_PLAIN;
+        size_t spare = widths[at] - MIN(widths[at], width_of(cell)), before = align == ALIGN_RIGHT ? spare : 0;
+        text_style style = is_heading ? STYLE_FAINT : align == ALIGN_BAR ? STYLE_ACCENT : STYLE_PLAIN;
         /* Spaces are owed until text follows them, so that no line ends in any. */
         owed += before;
         if (cell.length) {
@@ -217,14 +205,36 @@ void grid_draw(grid *from)
             owed = 0;
             if (style)
                 set_style(to, style);
-            used = add_cut(&to->text, cell, widths[at], align == ALIGN_PATH);
+            text_add_slice(&to->text, cell);
             if (style)
                 set_style(to, STYLE_PLAIN);
         }
-        owed += widths[at] - before - used + COLUMN_GAP;
-        if (at + 1 == columns) {
-            screen_blank(to);
-            owed = 0;
-        }
+        owed += spare - before + COLUMN_GAP;
+        goes_on |= *cells[at] != '\0';
     }
+    screen_blank(to);
+    return goes_on;
+}
+
+void grid_draw(grid *from)
+{
+    arena *owner = from->screen->text.arena;
+    size_t columns = from->columns.count, *widths = NEW_ARRAY(owner, size_t, columns);
+    if (!columns)
+        return;
+    assert(from->cells.count % columns == 0 && "the last row is whole");
+    markdown_grid(&from->screen->markdown, from);
+    bool has_headings = false;
+    for (size_t i = 0; i < from->cells.count; i++) {
+        widths[i % columns] = MAX(widths[i % columns], width_of(slice_of(from->cells.at[i])));
+        has_headings |= i < columns && from->cells.at[i][0];
+    }
+    fit_widths(from, widths);
+    for (size_t at = 0; at < columns; at++)
+        cut_column(owner, from->cells.at + at, from->cells.count / columns, columns,
+                   widths[at] * (from->columns.at[at] == ALIGN_LIST ? LIST_LINES : 1),
+                   from->columns.at[at] == ALIGN_PATH);
+    for (size_t first = has_headings ? 0 : columns; first < from->cells.count; first += columns)
+        while (draw_line(from, from->cells.at + first, widths, first == 0))
+            continue;
 }

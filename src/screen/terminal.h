@@ -9,12 +9,18 @@ typedef enum { STYLE_PLAIN, STYLE_STRONG, STYLE_FAINT, STYLE_ACCENT, STYLE_WARNI
 
 typedef struct {
     text text;
+    text markdown; /* The same lines and grids, uncut. */
     size_t width;
     bool colour;
     bool is_raw, is_grouped; /* The user gave --raw, or --by. */
     size_t most_rows;        /* 0 lets each screen choose; SIZE_MAX shows everything, unfolded */
+    const char *ordered_by;  /* The column that the user ordered the rows by, or NULL. */
     const char *arguments;   /* the user's paths, as they would be typed again */
 } screen;
+
+/* An empty screen with the settings of another, and adding what was drawn on it. */
+screen screen_like(const screen *model);
+void screen_append(screen *to, const screen *drawn);
 
 /* Adds text with control characters made visible. */
 void add_printable(text *to, const char *string);
@@ -44,6 +50,7 @@ typedef enum {
     ALIGN_LEFT,
     ALIGN_NAME, /* left, and loses its end when the screen is narrow */
     ALIGN_PATH, /* left, and loses its beginning */
+    ALIGN_LIST, /* left, and goes on below when the screen is narrow */
     ALIGN_BAR,
 } alignment;
 

@@ -1,6 +1,7 @@
 /* One pass over the signature keeps the function's name and its first few template arguments that are not plumbing. */
 #include "semantics/kernel_name.h"
 
+#include "base/alike.h"
 #include "semantics/rule.h"
 
 enum { MOST_ARGUMENTS = 4 };
@@ -83,4 +84,42 @@ const char *short_kernel_name(arena *owner, const char *name)
     }
     text_add(&out, count ? ">" : "");
     return text_string(&out);
+}
+
+/* The word that holds this byte or, between words, the byte after its word. A mangled name is one long word, so only a
+ * stretch of it is taken. */
+static slice word_around(const char *name, size_t at)
+{
+    enum { REACH = 16 };
+    size_t start = at, end = at + (name[at] != '\0');
+    while (start && (is_word_character(name[start - 1]) ? at - start < REACH : (name[start] & 0xC0) == 0x80))
+        start--;
+    while ((name[end] & 0xC0) == 0x80 ||
+           (is_word_character(name[at]) && is_word_character(name[end]) && end - at < REACH))
+        end++;
+    return (slice){name + start, end - start};
+}
+
+const char **short_kernel_names(arena *owner, const char *const *full_names, size_t count)
+{
+    const char **labels = NEW_ARRAY(owner, const char *, count);
+    bool *has_words = NEW_ARRAY(owner, bool, count);
+    for (size_t at = 0; at < count; at++)
+        labels[at] = short_kernel_name(owner, full_names[at]);
+    /* Each round splits every group of equal labels. After a few, the full name is no harder to read. */
+    const uint32_t *shared;
+    for (int round = 0; round <= 2 * MOST_ARGUMENTS && (shared = shared_beginnings(owner, labels, full_names, count));
+         round++) {
+        for (size_t at = 0; at < count; at++) {
+            if (shared[at] == NONE)
+                continue;
+            slice word = word_around(full_names[at], shared[at]);
+            labels[at] = round == 2 * MOST_ARGUMENTS
+                             ? full_names[at]
+                             : arena_printf(owner, "%.*s%s%.*s]", (int)strlen(labels[at]) - has_words[at], labels[at],
+                                            has_words[at] ? ", " : " [", (int)word.length, word.at);
+            has_words[at] = true;
+        }
+    }
+    return labels;
 }

@@ -8,4 +8,8 @@
  * `vectorized_elementwise_kernel<CUDAFunctor_add, float>`. Other names come back as they are. */
 const char *short_kernel_name(arena *owner, const char *name);
 
+/* Short names for a list. Where two kernels would get the same, each gains the words that tell them apart, as in
+ * `elementwise_kernel<add> [128]`. */
+const char **short_kernel_names(arena *owner, const char *const *full_names, size_t count);
+
 #endif

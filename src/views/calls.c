@@ -110,6 +110,7 @@ const view calls_view = {
     .name = "calls",
     .grouped_by = MERGED_BY,
     .takes_untimed = true,
+    .takes_order = true,
     .tabulate = tabulate,
     .explain = explain,
 };

@@ -102,6 +102,8 @@ const view collectives_view = {
     .needs = NEED_COLLECTIVES,
     .groupings = BY_MODULE,
     .takes_raw = true,
+    .undivided = "group_size|bytes|median_ns",
+    .takes_order = true,
     .tabulate = tabulate,
     .explain = explain,
 };

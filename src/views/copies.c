@@ -55,7 +55,8 @@ static void list_copies(void *context, const ledger *ledger, int64_t rank)
         if (whole->events.at[ledger->order[i]].kind == KIND_COPY && selects_event(chosen, ledger, ledger->order[i]))
             vec_push(whole->arena, &copies, (listed_copy){&whole->events.at[ledger->order[i]], ledger->order[i]});
     EACH(partial, &whole->partial_copies)
-        if (selects_linked_step(chosen, ledger->links, NONE) && selects_owner(chosen, NO_LAUNCH, PHASE_UNKNOWN))
+        if (selects_linked_step(chosen, ledger->links, NONE) && selects_owner(chosen, NO_LAUNCH, PHASE_UNKNOWN) &&
+            (!chosen->op || glob_matches(chosen->op, NO_LAUNCH)) && !chosen->kernel)
             vec_push(whole->arena, &copies, (listed_copy){partial, NONE});
     vec_sort(whole->arena, &copies, compare_copies, NULL);
     for (size_t i = 0; i < copies.count && table_rows(list->out) < list->question->limit; i++)
@@ -141,9 +142,12 @@ static void explain(table *to, const question *question)
 
 const view copies_view = {
     .name = "copies",
-    .groupings = BY_RANK | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_HOST_MEMORY | BY_SOURCE,
+    .groupings = BY_RANK | BY_STREAM | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_HOST_MEMORY | BY_SOURCE,
     .takes_raw = true,
     .visits_events = is_raw,
+    .takes_work_globs = true,
+    .undivided = "",
+    .takes_order = true,
     .tabulate = tabulate,
     .explain = explain,
 };

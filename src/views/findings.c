@@ -36,6 +36,7 @@ void put_findings(table *out, const diagnosis *found)
 void explain_findings(table *to, const diagnosis *found)
 {
     headline_add_text(to, "verdict", found->verdict);
+    headline_add_text(to, "verdict_code", found->verdict_code);
     explain_prediction(to, found->real);
     headline_add_integer(to, "joint_findings", COLUMN_COUNT, (int64_t)found->joint_count);
     headline_add_integer(

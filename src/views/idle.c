@@ -106,6 +106,8 @@ const view idle_view = {
     .groupings = BY_RANK | BY_DEVICE | BY_STEP | BY_MODULE | BY_PHASE | BY_SOURCE,
     .takes_raw = true,
     .visits_events = is_raw,
+    .undivided = "",
+    .takes_order = true,
     .tabulate = tabulate,
     .explain = explain,
 };

@@ -110,9 +110,12 @@ static void add_outliers(table *to, const step_basis *basis, const module_tree *
 
 static void explain(table *to, const question *question)
 {
-    step_basis basis = find_step_basis(question);
-    explain_basis(to, &basis);
-    if (question->by & (BY_RANK | BY_STEP) || question->shows_critical)
+    bool is_flat = question->by & (BY_RANK | BY_STEP | BY_STREAM) || question->shows_critical || question->is_ordered;
+    bool lists_steps_alone = is_flat || question->is_per_step;
+    step_basis basis = lists_steps_alone ? explain_per_step(to, question, tabulate) : find_step_basis(question);
+    if (!lists_steps_alone)
+        explain_basis(to, &basis);
+    if (is_flat)
         return;
     const module_tree *tree = build_module_tree(&basis, question->unfolded);
     headline_add_text(to, "separator", (char[]){tree->separator, '\0'});
@@ -126,10 +129,13 @@ static void explain(table *to, const question *question)
 const view layers_view = {
     .name = "layers",
     .needs = NEED_COSTS,
-    .groupings = BY_RANK | BY_STEP | BY_MODULE | BY_PHASE,
+    .groupings = BY_RANK | BY_STREAM | BY_STEP | BY_MODULE | BY_PHASE,
     .further_needs = critical_column_needs,
     .takes_critical = true,
     .takes_untimed = true,
+    .takes_work_globs = true,
+    .undivided = "critical_ns|slack_ns",
+    .takes_order = true,
     .tabulate = tabulate,
     .explain = explain,
 };

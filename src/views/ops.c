@@ -56,9 +56,12 @@ const view ops_view = {
     .name = "ops",
     .grouped_by = BY_OP,
     .needs = NEED_COSTS,
-    .groupings = BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES | BY_KERNEL | BY_KERNELS | BY_PLACE |
-                 BY_HASH | BY_NOTES | BY_SOURCE,
+    .groupings = BY_RANK | BY_STREAM | BY_STEP | BY_MODULE | BY_PHASE | BY_OP | BY_SHAPES | BY_KERNEL | BY_KERNELS |
+                 BY_PLACE | BY_HASH | BY_NOTES | BY_SOURCE,
     .takes_untimed = true,
+    .takes_work_globs = true,
+    .undivided = "mean_device_ns",
+    .takes_order = true,
     .tabulate = tabulate,
     .explain = explain,
 };

@@ -97,5 +97,6 @@ const view ranks_view = {
     .name = "ranks",
     .grouped_by = BY_OP | BY_CAUSE,
     .needs = NEED_COLLECTIVES | NEED_FRAMES,
+    .takes_order = true,
     .tabulate = tabulate,
 };

@@ -85,6 +85,8 @@ critical_columns *add_critical_columns(table *to, const question *question, roll
     if (by & (BY_STEP | BY_SHAPES))
         fail(FAIL_USAGE,
              "--critical is about one typical step and knows no shapes, so it cannot go with --by step or shapes");
+    if (by & BY_STREAM || question->chosen.op || question->chosen.kernel)
+        fail(FAIL_USAGE, "--critical cannot go with --by stream, --op or --kernel; add --by op, and read the row");
     TABLE_COLUMNS(to, {"critical_ns", COLUMN_NS}, {"slack_ns", COLUMN_NS});
     const prediction *made = predict_step(question, critical_column_needs(question));
     add_prediction_notes(to, made);

@@ -105,6 +105,7 @@ static void explain(table *to, const question *question)
 const view requests_view = {
     .name = "requests",
     .visits_events = always,
+    .takes_order = true,
     .tabulate = tabulate,
     .explain = explain,
 };

@@ -169,6 +169,9 @@ const view roofline_view = {
     .groupings = BY_RANK | BY_STEP | BY_MODULE | BY_PHASE | BY_KERNEL,
     .takes_untimed = true,
     .refuses_older_digests = true,
+    .takes_work_globs = true,
+    .undivided = "",
+    .takes_order = true,
     .tabulate = tabulate,
     .explain = explain,
 };

@@ -170,6 +170,8 @@ static void explain(table *to, const question *question)
 
 const view steps_view = {
     .name = "steps",
+    .takes_work_globs = true,
+    .takes_order = true,
     .tabulate = tabulate,
     .explain = explain,
 };

@@ -140,5 +140,8 @@ const view syncs_view = {
     .needs = SYNC_NEEDS,
     .further_needs = whole_replay_needs,
     .refuses_older_digests = true,
+    .undivided = "saving_ns|low_ns|high_ns",
+    .counts_ranks = true,
+    .takes_order = true,
     .tabulate = tabulate,
 };

@@ -35,6 +35,11 @@ table *answer_view(const view *of, const question *question)
         note_about_sources(rows, question);
     if (of->explain && !question->raw)
         of->explain(rows, &adjusted);
+    const char *streamless = question->by & BY_STREAM ? digest_made_without(question, NEED_STREAMS) : NULL;
+    if (streamless)
+        table_note(rows, "%s: an older opledger made this digest, without streams; give the trace itself", streamless);
+    if (question->is_per_step)
+        divide_by_steps(rows, of, &adjusted);
     return rows;
 }
 

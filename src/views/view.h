@@ -19,8 +19,14 @@ typedef struct {
 
     unsigned groupings; /* Those that --by may name. */
     bool takes_raw, takes_critical, takes_changes;
+    bool takes_work_globs;      /* It can honour --op and --kernel. */
+    bool takes_order;           /* Its rows stand alone, so --sort may order them. */
     bool takes_untimed;         /* It can answer from a report that has durations but no timeline. */
     bool refuses_older_digests; /* It would mistake a digest that was made without its needs for an empty one. */
+
+    /* For --per-step: the columns of amounts that are no totals, joined by `|`. NULL if the view refuses --per-step. */
+    const char *undivided;
+    bool counts_ranks; /* Its totals are the host's, which takes each step once, however many devices a rank has. */
 
     /* True if this question needs single events. `tabulate` then does the reading, through question_visit(). NULL means
      * never. */
@@ -50,5 +56,11 @@ void explain_basis(table *to, const step_basis *basis);
 step_basis explain_per_step(table *to, const question *question, table *(*tabulate)(const struct question *question));
 
 #define IN_STEPS "in_steps"
+
+/* Turns the rows of an answered view into those of the mean step, and says so in the headline's `is_per_step`. */
+void divide_by_steps(table *rows, const view *of, const question *question);
+
+/* Orders the rows, and the details that stand for them on a screen, as --sort says. Returns the column's name. */
+const char *order_rows(table *rows, const char *order);
 
 #endif
