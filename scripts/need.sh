@@ -14,7 +14,7 @@ debian_packages_of() {
     test) "$scripts/packages.sh" apt test ;;
     lint) echo clang-format clang-tidy eslint opencl-c-headers ;;
     bench) echo python3 time isal ;;
-    heavy) echo git clang-tidy ocl-icd-opencl-dev pocl-opencl-icd libpapi-dev openssh-server openssh-client chromium ;;
+    heavy) echo git clang-tidy ocl-icd-opencl-dev pocl-opencl-icd libpapi-dev openssh-server openssh-client chromium cmark-gfm ;;
     abi) echo abigail-tools ;;
     fuzz) echo clang libclang-rt-dev ;;
     arm) echo gcc-aarch64-linux-gnu qemu-user ;;
