@@ -41,12 +41,9 @@ static table *in_short(arena *owner, const table *rows, size_t key_columns)
             put_text(shown, with_members(owner, rows, row));
         vec_append(owner, &shown->values, table_at(rows, row, has_module), key_columns + 2 - has_module);
         put_text(shown, as_change(table_real(rows, row, "delta_ns")).text);
-        put_text(shown,
-                 table_has(rows, row, "low_ns")
-                     ? arena_printf(
-                           owner, "± %s",
-                           as_duration((table_real(rows, row, "high_ns") - table_real(rows, row, "low_ns")) / 2).text)
-                     : NULL);
+        put_text(shown, table_has(rows, row, "low_ns")
+                            ? arena_printf(owner, "± %s", as_duration(table_real(rows, row, "margin_ns")).text)
+                            : NULL);
         put_text(shown, in_words(table_text(rows, row, "verdict")));
         put_text(shown, overlap_misleads(rows, row)
                             ? arena_printf(owner, "%s to %s", as_duration(table_real(rows, row, "old_device_ns")).text,

@@ -11,7 +11,7 @@ static void add_columns(table *out, const comparison *found)
     add_grouping_columns(out, found->by);
     TABLE_COLUMNS(out, {"old_ns", COLUMN_NS}, {"new_ns", COLUMN_NS}, {"delta_ns", COLUMN_NS}, {"low_ns", COLUMN_NS},
                   {"high_ns", COLUMN_NS}, {"verdict", COLUMN_TEXT}, {"min_ns", COLUMN_NS}, {"max_ns", COLUMN_NS},
-                  {"old_device_ns", COLUMN_NS}, {"new_device_ns", COLUMN_NS});
+                  {"old_device_ns", COLUMN_NS}, {"new_device_ns", COLUMN_NS}, {"margin_ns", COLUMN_NS});
 }
 
 static void put_row(table *out, const comparison *found, const compared_row *row)
@@ -38,6 +38,7 @@ static void put_row(table *out, const comparison *found, const compared_row *row
     put_integer(out, round_capped(fmax(old->summary.most, new->summary.most)));
     put_integer(out, round_capped(old->device_ns));
     put_integer(out, round_capped(new->device_ns));
+    put_integer_if(out, found->has_interval, round_capped(row->margin_ns));
 }
 
 static void add_runs(table *to, const comparison *found)

@@ -76,6 +76,9 @@ void add_comparison_headline(table *to, const comparison *found)
     headline_add_integer(to, "high_ns", COLUMN_NS,
                          found->has_interval ? round_capped(delta_ns + found->margin_ns) : UNKNOWN);
     headline_add_text(to, "real_change", describe_real_change(found->arena, real));
+    for (int side = 0; side < SIDES; side++)
+        headline_add_integer(to, side == OLD ? "real_old_ns" : "real_new_ns", COLUMN_NS,
+                             real[side]->refusal ? UNKNOWN : round_capped(real_step_ns(real[side])));
     headline_add_integer(to, "real_delta_ns", COLUMN_NS,
                          real[OLD]->refusal || real[NEW]->refusal
                              ? UNKNOWN

@@ -3,6 +3,8 @@
 import csv
 import io
 import os
+import random
+import statistics
 
 import pytest
 
@@ -90,3 +92,49 @@ def test_hostile_names_stay_text(trace):
     cells = [row["name"] for row in csv.DictReader(io.StringIO(run("sql", "--format", "csv", *args).stdout))]
     assert cells[1:5] == [f"'{name}" for name in HOSTILE[1:5]]
     assert "\x1b" not in run("sql", *args).stdout
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_median_and_percentile_interpolate_and_skip_nulls(trace, seed):
+    chance = random.Random(seed)
+    values = [chance.randrange(-50, 1000) for _ in range(chance.randrange(2, 60))]
+    listed = ", ".join(f"({value})" for value in [*values, "NULL"])
+    columns = "median(x) AS m, percentile(x, 0) AS least, percentile(x, 99) AS p99, percentile(x, 100) AS most"
+    found = select(
+        "m least p99 most", "sql", f"WITH t(x) AS (VALUES {listed}) SELECT {columns} FROM t", training(trace)
+    )
+    p99 = statistics.quantiles(values, n=100, method="inclusive")[98]
+    assert found == [(statistics.median(values), min(values), pytest.approx(p99), max(values))]
+
+
+def test_a_median_is_taken_for_each_group_and_is_null_for_none(trace):
+    statement = "SELECT name, median(device_ns) AS median_ns FROM events GROUP BY name"
+    assert set(select("name median_ns", "sql", statement, training(trace))) == set(
+        select("name median_ns", "kernels", trace)
+    )
+    assert select("m", "sql", "SELECT median(device_ns) AS m FROM events WHERE 0", trace) == [None]
+
+
+@pytest.mark.parametrize(
+    "pattern, expected",
+    [("^(gemm|relu)$", 4), ("grad", 2), ("", 8), (r"^\D+$", 8), (r"\d", 0), (r"^gem[\dm]_\w+$", 2), (r"\\d", 0)],
+)
+def test_regexp_matches_anywhere_in_a_name(trace, pattern, expected):
+    assert select("n", "sql", f"SELECT count(*) AS n FROM events WHERE name REGEXP '{pattern}'", training(trace)) == [
+        expected
+    ]
+
+
+@pytest.mark.parametrize(
+    "value, told",
+    [("percentile(device_ns, 101)", "0 to 100"), ("median(name)", "take numbers"), ("name REGEXP '('", "POSIX")],
+)
+def test_a_function_that_is_misused_says_how(trace, value, told):
+    assert told in run("sql", f"SELECT {value} FROM events", training(trace), status=2).stderr
+
+
+def test_an_unknown_column_is_answered_with_those_of_the_tables_in_the_query(trace):
+    told = run("sql", "SELECT speed FROM Events JOIN steps USING (step)", training(trace), status=2).stderr
+    for table in ("events", "steps"):
+        assert f"{table} has {', '.join(rows('sql', f'SELECT * FROM {table}', trace)[0])};" in told
+    assert "gaps has" not in told

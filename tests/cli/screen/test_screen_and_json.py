@@ -5,8 +5,10 @@ import re
 
 import pytest
 
-from support.cli import answer, run
+from support.cli import answer, run, shared
+from support.comparing import GATE_CASES, gate_runs
 from support.kineto import Trace
+from support.random_trace import random_trace
 from support.workload import Workload
 
 UNIT_NS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
@@ -46,6 +48,56 @@ def test_every_duration_on_a_screen_is_in_the_json(training, view):
     for found in shown:
         time_ns = pytest.approx(float(found[1]) * UNIT_NS[found[2]], rel=0.006, abs=1)
         assert found[0] in words or any(number == time_ns for number in numbers), found[0]
+
+
+UNITS = {**UNIT_NS, "%": 0.01, None: 1}
+NUMBER = re.compile(r"(?<![\w.])(\d[\d,]*(?:\.(\d+))?)(?: ?(ns|us|ms|s|%)(?!\w))?")
+# These count lines of the screen itself, or name the interval's fixed level.
+ABOUT_THE_SCREEN = re.compile(r"^\d\. |^… [\d,]+ more|^Next, .*|95% interval|<0\.1%|>99\.9%", re.M)
+
+
+def assert_numbers_are_in_json(*args):
+    """Each number is a value of the JSON as it stands, rounded, or part of a name or sentence that the JSON has."""
+    document = answer(*args)
+    screen = ABOUT_THE_SCREEN.sub("", run(*args, env={"COLUMNS": "9000"}).stdout)
+    texts = {leaf for leaf in leaves(document) if isinstance(leaf, str)}
+    texts |= {text.rpartition("/")[2] for text in texts}  # A frame may be shown without its folders.
+    for text in sorted(texts, key=len, reverse=True):
+        screen = screen.replace(text, " ") if re.search(r"\d", text) and not text.isdigit() else screen
+    # What is left of a shortened kernel's signature lies between its brackets.
+    screen = re.sub(r"(?<=\w)<\w.*?>|\[[^\]]*\]", " ", screen)
+    values = {abs(leaf) for leaf in leaves(document) if type(leaf) in (int, float)}
+    shown = list(NUMBER.finditer(screen))
+    for found in shown:
+        unit = UNITS[found[3]]
+        number, last_digit = float(found[1].replace(",", "")) * unit, 10 ** -len(found[2] or "") * unit
+        assert any(abs(value - number) <= 0.5001 * last_digit for value in values), f"{found[0]} in\n{screen}"
+    return len(shown)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_each_number_of_summary_and_diff_is_in_the_json(training, tmp_path, seed):
+    other = random_trace(seed, tmp_path / "other.json").write()
+    for args in (("summary", training), ("summary", other), ("diff", training, other), ("diff", other, other)):
+        assert assert_numbers_are_in_json(*args) > 5
+
+
+@pytest.mark.parametrize("case", GATE_CASES)
+def test_so_is_each_number_of_a_doubtful_diff(tmp_path, case):
+    assert assert_numbers_are_in_json("diff", *gate_runs(tmp_path, case))
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        ("truth/optimizer_bert.stacks.json.xz", "truth/optimizer_bert.plain.json.xz"),
+        ("truth/streams_on_path.plain.json.xz", "truth/streams_on_path.after.json.xz"),
+        ("traces/h200/ddp", "traces/h200/generate_llama.json.xz"),
+    ],
+)
+def test_so_is_each_number_of_real_runs(old, new):
+    for args in (("summary", shared(old)), ("summary", shared(new)), ("diff", shared(old), shared(new))):
+        assert assert_numbers_are_in_json(*args) > 5
 
 
 def test_the_first_screen_opens_with_the_verdict_of_the_json(training):
