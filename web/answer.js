@@ -38,7 +38,7 @@ function answerSection(data) {
     bar, el("p", { class: "note" }, basis), realStepLine(data.tables.whatif), notes(data.tables.summary));
 }
 
-function findingsSection(data) {
+function findingsSection(data, timeline) {
   const rows = rowsOf(data.tables.findings);
   if (!rows.length) return null;
   const saving = (row) => [el("b", {}, duration(row.saving_ns)), el("span", { class: "soft" }, `could save ${percent(row.share)}`)];
@@ -49,5 +49,5 @@ function findingsSection(data) {
         el("h3", {}, row.title, row.is_guess ? el("span", { class: "soft" }, " (a guess)") : null),
         el("p", { class: "soft" }, row.evidence),
         el("p", {}, row.remedy),
-        el("code", { class: "soft" }, row.command)))));
+        el("p", { class: "actions" }, timeline && timeline.showButton(row.title), el("code", { class: "soft" }, row.command))))));
 }

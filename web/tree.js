@@ -1,6 +1,6 @@
 // Turns the rows of the ledger into the tree that the icicle draws.
 // A row comes with its folded path, so the page folds layers exactly as the terminal does.
-/* exported buildTree, lineage */
+/* exported buildTree, lineage, pathParts */
 
 function treeNode(name, kind, parent) {
   return { name, kind, parent, ns: 0, phases: new Map(), byName: new Map(), children: [] };

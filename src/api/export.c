@@ -2,20 +2,24 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "api/excerpts.h"
 #include "api/question_call.h"
 #include "api/replacing.h"
 #include "io/source.h"
+#include "report/report.h"
 #include "views/memory/memory.h"
 
 static const struct export_entry {
     const char *name;
     void (*write)(export_target *to, const question *question);
     file_kind kind;
+    void (*write_page)(export_target *to, const question *question, const excerpts *kept); /* Instead of `write`. */
 } exports[] = {
-    {"perfetto", export_perfetto, FILE_NO_PROFILE}, {"chrome", export_chrome, FILE_CHROME_EXPORT},
-    {"folded", export_folded, FILE_NO_PROFILE},     {"sqlite", export_sqlite, FILE_SQLITE_EXPORT},
-    {"xlsx", export_xlsx, FILE_NO_PROFILE},         {"tvm", export_tvm, FILE_TVM_EXPORT},
-    {"html", export_report, FILE_NO_PROFILE},       {"digest", export_digest, FILE_DIGEST},
+    {"perfetto", export_perfetto, FILE_NO_PROFILE, NULL}, {"chrome", export_chrome, FILE_CHROME_EXPORT, NULL},
+    {"folded", export_folded, FILE_NO_PROFILE, NULL},     {"sqlite", export_sqlite, FILE_SQLITE_EXPORT, NULL},
+    {"xlsx", export_xlsx, FILE_NO_PROFILE, NULL},         {"tvm", export_tvm, FILE_TVM_EXPORT, NULL},
+    {"html", NULL, FILE_NO_PROFILE, write_report},        {"timeline", NULL, FILE_NO_PROFILE, write_timeline_page},
+    {"digest", export_digest, FILE_DIGEST, NULL},
 };
 
 typedef struct {
@@ -125,8 +129,11 @@ static void write_export(question_call *call)
     export_target target = start_export_of(call, wanted->path, entry->kind);
     question question = call->question;
     question.answer = &call->scratch;
-    call->handle->question_takes_snapshots = entry->write == export_report;
-    entry->write(&target, &question);
+    call->handle->question_takes_snapshots = entry->write_page == write_report;
+    if (entry->write_page)
+        entry->write_page(&target, &question, keep_excerpts_of(call->handle, &question));
+    else
+        entry->write(&target, &question);
     refuse_empty_selection(call, &target);
     finish_export(call, &target);
 }

@@ -1,11 +1,12 @@
-/* The HTML report: the page of web/, with a run's aggregates as JSON inside it. */
+/* The report of one run: its aggregates, and its timeline. */
 #include <inttypes.h>
 #include <math.h>
 
 #include "analysis/matching.h"
 #include "analysis/tree.h"
-#include "export/exports.h"
 #include "io/rows.h"
+#include "report/page.h"
+#include "report/report.h"
 #include "semantics/kernel_name.h"
 #include "views/memory/memory.h"
 #include "views/overview.h"
@@ -13,65 +14,13 @@
 
 /* What keeps the file small, whatever the trace. */
 enum {
-    TABLE_BYTES = 250000,
     TREE_BYTES = 900000,
     WAIT_COLUMNS = 64,
     WAIT_RANKS = 128,
     CURVE_RANKS = 4,
-    MOST_CURVES = 120
+    MOST_CURVES = 120,
+    MOST_DRAWN_PROCESSES = 8
 };
-
-extern const char web_page[], web_style[], web_script[];
-
-/* Writes the page up to its data, or after that. */
-static void add_page(text *out, bool after_data)
-{
-    const char *data = strstr(web_page, "/*DATA*/");
-    slice rest = after_data ? slice_of(data + strlen("/*DATA*/")) : slice_between(web_page, data);
-    for (const char *mark; (mark = slice_find(rest, "/*S"));) {
-        bool is_style = starts_with(mark, "/*STYLE*/"), is_script = starts_with(mark, "/*SCRIPT*/");
-        text_add_slice(out, slice_between(rest.at, mark));
-        text_add(out, is_style ? web_style : is_script ? web_script : "/*S");
-        rest = slice_from(rest, (size_t)(mark - rest.at) + strlen(is_style    ? "/*STYLE*/"
-                                                                  : is_script ? "/*SCRIPT*/"
-                                                                              : "/*S"));
-    }
-    text_add_slice(out, rest);
-}
-
-static void add_member(text *out, const char *key, const char *content)
-{
-    text_printf(out, ", \"%s\": ", key);
-    add_json_string(out, content);
-}
-
-static size_t row_bytes(const table *rows, size_t row)
-{
-    size_t bytes = 0;
-    for (size_t at = 0; at < rows->columns.count; at++)
-        bytes += strlen(rows->columns.at[at].name) + 6 +
-                 (table_at(rows, row, at)->type == VALUE_TEXT ? strlen(table_at(rows, row, at)->text) : 6);
-    return bytes;
-}
-
-static size_t rows_that_fit(const table *rows)
-{
-    size_t kept = 0;
-    for (size_t bytes = 0; kept < table_rows(rows) && (bytes += row_bytes(rows, kept)) < TABLE_BYTES;)
-        kept++;
-    return kept;
-}
-
-static void add_table(output *to, table *rows, bool is_first)
-{
-    size_t kept = rows_that_fit(rows), all = table_rows(rows);
-    if (kept < all)
-        table_note(rows, "the first %zu of %zu rows; `opledger %s --format csv` has them all", kept, all,
-                   rows->command);
-    table_keep_first(rows, kept);
-    text_printf(&to->text, "%s\"%s\": ", is_first ? "" : ", ", rows->command);
-    write_json(to, rows);
-}
 
 /* The page folds layers by this column, so that it agrees with the terminal. It is null where nothing folds. */
 static void put_folded(table *out, const module_tree *tree, const char *module)
@@ -219,27 +168,10 @@ static void add_curves_and_their_tables(text *out, const question *question, tab
         vec_push(question->scratch, tables, memory_view.tabulate(&few));
 }
 
-static void begin_report(export_target *to, const char *kind, const char *verdict)
-{
-    add_page(&to->out.text, false);
-    text_printf(&to->out.text, "{\"kind\": \"%s\"", kind);
-    add_member(&to->out.text, "title", to->title);
-    add_member(&to->out.text, "verdict", verdict);
-}
-
-static void end_report(export_target *to, const table_list *tables)
-{
-    text_add(&to->out.text, ", \"tables\": {");
-    EACH(rows, tables)
-        add_table(&to->out, *rows, rows == tables->at);
-    text_add(&to->out.text, "}}");
-    add_page(&to->out.text, true);
-}
-
 static void add_memory_over_time(export_target *to, const question *question)
 {
     text_add(&to->out.text, ", \"memory_over_time\": ");
-    write_json(&to->out, view_memory_over_time(question));
+    add_rows(&to->out.text, view_memory_over_time(question));
 }
 
 static void export_snapshot_report(export_target *to, const question *question)
@@ -256,16 +188,17 @@ static void export_snapshot_report(export_target *to, const question *question)
     vec_push(question->scratch, &tables, stacks);
     vec_append(question->scratch, &tables, peaks->details.at, peaks->details.count);
     peaks->details.count = 0;
-    begin_report(to, "snapshot", headline_text(peaks, "verdict"));
+    begin_page(to, "snapshot", headline_text(peaks, "verdict"));
     add_memory_over_time(to, question);
-    end_report(to, &tables);
+    add_tables(to, &tables);
+    end_page(to);
 }
 
-void export_report(export_target *to, const question *question)
+void write_report(export_target *to, const question *question, const excerpts *kept)
 {
     text *out = &to->out.text;
-    if (has_only_snapshots(question,
-                           overview_needs(question) | metrics_view.needs | view_needs(&memory_view, question))) {
+    if (has_only_snapshots(question, overview_needs(question) | metrics_view.needs |
+                                         view_needs(&memory_view, question) | (kept ? TIMELINE_NEEDS : 0))) {
         export_snapshot_report(to, question);
         return;
     }
@@ -277,7 +210,7 @@ void export_report(export_target *to, const question *question)
     if (kind_note)
         table_note(tables.at[0], "%s", kind_note);
     step_basis basis = find_step_basis(question);
-    begin_report(to, "report", headline_text(tables.at[0], "verdict"));
+    begin_page(to, "report", headline_text(tables.at[0], "verdict"));
     add_member(out, "device", table_rows(tables.at[0]) ? table_text(tables.at[0], 0, "device_name") : "");
     add_member(out, "separator", (char[]){path_separator(question_run(question, 0)), '\0'});
     text_printf(out,
@@ -286,39 +219,25 @@ void export_report(export_target *to, const question *question)
     for (unsigned kind = 0; kind < KIND_COUNT; kind++)
         text_printf(out, "\"%s_ns\": %.0f, ", kind_names[kind], per_step(&basis, basis.sum.kind_ns[kind]));
     text_printf(out, "\"idle_ns\": %.0f}, \"tree\": ", per_step(&basis, basis.sum.idle_ns));
-    write_json(&to->out, icicle_rows(question));
+    add_rows(out, icicle_rows(question));
     text_add(out, ", \"waits\": ");
-    write_json(&to->out, wait_rows(question));
+    add_rows(out, wait_rows(question));
     add_curves_and_their_tables(out, question, &tables);
     add_memory_over_time(to, question);
-    end_report(to, &tables);
+    add_tables(to, &tables);
+    text_add(out, ", \"timeline\": ");
+    add_timeline(out, make_timeline(question, diagnose(question), kept, MOST_DRAWN_PROCESSES), room_for_timelines(to));
+    end_page(to);
 }
 
-/* Tables are cut to fit the page, so it gets copies. */
-static table *copy_for_page(arena *owner, const table *rows)
+void write_timeline_page(export_target *to, const question *question, const excerpts *kept)
 {
-    table *copy = NEW(owner, table);
-    *copy = *rows;
-    copy->notes = (__typeof__(copy->notes)){0};
-    vec_append(copy->arena, &copy->notes, rows->notes.at, rows->notes.count);
-    copy->details.count = 0;
-    return copy;
-}
-
-void export_diff_report(export_target *to, const table *compared, const char *kind)
-{
-    arena *owner = compared->arena;
-    table_list tables = {0};
-    vec_push(owner, &tables, copy_for_page(owner, compared));
-    EACH(detail, &compared->details) {
-        table *copy = copy_for_page(owner, *detail);
-        size_t kept = rows_that_fit(copy);
-        if (kept < table_rows(copy))
-            table_note(copy, "the first %zu of %zu rows; `opledger diff --format json` has them all", kept,
-                       table_rows(copy));
-        table_keep_first(copy, kept);
-        vec_push(owner, &tables, copy);
-    }
-    begin_report(to, kind, headline_text(compared, "verdict"));
-    end_report(to, &tables);
+    question_run(question, DIAGNOSIS_NEEDS | prediction_needs(question) | (kept ? TIMELINE_NEEDS : 0));
+    timeline *made = make_timeline(question, diagnose(question), kept, MOST_DRAWN_PROCESSES);
+    if (made->refusal && !selection_is_empty(question))
+        fail(FAIL_INPUT, "%s: there is no timeline, because %s", to->title, made->refusal);
+    begin_page(to, "timeline", made->found->verdict);
+    text_add(&to->out.text, ", \"timeline\": ");
+    add_timeline(&to->out.text, made, room_for_timelines(to));
+    end_page(to);
 }

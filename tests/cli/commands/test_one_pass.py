@@ -28,6 +28,7 @@ COMMANDS = [
     ["report", "-o", "OUT"],
     ["digest", "-o", "OUT"],
     *(["export", "--to", to, "-o", "OUT"] for to in ("perfetto", "chrome", "folded", "sqlite", "xlsx", "tvm")),
+    ["export", "--to", "timeline", "-o", "OUT"],
     ["export", "--to", "perfetto", "--steps", "1", "-o", "OUT"],
 ]
 
@@ -119,7 +120,9 @@ def test_a_report_is_the_same_from_a_pipe_and_from_a_digest(tmp_path, make, view
     assert data["curves"] and data["tables"][view]["rows"] == rows(view, path)
     assert report_data(tmp_path, "-", stdin=path.read_bytes()) == data
     run("digest", path, "-o", tmp_path / "capture.opld")
-    assert report_data(tmp_path, tmp_path / "capture.opld") == data
+    from_digest = report_data(tmp_path, tmp_path / "capture.opld")
+    assert "a digest holds totals" in from_digest.pop("timeline")["refusal"] and data.pop("timeline")["steps"]
+    assert from_digest == data
     assert rows(view, tmp_path / "capture.opld") == rows(view, path)
 
 

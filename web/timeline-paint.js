@@ -1,0 +1,270 @@
+// Draws a scene. Bars too narrow to see are added up by column of pixels, and drawn as high as the share of it that
+// they fill, so a stream of tiny kernels with long gaps does not look busy.
+/* global firstBarAfter, duration, launchesOf */
+/* exported readPalette, paintPlot, paintAxis, AXIS */
+
+const PAINT = { narrowest: 2, column: 2, levels: 5, labelled: 22, font: "11px system-ui, sans-serif", mostLinks: 300 };
+const AXIS = { overview: 14, height: 36 };
+const TINTS = { phase: 0.7, layer: 0.42, module: 0.42, compute: 0.6, comm: 0.6, copy: 0.6, op: 0.26, call: 0.16, range: 0.3, idle: 0.5 };
+
+function mixColours(colour, ground, share) {
+  const channel = (hex, at) => parseInt(hex.substr(1 + 2 * at, 2), 16);
+  return `rgb(${[0, 1, 2].map((at) => Math.round(share * channel(colour, at) + (1 - share) * channel(ground, at)))})`;
+}
+
+function hatching(colour, ground) {
+  const tile = document.createElement("canvas"), pen = tile.getContext("2d");
+  tile.width = tile.height = 6;
+  pen.fillStyle = mixColours(colour, ground, 0.12);
+  pen.fillRect(0, 0, 6, 6);
+  pen.fillStyle = mixColours(colour, ground, 0.55);
+  for (let at = 0; at < 6; at++) pen.fillRect(at, 5 - at, 1, 1);
+  return pen.createPattern(tile, "repeat");
+}
+
+// A brush is {fill, narrow, ink}, for wide bars, narrow ones and labels. Strength 0 is faded, 1 plain and 2 lit.
+function readPalette() {
+  const style = getComputedStyle(document.documentElement), colour = (name) => style.getPropertyValue(`--${name}`).trim();
+  const [card, ink, soft, line, page, grey, red] = ["card", "ink", "soft", "line", "page", "grey", "red"].map(colour);
+  const tones = { forward: "blue", backward: "orange", recompute: "purple", optimizer: "green", data: "sky" }, brushes = new Map();
+  const brushesOf = (shape, tone, variant) => [0, 1, 2].map((strength) => {
+    const share = [0.1, TINTS[shape] - 0.1 * variant, Math.max(TINTS[shape] + 0.12, 0.5) - 0.1 * variant][strength];
+    const faded = mixColours(tone, card, 0.13);
+    const fill = shape !== "idle" ? mixColours(tone, card, share) : strength ? hatching(tone, card) : faded;
+    return { fill, narrow: strength ? mixColours(tone, card, strength > 1 ? 1 : Math.min(TINTS[shape] + 0.2, 1)) : faded, ink: strength ? ink : grey };
+  });
+  const brushesFor = ({ subject, owner }) => {
+    const isUnowned = subject.shape === "range" && !owner.path.length && owner.phase === "forward";
+    const tone = subject.shape === "idle" ? (subject.remark === "host" ? red : grey) : isUnowned || !tones[owner.phase] ? grey : colour(tones[owner.phase]);
+    const key = `${subject.shape} ${tone} ${subject.variant}`;
+    if (!brushes.has(key)) brushes.set(key, brushesOf(subject.shape, tone, TINTS[subject.shape] > 0.5 ? subject.variant : 0));
+    return brushes.get(key);
+  };
+  // Looking a brush up for every bar of every frame would take most of the frame, so rows remember theirs.
+  const rows = new WeakMap(), ofPhase = new Map();
+  const remembered = (bar) => {
+    const key = `${bar.subject.shape}${bar.subject.variant}${bar.owner.phase}${bar.owner.path.length > 0}${bar.subject.remark === "host"}`;
+    if (!ofPhase.has(key)) ofPhase.set(key, brushesFor(bar));
+    return ofPhase.get(key);
+  };
+  const ofRow = (row) => rows.get(row) || rows.set(row, row.bars.map(remembered)).get(row);
+  return { card, ink, soft, line, page, red, ofRow };
+}
+
+// Sizes the canvas to its box, in the screen's own pixels, and clears it.
+function startPainting(canvas, palette) {
+  const pen = canvas.getContext("2d", { alpha: false }), density = devicePixelRatio;
+  const width = canvas.clientWidth, height = canvas.clientHeight;
+  if (canvas.width !== Math.round(width * density) || canvas.height !== Math.round(height * density)) {
+    [canvas.width, canvas.height] = [Math.round(width * density), Math.round(height * density)];
+  }
+  pen.setTransform(density, 0, 0, density, 0, 0);
+  pen.fillStyle = palette.card;
+  pen.fillRect(0, 0, width, height);
+  pen.font = PAINT.font;
+  pen.textBaseline = "middle";
+  return { pen, width, height };
+}
+
+class Painter {
+  constructor(canvas, palette, from, to, hasLight) {
+    Object.assign(this, startPainting(canvas, palette), { palette, from, to, hasLight });
+    this.scale = this.width / (to - from);
+    this.boxes = new Map();
+    this.labels = [];
+  }
+
+  x(time) {
+    return Math.max(-4, Math.min(this.width + 4, (time - this.from) * this.scale));
+  }
+
+  // Changing the fill is slow, so boxes are gathered by it.
+  box(fill, x, y, width, height) {
+    if (!this.boxes.has(fill)) this.boxes.set(fill, []);
+    this.boxes.get(fill).push(x, y, width, height);
+  }
+
+  row(row, y, height) {
+    const { bars } = row, brushes = this.palette.ofRow(row), inner = height > 6 ? height - 1 : height;
+    const columnNs = PAINT.column / this.scale, narrowNs = PAINT.narrowest / this.scale;
+    let column = -1, filled = 0, best = 0, brush = null, isLit = false;
+    let runFrom = 0, runTo = 0, runLevel = 0, runBrush = null;
+    const endRun = () => {
+      const tall = Math.max(Math.round((inner * runLevel) / PAINT.levels), 1);
+      if (runBrush) this.box(runBrush.narrow, runFrom * PAINT.column, y + inner - tall, (runTo - runFrom) * PAINT.column, tall);
+    };
+    const endColumn = () => {
+      if (!brush) return;
+      const level = height <= 6 ? PAINT.levels : Math.min(Math.max(Math.round((PAINT.levels * filled) / columnNs), isLit ? 3 : 1), PAINT.levels);
+      if (column !== runTo || level !== runLevel || brush.narrow !== runBrush.narrow) {
+        endRun();
+        [runFrom, runLevel, runBrush] = [column, level, brush];
+      }
+      runTo = column + 1;
+    };
+    let carried = 0;
+    for (let at = firstBarAfter(bars, this.from); at < bars.length && bars[at].start <= this.to; at++) {
+      const bar = bars[at], shines = this.hasLight && bar.isLit;
+      const own = brushes[at][shines ? (bar.isAside ? 1 : 2) : this.hasLight || bar.isAside ? 0 : 1];
+      if (bar.end - bar.start >= narrowNs) {
+        this.wideBar(bar, own, y, inner);
+        continue;
+      }
+      const place = Math.floor((bar.start - this.from) / columnNs);
+      if (place !== column) {
+        endColumn();
+        filled = place === column + 1 ? carried : 0;
+        column = place;
+        best = -1;
+        isLit = false;
+      }
+      carried = Math.max(bar.end - this.from - (place + 1) * columnNs, 0);
+      filled += Math.max(bar.busy - carried, 0);
+      if (shines === isLit ? bar.busy > best : shines) {
+        best = bar.busy;
+        brush = own;
+        isLit = shines;
+      }
+    }
+    endColumn();
+    endRun();
+  }
+
+  wideBar(bar, brush, y, height) {
+    const left = Math.round(this.x(bar.start)), right = Math.round(this.x(bar.end)), width = right - left;
+    const tall = bar.count > 1 && height > 6 ? Math.max(Math.round((height * bar.busy) / (bar.end - bar.start)), 3) : height;
+    this.box(width > 5 ? brush.fill : brush.narrow, left, y + height - tall, width > 3 ? width - 1 : width, tall);
+    if (width < PAINT.labelled || height < 12) return;
+    const text = bar.count > 1 ? `${bar.count} merged` : bar.subject.shape === "idle" ? `${bar.subject.label}, ${duration(bar.busy)}` : bar.subject.label;
+    this.labels.push({ text, ink: brush.ink, x: Math.max(left, 0) + 3, y: y + height / 2 + 0.5, room: Math.min(right, this.width) - Math.max(left, 0) - 6 });
+  }
+
+  // Outlines that would touch become one.
+  outlines(stretches, isWanted, y, height) {
+    let left = 0, right = -Infinity;
+    const close = () => right > -Infinity && this.pen.rect(Math.round(left) + 0.5, y + 0.5, Math.max(Math.round(right) - Math.round(left) - 1, 1), height - 2);
+    for (let at = firstBarAfter(stretches, this.from); at < stretches.length && stretches[at].start <= this.to; at++) {
+      if (!isWanted(stretches[at])) continue;
+      const x = this.x(stretches[at].start);
+      if (x > right + 3) {
+        close();
+        left = x;
+      }
+      right = this.x(stretches[at].end);
+    }
+    close();
+  }
+
+  flush() {
+    const { pen } = this;
+    for (const [fill, boxes] of this.boxes) {
+      pen.fillStyle = fill;
+      for (let at = 0; at < boxes.length; at += 4) pen.fillRect(boxes[at], boxes[at + 1], boxes[at + 2], boxes[at + 3]);
+    }
+    for (const { text, ink, x, y, room } of this.labels) {
+      pen.fillStyle = ink;
+      pen.fillText(cutToWidth(pen, text, room), x, y);
+    }
+  }
+}
+
+const letterWidths = new Map();
+
+function cutToWidth(pen, text, room) {
+  const widthOf = (letter) => letterWidths.get(letter) || letterWidths.set(letter, pen.measureText(letter).width).get(letter);
+  let width = 0, kept = 0;
+  for (const letter of text) {
+    width += widthOf(letter);
+    if (width > room) return kept > 1 ? `${text.slice(0, kept)}…` : "";
+    if (width + widthOf("…") <= room) kept += letter.length;
+  }
+  return text;
+}
+
+// Round times about 110 pixels apart, with enough digits to tell them from each other.
+function timeTicks(from, to, width) {
+  const rough = Math.max(((to - from) * 110) / width, 1), power = 10 ** Math.floor(Math.log10(rough));
+  const gap = power * [1, 2, 5, 10].find((factor) => power * factor >= rough * 0.8);
+  const [unit, size] = [["s", 1e9], ["ms", 1e6], ["us", 1e3], ["ns", 1]].find(([, least]) => to >= 2 * least) || ["ns", 1];
+  const decimals = Math.max(Math.ceil(Math.log10(size / gap) - 1e-9), 0), first = Math.ceil(from / gap);
+  return Array.from({ length: Math.floor(to / gap) - first + 1 }, (_, at) => (first + at) * gap)
+    .map((time) => ({ time, text: time ? `${(time / size).toFixed(decimals)} ${unit}` : "0" }));
+}
+
+function paintLinks(painter, view, top) {
+  const { pen } = painter;
+  pen.beginPath();
+  for (const { event, time, row } of launchesOf(view.selected).slice(0, PAINT.mostLinks)) {
+    const [x0, x1] = [time, event.start].map((at) => Math.max(-1e5, Math.min(1e5, (at - painter.from) * painter.scale)));
+    const y0 = row.y - top + row.height / 2, y1 = event.row.y - top + event.row.height / 2;
+    pen.moveTo(x0, y0);
+    pen.bezierCurveTo(x0, (y0 + y1) / 2, x1, (y0 + y1) / 2, x1, y1);
+    pen.moveTo(x1 + 2, y1);
+    pen.arc(x1, y1, 2, 0, 2 * Math.PI);
+  }
+  pen.lineWidth = 1;
+  pen.stroke();
+}
+
+function paintChosen(painter, view, top) {
+  const { pen, palette } = painter;
+  for (const [bar, colour, thickness] of [[view.hovered, palette.soft, 1], [view.selected, palette.red, 2]]) {
+    if (!bar) continue;
+    pen.strokeStyle = colour;
+    pen.lineWidth = thickness;
+    pen.strokeRect(painter.x(bar.start), bar.row.y - top, Math.max(painter.x(bar.end) - painter.x(bar.start), 2), Math.max(bar.row.height - 1, 3));
+  }
+  if (view.selected) paintLinks(painter, view, top);
+  if (!view.measured) return;
+  const [left, right] = view.measured.map((time) => painter.x(time));
+  pen.globalAlpha = 0.15;
+  pen.fillStyle = palette.ink;
+  pen.fillRect(left, 0, right - left, painter.height);
+  pen.globalAlpha = 1;
+}
+
+function paintPlot(canvas, view, top) {
+  const painter = new Painter(canvas, view.palette, view.from, view.to, view.light !== null), { pen, palette } = painter;
+  const isInSight = (box) => box.y + box.height > top && box.y < top + painter.height;
+  const tracks = view.parts.flatMap((part) => part.tracks).filter(isInSight);
+  pen.fillStyle = palette.page;
+  for (const part of view.parts) pen.fillRect(0, part.y - top, painter.width, part.headHeight);
+  pen.fillStyle = palette.line;
+  for (const { time } of timeTicks(view.from, view.to, painter.width)) pen.fillRect(Math.round(painter.x(time)), 0, 1, painter.height);
+  for (const track of tracks) for (const row of track.rows.filter(isInSight)) painter.row(row, row.y - top, row.height);
+  painter.flush();
+  pen.beginPath();
+  for (const track of view.showsPath ? tracks : []) {
+    if (track.type === "thread") painter.outlines(track.path, () => true, track.y - top - 1, track.height + 3);
+    for (const row of track.type === "layers" ? [] : track.rows) painter.outlines(row.bars, (bar) => bar.lights.isCritical && !bar.isAside, row.y - top - 1, row.height + 2);
+  }
+  pen.strokeStyle = view.light ? palette.soft : palette.ink;
+  pen.lineWidth = 1;
+  pen.stroke();
+  paintChosen(painter, view, top);
+}
+
+// The whole step, with the part in sight framed and what is lit marked; and below it the times.
+function paintAxis(canvas, view) {
+  const whole = new Painter(canvas, view.palette, 0, view.scene.length, false), { pen, palette, width } = whole;
+  const [firstTrack] = view.parts[0].tracks;
+  if (firstTrack) whole.row(firstTrack.rows[0], 0, 6);
+  let marked = -Infinity;
+  for (const bar of view.lit) {
+    const right = Math.round(whole.x(bar.end)), left = Math.max(Math.round(whole.x(bar.start)), marked);
+    if (right < marked) continue;
+    marked = Math.max(right, left + 1);
+    whole.box(palette.ink, left, 7, marked - left, 4);
+  }
+  whole.flush();
+  const left = whole.x(view.from), right = Math.max(whole.x(view.to), left + 3);
+  pen.strokeStyle = palette.soft;
+  pen.strokeRect(Math.round(left) + 0.5, 0.5, Math.round(right - left) - 1, AXIS.overview - 2);
+  const x = (time) => Math.round(((time - view.from) * width) / (view.to - view.from)), middle = (AXIS.overview + AXIS.height) / 2 + 2;
+  for (const { time, text } of timeTicks(view.from, view.to, width)) {
+    pen.fillStyle = palette.line;
+    pen.fillRect(x(time), AXIS.overview + 6, 1, AXIS.height);
+    pen.fillStyle = palette.soft;
+    if (x(time) + 4 + pen.measureText(text).width < width) pen.fillText(text, x(time) + 4, middle);
+  }
+}

@@ -1,0 +1,332 @@
+// The timeline: its controls, its layout, and what is in sight, selected and lit. A light is {title, test(bar)}.
+/* global el, styled, section, legend, searchBox, sum, largest, duration, amount, phaseParts */
+/* global runScenes, diffScenes, sceneBars, firstBarAfter, isEvent, readPalette, paintPlot, paintAxis, AXIS */
+/* global barDetails, barHint, layerLight, listenToTimeline */
+/* exported runTimeline, diffTimeline */
+
+const LAYOUT = { row: 17, stream: 21, thinRow: 3, trackGap: 5, head: 24, shortestNs: 20, reachPixels: 3 };
+
+function titledLight(title) {
+  return { title, test: (bar) => bar.lights.titles.includes(title) };
+}
+
+function searchLight(query) {
+  const known = new Map(), holds = (...texts) => texts.some((text) => text && text.toLowerCase().includes(query));
+  const ask = (label, ...texts) => (known.has(label) ? known : known.set(label, holds(...texts))).get(label);
+  return { title: `“${query}”`, isSearch: true, test: ({ subject, owner }) => ask(subject, subject.name, subject.label, subject.op) || ask(owner, owner.module, owner.source) };
+}
+
+class Timeline {
+  // `sources` are the timelines of the page's data that the scenes were made from.
+  constructor(scenes, sources, notes) {
+    Object.assign(this, { scenes, sources, notes, light: null, lit: [], selected: null, hovered: null, measured: null, pointerX: null, showsPath: true });
+    const shining = sources.flatMap((data) => data.lights.filter((light, at) => at && data.light_sets.some((set) => set.includes(at))));
+    const titles = (kind) => [...new Set(shining.filter((light) => light.of === kind).map((light) => light.title))];
+    this.findings = titles("finding").map(titledLight);
+    this.changes = titles("change").map(titledLight);
+    this.build();
+    listenToTimeline(this);
+    this.open(scenes[0]);
+    new ResizeObserver(() => this.redraw()).observe(this.scroller);
+    new MutationObserver(() => { this.palette = null; this.redraw(); }).observe(document.documentElement, { attributeFilter: ["data-theme"] });
+  }
+
+  build() {
+    const button = (label, text, click) => el("button", { type: "button", title: label, "aria-label": label, click }, text);
+    this.stepMenu = el("select", { "aria-label": "Step", change: () => this.open(this.scenes[this.stepMenu.selectedIndex]) }, this.scenes.map((scene) => el("option", {}, scene.title)));
+    this.findingMenu = el("select", { "aria-label": "Light a finding", change: () => this.shine(this.findings[this.findingMenu.selectedIndex - 1] || null) },
+      el("option", {}, "Light a finding"), this.findings.map((light) => el("option", {}, light.title)));
+    this.search = searchBox("Find a kernel, op or layer", (query) => this.shine(query ? searchLight(query) : null));
+    this.search.addEventListener("keydown", (event) => event.key === "Enter" && this.visitLit(event.shiftKey ? -1 : 1));
+    this.litText = el("span", { role: "status" });
+    this.litBar = el("div", { class: "lit", hidden: "" }, this.litText,
+      button("Previous lit event", "‹", () => this.visitLit(-1)), button("Next lit event", "›", () => this.visitLit(1)), button("Put out the light", "×", () => this.shine(null)));
+    this.keys = el("span");
+    this.inSight = el("span", { class: "in-sight soft" });
+    this.axis = styled(el("canvas", { class: "times", "aria-hidden": "true" }), { height: `${AXIS.height}px` });
+    this.plot = el("canvas", { class: "plot", tabindex: 0, role: "application", "aria-label": "Events over time. W and S zoom, A and D move, and the arrow keys choose an event" });
+    this.labels = el("div", { class: "track-labels" });
+    this.scroller = el("div", { class: "tracks", scroll: () => this.redraw() }, this.labels, this.plot);
+    this.hint = el("div", { class: "hint", hidden: "" });
+    this.details = el("div", { class: "details", "aria-live": "polite" });
+    this.remarks = el("div");
+    const pathBox = el("input", { type: "checkbox", checked: "", change: () => { this.showsPath = pathBox.checked; this.redraw(); } });
+    this.pathKey = el("label", { class: "soft" }, pathBox, el("span", { class: "key outlined" }, "critical path"));
+    this.node = section("timeline", "Timeline",
+      el("div", { class: "controls" }, this.stepMenu, this.findings.length ? this.findingMenu : null, this.search,
+        el("div", { class: "zoom" }, button("Zoom in", "+", () => this.zoom(0.5, this.focusTime())), button("Zoom out", "−", () => this.zoom(2, this.focusTime())),
+          button("Show the whole step", "Fit", () => this.zoomTo(null)))),
+      el("div", { class: "controls" }, this.keys, this.pathKey, this.litBar),
+      el("div", { class: "scale" }, this.inSight, this.axis), this.scroller, this.hint, this.details, this.remarks);
+  }
+
+  open(scene) {
+    const isFirst = !this.scene;
+    this.scene = scene;
+    this.parts = scene.parts();
+    this.bars = sceneBars(this.parts);
+    this.stepMenu.selectedIndex = this.scenes.indexOf(scene);
+    const phases = phaseParts(new Map(this.bars.map((bar) => [bar.owner.phase, 1])));
+    const causes = new Set(this.bars.filter((bar) => bar.subject.shape === "idle").map((bar) => (bar.subject.remark === "host" ? "waiting" : "queued")));
+    const idle = [["waiting", "idle, waiting for the host"], ["queued", "other idle"]].filter(([tone]) => causes.has(tone));
+    this.keys.replaceChildren(legend([...phases, ...idle.map(([tone, label]) => ({ tone, label }))]));
+    this.pathKey.hidden = !this.parts.some((part) => part.is_replayed);
+    this.remarks.replaceChildren(...this.sceneNotes().map((note) => el("p", { class: "note" }, note)));
+    this.foldToFit();
+    this.hovered = null;
+    this.select(null);
+    if (!isFirst) this.applyLight();
+    this.zoomTo(null);
+  }
+
+  sceneNotes() {
+    const merged = this.bars.filter((bar) => bar.count > 1), leftOut = sum(this.parts, "left_out"), [step] = this.scene.steps;
+    const events = sum(this.bars.filter((bar) => bar.subject.shape !== "layer" && bar.subject.shape !== "phase"), "count");
+    const narrower = step.number === null ? "--window" : `--steps ${step.number}`;
+    const isUnreplayed = !this.parts.some((part) => part.is_replayed) && this.sources.some((data) => data.steps.some((each) => each.parts[0].is_replayed));
+    return [
+      merged.length && `Fine detail is merged to keep this page small: ${amount(sum(merged, "count"))} of ${amount(events)} events lie in blocks of up to ` +
+        `${duration(largest(merged.map((bar) => bar.end - bar.start)))}. A report of less, with ${narrower}${this.parts.length > 1 ? " or --rank" : ""}, keeps more, and \`opledger open\` shows all.`,
+      leftOut && `${amount(leftOut)} events are left out: those of the quietest threads and streams, or nested very deeply.`,
+      isUnreplayed && `This step was not replayed, so it has no critical path, and findings light only its device's events; a report with ${narrower} has both.`,
+      this.scene.steps.some((each) => each.is_realigned) && "Some ranks' clocks have nothing in common, so their steps are drawn from the same start. Do not compare instants across them.",
+      ...this.notes,
+    ].filter(Boolean);
+  }
+
+  // With several ranks, threads and then layers are drawn thin until every rank's streams are in sight.
+  foldToFit() {
+    const room = Math.max(innerHeight - 330, 300), tracks = this.parts.flatMap((part) => part.tracks);
+    const hasDevice = tracks.some((track) => track.type === "stream");
+    for (const track of tracks) track.isThin = false;
+    for (const type of this.parts.length > 1 ? ["thread", "layers"] : []) {
+      if (this.placeRows() <= room) break;
+      for (const track of tracks) track.isThin = track.isThin || (track.type === type && track.rows.length > 1 && (hasDevice || this.parts.length > 2));
+    }
+    this.arrange();
+  }
+
+  // Returns the height of all.
+  placeRows() {
+    let y = 0;
+    for (const part of this.parts) {
+      Object.assign(part, { y, headHeight: LAYOUT.head });
+      y += LAYOUT.head + LAYOUT.trackGap;
+      for (const track of part.tracks) {
+        track.y = y;
+        for (const [depth, row] of track.rows.entries()) {
+          const isThin = track.isThin && (depth > 0 || track.type === "thread");
+          Object.assign(row, { y, height: isThin ? LAYOUT.thinRow : track.type === "stream" ? LAYOUT.stream : LAYOUT.row });
+          y += row.height;
+        }
+        track.height = y - track.y;
+        y = Math.max(y, track.y + LAYOUT.row) + LAYOUT.trackGap;
+      }
+    }
+    return y;
+  }
+
+  arrange() {
+    const height = this.placeRows(), at = (node, box) => styled(node, { top: `${box.y}px` });
+    const label = (track) => {
+      const words = [track.title, track.remark ? el("small", {}, ` ${track.remark}`) : null];
+      if (track.rows.length < 2) return el("span", { title: track.title }, words);
+      const node = el("button", { type: "button", title: track.title, "aria-expanded": !track.isThin }, words);
+      node.addEventListener("click", () => {
+        const place = [...this.labels.children].indexOf(node);
+        track.isThin = !track.isThin;
+        this.arrange();
+        this.labels.children[place].focus();
+      });
+      return node;
+    };
+    this.labels.replaceChildren(...this.parts.flatMap((part) =>
+      [at(el("b", {}, part.title, el("small", {}, ` ${part.remark}`)), part), ...part.tracks.map((track) => at(label(track), track))]));
+    this.labels.style.height = `${height}px`;
+    this.redraw();
+  }
+
+  rows() {
+    return this.parts.flatMap((part) => part.tracks).flatMap((track) => track.rows);
+  }
+
+  redraw() {
+    this.frame = this.frame || requestAnimationFrame(() => {
+      this.frame = null;
+      if (!this.plot.clientWidth) return;
+      this.palette = this.palette || readPalette();
+      this.plot.style.height = `${Math.min(this.scroller.clientHeight, this.labels.clientHeight)}px`;
+      this.axis.style.width = `${this.plot.clientWidth}px`;
+      paintPlot(this.plot, this, this.scroller.scrollTop);
+      paintAxis(this.axis, this);
+    });
+  }
+
+  look(from, to) {
+    const length = Math.min(Math.max(to - from, LAYOUT.shortestNs), this.scene.length);
+    this.from = Math.max(0, Math.min((from + to - length) / 2, this.scene.length - length));
+    this.to = this.from + length;
+    this.inSight.textContent = `${duration(length)} in sight`;
+    Object.assign(this.inSight.dataset, { from: Math.round(this.from), to: Math.round(this.to) });
+    this.redraw();
+  }
+
+  isWhole() {
+    return this.to - this.from >= this.scene.length - 0.5;
+  }
+
+  zoom(factor, time) {
+    const allowed = Math.max(factor, LAYOUT.shortestNs / (this.to - this.from));
+    this.look(time - (time - this.from) * allowed, time + (this.to - time) * allowed);
+  }
+
+  // By a share of what is in sight.
+  pan(share) {
+    const time = share * (this.to - this.from);
+    this.look(this.from + time, this.to + time);
+  }
+
+  // To a bar, with a margin; without one, to the whole step.
+  zoomTo(bar) {
+    const margin = bar ? (bar.end - bar.start) / 2 : 0;
+    this.look(bar ? bar.start - margin : 0, bar ? bar.end + margin : this.scene.length);
+  }
+
+  timeAt(clientX) {
+    return this.from + ((clientX - this.plot.getBoundingClientRect().left) * (this.to - this.from)) / this.plot.clientWidth;
+  }
+
+  // What stays in place while keys or buttons zoom.
+  focusTime() {
+    const chosen = this.selected && (this.selected.start + this.selected.end) / 2;
+    if (this.pointerX !== null) return this.timeAt(this.pointerX);
+    return chosen > this.from && chosen < this.to ? chosen : (this.from + this.to) / 2;
+  }
+
+  barAt({ clientX, clientY }) {
+    const y = clientY - this.plot.getBoundingClientRect().top + this.scroller.scrollTop, time = this.timeAt(clientX);
+    const row = this.rows().find((each) => y >= each.y && y < each.y + each.height);
+    if (!row) return null;
+    const at = firstBarAfter(row.bars, time), distance = (bar) => Math.max(bar.start - time, time - bar.end, 0);
+    const [nearest] = row.bars.slice(Math.max(at - 1, 0), at + 1).sort((a, b) => distance(a) - distance(b));
+    return distance(nearest) <= this.timeAt(clientX + LAYOUT.reachPixels) - time ? nearest : null;
+  }
+
+  // Follows a pointer that is not pressed, or null.
+  point(event) {
+    const bar = event && this.barAt(event);
+    this.pointerX = event && event.clientX;
+    this.hint.hidden = !bar;
+    if (bar !== this.hovered) this.redraw();
+    if (bar && bar !== this.hovered) this.hint.replaceChildren(...barHint(bar));
+    this.hovered = bar;
+    if (bar) styled(this.hint, { left: `${Math.max(Math.min(event.clientX + 12, innerWidth - this.hint.offsetWidth - 20), 0)}px`, top: `${event.clientY + 16}px` });
+  }
+
+  select(bar) {
+    this.selected = bar;
+    this.measured = null;
+    this.details.replaceChildren(...(bar ? barDetails(bar, this) : [el("p", { class: "note" },
+      "Choose an event to see who owns it. The wheel, W and S, or a pinch zoom; dragging or A and D move; a double click or F zooms to an event; dragging with Shift measures.")]));
+    this.redraw();
+  }
+
+  // A click: it selects, and on a layer it also lights that layer's events.
+  choose(bar) {
+    const isLayer = bar && ["layer", "phase", "module"].includes(bar.subject.shape);
+    if (isLayer) this.shine({ ...layerLight(bar.owner), isByClick: true });
+    else if (this.light && this.light.isByClick && !(bar && bar.isLit)) this.shine(null);
+    this.select(bar);
+  }
+
+  // Selects a bar and brings it into sight. With `mayZoom`, one that is too narrow to read is zoomed to.
+  reveal(bar, mayZoom = true) {
+    const length = this.to - this.from, own = bar.end - bar.start, { y, height } = bar.row, { scroller } = this;
+    const wanted = mayZoom && own < length / 50 ? own * 12 : length, middle = bar.start + Math.min(own, wanted * 0.9) / 2;
+    if (wanted < length || bar.end < this.from || bar.start > this.to) this.look(middle - wanted / 2, middle + wanted / 2);
+    if (y < scroller.scrollTop || y + height > scroller.scrollTop + scroller.clientHeight) scroller.scrollTop = y - scroller.clientHeight / 2;
+    this.select(bar);
+  }
+
+  measure(from, to) {
+    this.select(null);
+    this.measured = [Math.min(from, to), Math.max(from, to)];
+    this.details.replaceChildren(el("h3", {}, `${duration(Math.abs(to - from))} measured`));
+  }
+
+  clear() {
+    this.select(null);
+    this.shine(null);
+  }
+
+  applyLight() {
+    const { light } = this, isCounted = (bar) => bar.isLit && !bar.isAside && !["layer", "phase"].includes(bar.subject.shape);
+    for (const bar of this.bars) bar.isLit = light !== null && light.test(bar);
+    const all = this.bars.filter(isCounted), events = all.filter(isEvent), idle = all.filter((bar) => bar.subject.shape === "idle");
+    const spans = all.filter((bar) => bar.row.track.type === "thread"), mean = (bars) => duration(sum(bars, "busy") / new Set(bars.map((bar) => bar.row.track.part)).size);
+    const counted = (bars, noun) => `${amount(sum(bars, "count"))} ${noun}${sum(bars, "count") === 1 ? "" : "s"}`;
+    // A merged block is lit as a whole, so the figures are then rough.
+    const about = all.some((bar) => bar.count > 1) ? "about " : "", each = this.parts.length > 1 ? " a rank" : "";
+    const found = [events.length && `${about}${counted(events, "device event")}, ${mean(events)}${each}`, idle.length && `${mean(idle)} idle${each}`, spans.length && counted(spans, "host span")];
+    // Next and previous go through the device's events if there are any, since spans nest and would repeat them.
+    this.lit = (events.length ? events : idle.length && !light.isSearch ? idle : all).sort((a, b) => a.start - b.start);
+    this.litBar.hidden = !light;
+    if (light) this.litText.replaceChildren(el("b", {}, light.title), `: ${found.filter(Boolean).join("; ") || "nothing in this step"}`);
+    this.findingMenu.selectedIndex = this.findings.indexOf(light) + 1;
+    if (!light || !light.isSearch) this.search.value = "";
+    this.redraw();
+  }
+
+  shine(light) {
+    this.light = light;
+    this.applyLight();
+  }
+
+  visitLit(direction) {
+    const at = this.lit.indexOf(this.selected), count = this.lit.length;
+    if (count) this.reveal(this.lit[at < 0 ? (direction > 0 ? 0 : count - 1) : (at + direction + count) % count]);
+  }
+
+  // For the rest of the page: lights something, in a step that has it, and comes into sight.
+  show(light) {
+    this.shine(light);
+    const has = (scene) => sceneBars(scene.parts()).some((bar) => !bar.isAside && light.test(bar));
+    this.open(this.lit.length ? this.scene : this.scenes.find(has) || this.scene);
+    this.comeIntoSight();
+  }
+
+  comeIntoSight() {
+    this.node.scrollIntoView();
+    this.plot.focus({ preventScroll: true });
+  }
+
+  // A button that shows the finding or change of that title; null if it has no events here.
+  showButton(title) {
+    const light = [...this.findings, ...this.changes].find((each) => each.title === title);
+    return light ? el("button", { type: "button", class: "link", click: () => this.show(light) }, "Show in the timeline") : null;
+  }
+
+  sceneOfStep(number, capture) {
+    return this.scenes.find(({ steps: [step] }) => step.number === number && step.capture === capture);
+  }
+}
+
+// Both give {node, view}. Where there is no timeline, the node says why and the view is null.
+function missingTimeline(reasons) {
+  return { node: section("timeline", "Timeline", reasons.map((reason) => el("p", { class: "soft" }, reason))), view: null };
+}
+
+function runTimeline(data) {
+  if (data.refusal) return missingTimeline([`There is no timeline, because ${data.refusal}.`]);
+  const held = data.steps.length < data.step_count ? [`This page holds ${data.steps.length} of ${amount(data.step_count)} steps; --steps picks others.`] : [];
+  const view = new Timeline(runScenes(data), [data], [...held, ...data.notes]);
+  return { node: view.node, view };
+}
+
+function diffTimeline(page) {
+  const all = [{ name: "Old", data: page.old_timeline }, { name: "New", data: page.new_timeline }], sides = all.filter((side) => !side.data.refusal);
+  const reasons = all.filter((side) => side.data.refusal).map((side) => `The ${side.name.toLowerCase()} run has no timeline, because ${side.data.refusal}.`);
+  if (!sides.length) return missingTimeline(reasons);
+  const view = new Timeline(diffScenes(sides), sides.map((side) => side.data), [...reasons, ...sides.flatMap((side) => side.data.notes.map((note) => `${side.name}: ${note}`))]);
+  return { node: view.node, view };
+}
