@@ -1,6 +1,6 @@
 // The top of the page: the verdict, the split of a step, and the findings.
 /* global el, section, notes, stack, rowsOf, sum, duration, percent, timeParts, phaseParts, realStepLine */
-/* exported headline, answerSection, findingsSection */
+/* exported headline, basisInWords, answerSection, findingsSection */
 
 function headline(context, verdict, ...children) {
   const leadEnd = verdict.indexOf(": ") + 1 || verdict.length;
@@ -12,13 +12,19 @@ function headline(context, verdict, ...children) {
 function keyFigure(label, ns, remark, tone = null) {
   return el("div", {},
     el("dt", { class: tone && "key", "data-tone": tone }, label),
-    el("dd", { "data-ns": ns }, duration(ns), el("small", {}, remark)));
+    el("dd", { "data-ns": Math.round(ns) }, duration(ns), el("small", {}, remark)));
 }
 
 function hostPhases(data) {
   const times = new Map();
-  for (const row of rowsOf(data.tree)) times.set(row.phase, (times.get(row.phase) || 0) + row.time_ns);
+  for (const row of rowsOf(data.tree)) times.set(row.phase, (times.get(row.phase) || 0) + row.time_ns / data.samples);
   return phaseParts(times);
+}
+
+// What every total on the page is a total of.
+function basisInWords(data) {
+  const hasSeveral = data.samples > data.steps;
+  return `${data.has_steps ? "the mean step" : "the whole capture"}${!hasSeveral ? "" : data.by_host ? " of one rank" : " on one device"}`;
 }
 
 function answerSection(data) {
@@ -26,14 +32,14 @@ function answerSection(data) {
   const parts = (data.by_host ? hostPhases(data) : timeParts(data.split)).filter((part) => part.ns > 0);
   const total = sum(parts, "ns");
   const median = data.has_steps ? ` The median step takes ${duration(data.median_ns)}.` : "";
-  // The tree also holds work outside steps, so the host's phases are totals and not per step.
-  const basis = data.by_host ? `Host time in ops by phase, over the whole capture.${median}`
-    : `${data.has_steps ? "The mean for a step and device" : "The whole window"}. Each instant is counted once, so the parts add up.${median}`;
+  const outside = data.outside_ns > 0 ? ` Work outside steps, ${duration(data.outside_ns)} in all, is left out.` : "";
+  const basis = data.by_host ? `Host time in ops by phase, for ${basisInWords(data)}.${median}${outside}`
+    : `For ${basisInWords(data)}. Each instant is counted once, so the parts add up.${median}${outside}`;
   const bar = stack(parts);
   bar.classList.add("split");
   return headline([data.title, data.device, ranks > 1 && `${ranks} ranks`], data.verdict || "Where the time went",
     el("dl", { class: "figures" },
-      keyFigure(data.has_steps && !data.by_host ? "A step" : "In all", total, ""),
+      keyFigure(!data.has_steps ? "In all" : data.by_host ? "Ops in a step" : "A step", total, ""),
       parts.map((part) => keyFigure(part.label, part.ns, percent(part.ns / total), part.tone))),
     bar, el("p", { class: "note" }, basis), realStepLine(data.tables.whatif), notes(data.tables.summary));
 }

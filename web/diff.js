@@ -1,6 +1,6 @@
 // The page of a comparison: each row's delta with its interval.
-/* global el, styled, section, notes, rowsOf, largest, duration, signed, headline, dataTable, plainColumn */
-/* exported diffSections */
+/* global el, styled, section, notes, rowsOf, largest, duration, signed, headline, dataTable, plainColumn, diffTimeline, diffTree */
+/* exported diffSections, intervalPicture, withMembers, intervalInWords, verdictInWords */
 
 function intervalPicture(row, reach) {
   const at = (ns) => 50 + (47 * ns) / reach;
@@ -19,6 +19,14 @@ function withMembers({ module, old_members: before = 1, new_members: now = 1 }) 
   return Math.max(before, now) > 1 ? `${module} ×${Math.max(before, now)}` : module;
 }
 
+function intervalInWords(row) {
+  return row.low_ns === null ? "" : `${signed(row.low_ns)} to ${signed(row.high_ns)}`;
+}
+
+function verdictInWords(row) {
+  return row.verdict === "same" ? "no detectable change" : row.verdict;
+}
+
 function diffColumns(rows) {
   const reach = largest(rows.flatMap((row) => [row.delta_ns, row.low_ns, row.high_ns].map(Math.abs))) || 1;
   const plain = (key) => plainColumn(rows, key);
@@ -29,14 +37,14 @@ function diffColumns(rows) {
     plain("new_ns"),
     { ...plain("delta_ns"), text: (row) => signed(row.delta_ns) },
     { ...plain("delta_ns"), title: "← faster · slower →", draw: (row) => intervalPicture(row, reach) },
-    { ...plain("low_ns"), title: "95% interval", text: (row) => (row.low_ns === null ? "" : `${signed(row.low_ns)} to ${signed(row.high_ns)}`) },
-    { ...plain("verdict"), text: (row) => (row.verdict === "same" ? "no detectable change" : row.verdict) },
+    { ...plain("low_ns"), title: "95% interval", text: intervalInWords },
+    { ...plain("verdict"), text: verdictInWords },
     // Where streams overlap, time moves between rows that did not change themselves.
     ...(rows.some((row) => row.old_device_ns || row.new_device_ns) ? [{ ...plain("new_device_ns"), title: "own device time", text: ownDeviceTime }] : []),
   ];
 }
 
-function changedFindings(table) {
+function changedFindings(table, timeline) {
   const rows = rowsOf(table);
   if (!rows.length) return [];
   const worth = ({ old_saving_ns: before, new_saving_ns: now }) => {
@@ -46,7 +54,7 @@ function changedFindings(table) {
   return [section("findings", "Findings", rows.map((row) =>
     el("article", { class: "finding" },
       el("div", {}, el("b", {}, row.change)),
-      el("div", {}, el("h3", {}, row.title), el("p", { class: "soft" }, worth(row))))))];
+      el("div", {}, el("h3", {}, row.title), el("p", { class: "soft" }, worth(row)), timeline && timeline.showButton(row.title)))))];
 }
 
 // The rows with repeated layers folded, and buttons that choose between those and every layer.
@@ -63,15 +71,17 @@ function changedRows({ diff, folded }) {
   return [el("div", { class: "buttons", role: "group", "aria-label": "Rows" }, buttons), holder];
 }
 
-function diffSections({ title, verdict, tables }) {
-  const { warning, real_change: realChange } = tables.diff.headline;
+function diffSections(data) {
+  const { title, verdict, tables } = data, { warning, real_change: realChange } = tables.diff.headline, { node, view: timeline } = diffTimeline(data);
   return [
     headline([title], verdict,
       warning && el("p", { role: "alert" }, el("strong", {}, warning)), realChange && el("p", { id: "real" }, realChange), notes(tables.diff)),
-    ...changedFindings(tables.findings),
+    node,
+    ...changedFindings(tables.findings, timeline),
+    diffTree(data, timeline),
     section("changes", "Changes",
       el("p", { class: "note" }, "Mean time a step, largest change first. A hollow dot is a change that noise could explain."),
       rowsOf(tables.outliers).map((row) => el("p", { title: row.module }, el("strong", {}, row.explanation))),
       changedRows(tables)),
-  ];
+  ].filter(Boolean);
 }

@@ -1,12 +1,14 @@
 // The zoomable icicle: phases, modules, ops and kernels, each as wide as its time.
 /* global el, styled, section, notes, legend, stack, searchBox, rowsOf, duration, percent, phaseParts, buildTree, lineage */
+/* global basisInWords, rowsLight */
 /* exported icicleSection */
 
 const ICICLE = { rowHeight: 28, mostLevels: 14, leastWidth: 0.002, leastLabelled: 0.025 };
 
 class Icicle {
-  constructor(data) {
+  constructor(data, timeline) {
     this.data = data;
+    this.timeline = timeline;
     this.options = { byPhase: true, fold: true };
     this.query = "";
     this.crumbs = el("div", { class: "buttons", role: "group", "aria-label": "Zoom out to" });
@@ -17,7 +19,7 @@ class Icicle {
   }
 
   rebuild() {
-    this.root = buildTree(this.data.tree.rows, this.data.separator, this.options);
+    this.root = buildTree(this.data, this.options);
     this.top = this.root;
     this.search(this.query);
   }
@@ -49,6 +51,9 @@ class Icicle {
     this.chart.style.height = `${this.place(this.top, 0, 0) * ICICLE.rowHeight}px`;
     this.crumbs.replaceChildren(...lineage(this.top).map((node) =>
       el("button", { type: "button", "aria-pressed": node === this.top, click: () => this.zoom(node) }, node.name)));
+    if (this.timeline && this.top.parent) {
+      this.crumbs.append(el("button", { type: "button", class: "link", click: () => this.timeline.show(this.light()) }, "Show in the timeline"));
+    }
     this.current = this.top;
     this.select(this.top);
   }
@@ -78,7 +83,7 @@ class Icicle {
       "aria-label": this.describe(node),
       "aria-level": level + 1,
       "data-tone": parts.length === 1 ? parts[0].tone : "mixed",
-      "data-ns": node.ns,
+      "data-ns": Math.round(node.ns),
       click: () => this.activate(node),
       pointerenter: () => { this.readout.textContent = this.describe(node); },
       keydown: (event) => this.press(event, node),
@@ -94,8 +99,15 @@ class Icicle {
     return this.cells.get(node);
   }
 
+  // The timeline's light for the cell that is zoomed to.
+  light() {
+    const { kind, name, rows } = this.top;
+    return rowsLight(name, rows, ["module", "phase", ...({ op: ["op"], idle: ["op"], kernel: ["op", "kernel"] }[kind] || [])]);
+  }
+
   zoom(node) {
     this.top = node;
+    if (this.timeline) this.timeline.shine(node.parent && this.light());
     this.draw();
     this.cells.get(node).focus();
   }
@@ -126,16 +138,16 @@ class Icicle {
   }
 }
 
-function icicleSection(data) {
+function icicleSection(data, timeline) {
   if (!rowsOf(data.tree).some((row) => row.time_ns > 0)) return null;
-  const icicle = new Icicle(data);
+  const icicle = new Icicle(data, timeline);
   return section("modules", "Modules",
     el("div", { class: "controls" },
       searchBox("Find a module or op", (query) => icicle.search(query)),
       icicle.toggle("byPhase", "Phases first"), icicle.toggle("fold", "Fold repeated layers"),
       legend(phaseParts(icicle.root.phases)), icicle.found),
     icicle.crumbs, icicle.chart, icicle.readout,
-    el("p", { class: "note" }, `${data.by_host ? "Host time in ops" : "Wall time, with idle time hatched,"} summed over the whole capture. `,
+    el("p", { class: "note" }, `${data.by_host ? "Host time in ops" : "Wall time, with idle time hatched,"} for ${basisInWords(data)}. `,
       "Click or Enter zooms in, Escape zooms out, arrow keys move."),
     notes(data.tree));
 }

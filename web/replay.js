@@ -50,28 +50,36 @@ function pathSection(table) {
     notes(table));
 }
 
-function changeRow(row) {
+// The real step as a bar, whose end is what the change saves. A line spans the bounds.
+function savingPicture(row) {
+  const share = (ns) => `${(100 * Math.min(Math.max(ns, 0), row.before_ns)) / row.before_ns}%`;
+  return el("div", { class: "saving", "aria-hidden": "true" },
+    styled(el("i"), { width: share(row.saving_ns) }), styled(el("b"), { right: share(row.low_ns), width: share(row.high_ns - row.low_ns) }));
+}
+
+function changeRow(row, timeline) {
   const number = (ns, text) => el("td", { class: "number", title: ns }, text);
   const share = row.saving_ns / row.before_ns;
   return el("tr", {},
     el("td", { class: "long" }, el("code", {}, row.change)),
     number(row.after_ns, duration(row.after_ns)),
     number(row.saving_ns, row.saving_ns ? `${duration(row.saving_ns)} (${percent(share)})` : "nothing"),
-    el("td", {}, el("div", { class: "saving", "aria-hidden": "true" }, styled(el("i"), { width: `${100 * Math.max(share, 0)}%` }))),
+    el("td", {}, savingPicture(row)),
     number(null, bounds(row.low_ns, row.high_ns)),
-    el("td", {}, RESOURCES[row.bound_by]));
+    el("td", {}, RESOURCES[row.bound_by]),
+    el("td", {}, timeline && timeline.showButton(row.change, "Show")));
 }
 
-function changesSection(table) {
+function changesSection(table, timeline) {
   const tried = rowsOf(table).filter((row) => row.change !== null);
   if (!tried.length) return null;
   const negligible = 0.005, useful = tried.filter((row) => row.high_ns >= negligible * row.before_ns);
   const useless = tried.filter((row) => !useful.includes(row));
   const head = (title, isNumber) => el("th", { scope: "col", class: isNumber ? "soft number" : "soft" }, title);
   return section("whatif", "What if",
-    el("p", {}, "What each change alone would give. ", el("code", {}, "opledger whatif"), " takes these options, and any of your own."),
+    el("p", {}, `What each change alone would make of the real step of ${duration(tried[0].before_ns)}, best first. `, el("code", {}, "opledger whatif"), " takes these options, and any of your own."),
     !useful.length ? null : el("div", { class: "scroll" }, el("table", {},
-      el("thead", {}, el("tr", {}, head("change"), head("step", true), head("saves", true), head("share of the step"), head("bounds", true), head("then bound by"))),
-      el("tbody", {}, useful.map(changeRow)))),
+      el("thead", {}, el("tr", {}, head("change"), head("step", true), head("saves", true), head("share of the step"), head("bounds", true), head("then bound by"), head(timeline ? "its events" : ""))),
+      el("tbody", {}, useful.map((row) => changeRow(row, timeline))))),
     !useless.length ? null : el("p", { class: "note" }, `These would save under ${percent(negligible)}: ${useless.map((row) => row.change).join(", ")}.`));
 }

@@ -60,7 +60,7 @@ function rooflineSection(table) {
   const roofs = [...peaks.map((peak) => `${amount(peak.peak_tflops)} TFLOP/s at ${peak.bits} bits`), ...(gbps ? [`${bytes(1e9 * gbps)}/s`] : [])];
   return section("roofline", "Roofline",
     el("p", { class: "soft" }, `TFLOP/s (up) by FLOPs a byte (across), for the ${dots.length} ops that lose most time. `,
-      "A dot's size is its time over the whole capture. ",
+      "A dot's size is its time. ",
       roofs.length ? `The lines are the roofs${table.headline.model ? ` of the ${table.headline.model}` : ""}: ${roofs.join(", ")}.` : ""),
     legend([{ tone: "memory", label: "memory-bound" }, { tone: "arithmetic", label: "arithmetic-bound" }]),
     explorable(chart, "Ops under the device's roofs, by time lost", marks), notes(table));

@@ -1,5 +1,5 @@
 // Sortable, searchable tables.
-/* global el, section, notes, searchBox, rowsOf, amount, formatCell, columnTitle */
+/* global el, section, notes, searchBox, rowsOf, amount, formatCell, columnTitle, basisInWords, rowsLight */
 /* exported dataTable, plainColumn, tablesSection, qualitySection */
 
 const FIRST_ROWS = 15;
@@ -14,14 +14,20 @@ function filledColumns(rows) {
   return Object.keys(rows[0]).filter((key) => rows.some((row) => tells(key, row[key]))).map((key) => plainColumn(rows, key));
 }
 
+// A column with `pick(row)` has buttons for its cells.
 function tableCell(column, row) {
   if (column.draw) return el("td", {}, column.draw(row));
+  if (column.pick) {
+    const cell = tableCell({ ...column, pick: null }, row);
+    cell.replaceChildren(el("button", { type: "button", class: "link", title: "Show in the timeline", click: () => column.pick(row) }, [...cell.childNodes]));
+    return cell;
+  }
   const text = column.text(row), value = row[column.key];
   if (column.isNumber) return el("td", { class: "number", title: value }, text);
   if (column.key === "module" && text.length > 40) {
     return el("td", { class: "long" }, text.split(/(?<=[/.])/).flatMap((part) => [part, el("wbr")]));
   }
-  const isCut = column.key === "name" && text.length > 160; // C++ kernel names run to pages
+  const isCut = ["name", "shapes"].includes(column.key) && text.length > 160; // C++ kernel names run to pages
   return el("td", { class: text.length > 40 ? "long" : null, title: isCut ? text : null }, isCut ? `${text.slice(0, 160)}…` : text);
 }
 
@@ -63,15 +69,27 @@ function dataTable(table, columns = filledColumns(table.rows)) {
     el("div", { class: "scroll" }, el("table", {}, el("thead", {}, el("tr", {}, heads)), body)), notes(table));
 }
 
-function tablesSection(data) {
-  const order = ["layers", "ops", "kernels", "roofline", "path", "steps", "idle", "copies", "collectives", "ranks", "memory", "metrics", "summary"];
-  const names = order.filter((name) => rowsOf(data.tables[name]).length > (name === "ranks" ? 1 : 0));
+// The columns by which a table's row is found in the timeline. The first has the button.
+const LIGHTING_COLUMNS = { layers: ["module", "phase"], ops: ["op"], shapes: ["op", "shapes"], kernels: ["name"] };
+
+function lightingColumns(name, table, timeline) {
+  const keys = (timeline && LIGHTING_COLUMNS[name]) || [];
+  const pick = (row) => timeline.show(rowsLight(keys.map((key) => row[key]).filter(Boolean).join(", ").slice(0, 100), [row], keys));
+  return filledColumns(table.rows).map((column) => (column.key === keys[0] ? { ...column, pick } : column));
+}
+
+function tablesSection(data, timeline) {
+  const order = ["layers", "ops", "shapes", "kernels", "roofline", "path", "steps", "idle", "copies", "collectives", "ranks", "memory", "metrics", "summary"];
+  const tells = (name, rows) => (name === "shapes" ? rows.some((row) => row.shapes) : rows.length > (name === "ranks" ? 1 : 0));
+  const names = order.filter((name) => tells(name, rowsOf(data.tables[name])));
   if (!names.length) return null;
   const holder = el("div");
   const buttons = names.map((name) => el("button", { type: "button", click: () => show(name) }, name));
   function show(name) {
+    const table = data.tables[name], isPerStep = table.headline && table.headline.is_per_step;
     buttons.forEach((button, at) => button.setAttribute("aria-pressed", names[at] === name));
-    holder.replaceChildren(dataTable(data.tables[name]));
+    holder.replaceChildren(dataTable(table, lightingColumns(name, table, timeline)));
+    if (isPerStep) holder.prepend(el("p", { class: "note" }, `Totals are for ${basisInWords(data)}.`));
   }
   show(names[0]);
   return section("tables", "Tables", el("div", { class: "buttons", role: "group", "aria-label": "Table" }, buttons), holder);

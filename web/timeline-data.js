@@ -30,7 +30,8 @@ function readLabels(data) {
   return {
     subjects: data.subjects.map(([shape, ...ids]) => {
       const [label, name, op, shapes, remark, launch] = texts(ids.slice(0, -1));
-      return { shape, label: shape === "idle" ? name || remark : label, name, op, shapes, remark, launch, launchThread: ids[ids.length - 1], variant: ids[0] % 2 };
+      const shown = { idle: name || remark, source: name.replace(/^.*\(\d+\): /, "") }[shape] || label;
+      return { shape, label: shown, name, op, shapes, remark, launch, launchThread: ids[ids.length - 1], variant: ids[0] % 2 };
     }),
     owners: data.owners.map(texts).map(([phase, module, source, library]) => ({ phase, module, source, library, path: modulePath(module, data.separator) })),
     lightSets: data.light_sets.map((set) => ({ isCritical: set.includes(0), titles: set.filter(Boolean).map((at) => data.lights[at].title) })),
@@ -71,10 +72,12 @@ function layerRows(bars, separator, hasPhases) {
   let end = -Infinity, wasAside = false;
   for (const bar of bars) {
     if (bar.end <= end) continue; // Where streams overlap, the time goes to the first, as in the ledger.
-    const start = Math.max(bar.start, end), { phase, path } = bar.owner, names = [phase, ...path.slice(0, MOST_LAYER_ROWS)];
+    // Gradients are stored and sent between any two layers, and would cut every module around those in pieces.
+    const start = Math.max(bar.start, end), { phase, path } = bar.owner, isBetween = bar.owner.module.startsWith("(gradient ");
+    const names = [phase, ...(isBetween ? [] : path.slice(0, MOST_LAYER_ROWS))];
     let shared = 0;
     while (bar.isAside === wasAside && shared < open.length && open[shared].subject.name === names[shared]) shared++;
-    open.length = shared;
+    if (!isBetween || !shared) open.length = shared;
     for (let depth = shared; depth < names.length; depth++) {
       const own = path.slice(0, depth), module = own.map((part) => part.replace(/\//g, separator === "/" ? "\\/" : "/")).join(separator);
       const subject = { shape: depth ? "layer" : "phase", label: names[depth], name: names[depth], variant: 0 };
@@ -82,13 +85,21 @@ function layerRows(bars, separator, hasPhases) {
       (rows[depth] = rows[depth] || []).push(open[depth]);
     }
     [end, wasAside] = [bar.end, bar.isAside];
-    for (const layer of open) [layer.end, layer.busy] = [end, end - layer.start];
+    for (const layer of open.slice(0, names.length)) [layer.end, layer.busy] = [end, end - layer.start];
   }
   return rows.slice(hasPhases ? 0 : 1);
 }
 
 function byStart(rows) {
   return rows.flat().sort((a, b) => a.start - b.start);
+}
+
+function companionRows(track, type, tracks) {
+  return (tracks.find((each) => each.type === type && each.id === track.id) || { rows: [] }).rows;
+}
+
+function outlineOf(track, type, tracks) {
+  return byStart(companionRows(track, type, tracks));
 }
 
 function deviceTracks(tracks, labels, prefix) {
@@ -100,29 +111,30 @@ function deviceTracks(tracks, labels, prefix) {
   const purpose = (track) => ["comm", "copy"].find((shape) => track.rows[0].every((bar) => bar.subject.shape === shape));
   return [
     { type: "layers", title: `${prefix}layers`, rows: layerRows(work, labels.separator, true) },
-    ...streams.map((track) => ({ ...track, title: `${prefix}stream ${track.id}`, remark: purpose(track) })),
+    ...streams.map((track) => ({ ...track, title: `${prefix}stream ${track.id}`, remark: purpose(track), outline: outlineOf(track, "transfers", tracks) })),
     ...idle.map((track) => ({ ...track, title: `${prefix}idle` })),
   ];
 }
 
 // Autograd's thread has no spans for modules, but each of its ops knows the module that it works for.
-function threadTrack(track, paths, labels) {
+function threadTrack(track, tracks, labels) {
   const hasModules = track.rows.some((row) => row.some((bar) => bar.subject.shape === "module"));
   const isBackward = (bar) => bar.subject.shape === "op" && bar.owner.phase === "backward";
   const layers = hasModules ? [] : layerRows(track.rows[0].filter(isBackward), labels.separator, false);
-  const path = paths.find((each) => each.id === track.id);
-  return { ...track, title: `thread ${track.id}`, remark: track.rows[0].every(isBackward) ? "backward" : undefined, rows: [...layers, ...track.rows], path: path ? byStart(path.rows) : [] };
+  const isBusy = track.rows.some((row) => row.some((bar) => bar.subject.shape !== "call"));
+  const rows = [...companionRows(track, "sources", tracks), ...layers, ...track.rows];
+  const title = track.rows[0].every(isBackward) ? "autograd" : "thread";
+  return { ...track, title: `${title} ${track.id}`, isBusy, rows, outline: outlineOf(track, "path", tracks) };
 }
 
 function readPart(part, labels, title) {
-  const all = part.tracks.map((track) => ({ ...track, rows: track.rows.map((row) => readBars(row, track.type === "path" ? null : labels)) }));
-  const ofType = (type) => all.filter((track) => track.type === type);
+  const all = part.tracks.map((track) => ({ ...track, rows: track.rows.map((row) => readBars(row, ["path", "transfers"].includes(track.type) ? null : labels)) }));
   const devices = [...new Set(all.filter((track) => "device" in track).map((track) => track.device))].sort((a, b) => a - b);
-  const threads = ofType("thread").map((track) => threadTrack(track, ofType("path"), labels));
+  const threads = all.filter((track) => track.type === "thread").map((track) => threadTrack(track, all, labels));
   const first = (track) => Math.max(track.rows[0][0].start, part.start_ns);
   const tracks = [
     ...devices.flatMap((device) => deviceTracks(all.filter((track) => track.device === device), labels, devices.length > 1 ? `${device}: ` : "")),
-    ...threads.sort((a, b) => first(a) - first(b) || b.rows.length - a.rows.length),
+    ...threads.sort((a, b) => b.isBusy - a.isBusy || first(a) - first(b) || b.rows.length - a.rows.length),
   ].filter((track) => track.rows.length);
   const deviceName = (all.find((track) => track.device_name) || {}).device_name;
   const made = { ...part, title, remark: [duration(part.time_ns), deviceName].filter(Boolean).join(" · "), tracks };

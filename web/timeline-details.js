@@ -1,6 +1,6 @@
 // What is said about a bar, and how device events are tied to the calls that launched them.
-/* global el, duration, amount, percent, firstBarAfter, isEvent, sceneBars, sum */
-/* exported launchesOf, barDetails, barHint, layerLight */
+/* global el, duration, amount, percent, firstBarAfter, isEvent, sceneBars, sum, layerLight */
+/* exported launchesOf, barDetails, barHint */
 
 const IDLE_CAUSES = {
   host: "The device waited for the host to launch the next event",
@@ -32,20 +32,14 @@ function launchesOf(bar) {
   return knownLaunches.get(bar);
 }
 
-// Lights a module with all that is inside it. With no path and a phase, it lights that phase.
-function layerLight({ module, path, phase }) {
-  const test = ({ owner }) => (path.length ? path.every((part, at) => owner.path[at] === part) : owner.phase === phase);
-  return { title: path.length ? module : phase, test };
-}
-
 function barTitle({ subject, count }) {
   const title = subject.shape === "idle" ? `Idle: ${subject.label}` : subject.label;
   return count > 1 ? `${amount(count)} merged; the longest is ${title}` : title;
 }
 
 function barHint(bar) {
-  const { module, phase } = bar.owner;
-  return [el("b", {}, barTitle(bar)), el("span", {}, [duration(bar.busy), phase, module].filter(Boolean).join(" · "))];
+  const { module, phase, source } = bar.owner, owners = bar.subject.shape === "source" ? [source] : [phase, module];
+  return [el("b", {}, barTitle(bar)), el("span", {}, [duration(bar.busy), ...owners, bar.row.track.part.isFolded && bar.row.track.title].filter(Boolean).join(" · "))];
 }
 
 function launchInWords(bar, view) {
@@ -77,19 +71,19 @@ function barDetails(bar, view) {
   const share = bar.isAside ? "; outside this step or the selection" : `, ${percent(bar.busy / track.part.time_ns)} of the step`;
   const findings = view.findings.filter((light) => lights.titles.includes(light.title));
   const facts = {
-    Time: `${length}${share}${lights.isCritical ? "; on the critical path" : ""}`,
+    Time: `${length}${share}${!lights.isCritical ? "" : subject.shape === "comm" ? "; its transfer is on the critical path" : "; on the critical path"}`,
     Where: `${track.part.title}, ${track.title}, ${bar.start < 0 ? "begun earlier" : `at ${duration(bar.start)}`}`,
     Cause: isIdle && `${IDLE_CAUSES[subject.remark]}${subject.name ? `: ${subject.name}` : ""}`,
     [isIdle ? "Held up by" : "Op"]: subject.shape !== "op" && subject.op,
     Module: owner.path.length ? lightLink(layerLight(owner)) : owner.module,
-    Phase: owner.phase,
+    Phase: subject.shape !== "source" && owner.phase,
     Shapes: code(subject.shapes),
     Source: code([owner.source, owner.library].filter(Boolean).join(" → ")),
     Launch: isEvent(bar) && launchInWords(bar, view),
     Launched: track.type === "thread" && launchedInWords(bar, view),
     [subject.shape === "copy" ? "Copy" : "Size"]: !isIdle && subject.remark,
     Findings: findings.length && findings.flatMap((light, at) => [at ? ", " : "", lightLink(light)]),
-    "Full name": !isIdle && subject.name !== subject.label && code(subject.name),
+    "Full name": !isIdle && subject.shape !== "source" && subject.name !== subject.label && code(subject.name),
   };
   return [
     el("h3", {}, barTitle(bar)),

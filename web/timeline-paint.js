@@ -3,9 +3,9 @@
 /* global firstBarAfter, duration, launchesOf */
 /* exported readPalette, paintPlot, paintAxis, AXIS */
 
-const PAINT = { narrowest: 2, column: 2, levels: 5, labelled: 22, font: "11px system-ui, sans-serif", mostLinks: 300 };
+const PAINT = { narrowest: 2, column: 2, levels: 5, labelled: 14, font: "11px system-ui, sans-serif", mostLinks: 300 };
 const AXIS = { overview: 14, height: 36 };
-const TINTS = { phase: 0.7, layer: 0.42, module: 0.42, compute: 0.6, comm: 0.6, copy: 0.6, op: 0.26, call: 0.16, range: 0.3, idle: 0.5 };
+const TINTS = { phase: 0.7, layer: 0.42, module: 0.42, compute: 0.6, comm: 0.6, copy: 0.6, op: 0.26, call: 0.16, range: 0.3, source: 0.16, idle: 0.5 };
 
 function mixColours(colour, ground, share) {
   const channel = (hex, at) => parseInt(hex.substr(1 + 2 * at, 2), 16);
@@ -170,13 +170,15 @@ class Painter {
 
 const letterWidths = new Map();
 
+// A layer's number is what tells it from its neighbours, so that stays when the rest is cut.
 function cutToWidth(pen, text, room) {
   const widthOf = (letter) => letterWidths.get(letter) || letterWidths.set(letter, pen.measureText(letter).width).get(letter);
+  const number = (/_(\d{1,3})$/.exec(text.slice(-4)) || ["", ""])[1], tailWidth = widthOf("…") + number.length * widthOf("0");
   let width = 0, kept = 0;
   for (const letter of text) {
     width += widthOf(letter);
-    if (width > room) return kept > 1 ? `${text.slice(0, kept)}…` : "";
-    if (width + widthOf("…") <= room) kept += letter.length;
+    if (width > room) return kept > 2 ? `${text.slice(0, kept)}…${number}` : number.length * widthOf("0") <= room ? number : "";
+    if (width + tailWidth <= room) kept += letter.length;
   }
   return text;
 }
@@ -194,7 +196,7 @@ function timeTicks(from, to, width) {
 function paintLinks(painter, view, top) {
   const { pen } = painter;
   pen.beginPath();
-  for (const { event, time, row } of launchesOf(view.selected).slice(0, PAINT.mostLinks)) {
+  for (const { event, time, row } of launchesOf(view.selected).filter((launch) => launch.row.height).slice(0, PAINT.mostLinks)) {
     const [x0, x1] = [time, event.start].map((at) => Math.max(-1e5, Math.min(1e5, (at - painter.from) * painter.scale)));
     const y0 = row.y - top + row.height / 2, y1 = event.row.y - top + event.row.height / 2;
     pen.moveTo(x0, y0);
@@ -209,7 +211,7 @@ function paintLinks(painter, view, top) {
 function paintChosen(painter, view, top) {
   const { pen, palette } = painter;
   for (const [bar, colour, thickness] of [[view.hovered, palette.soft, 1], [view.selected, palette.red, 2]]) {
-    if (!bar) continue;
+    if (!bar || !bar.row.height) continue;
     pen.strokeStyle = colour;
     pen.lineWidth = thickness;
     pen.strokeRect(painter.x(bar.start), bar.row.y - top, Math.max(painter.x(bar.end) - painter.x(bar.start), 2), Math.max(bar.row.height - 1, 3));
@@ -225,18 +227,20 @@ function paintChosen(painter, view, top) {
 
 function paintPlot(canvas, view, top) {
   const painter = new Painter(canvas, view.palette, view.from, view.to, view.light !== null), { pen, palette } = painter;
-  const isInSight = (box) => box.y + box.height > top && box.y < top + painter.height;
+  const isInSight = (box) => box.height > 0 && box.y + box.height > top && box.y < top + painter.height;
   const tracks = view.parts.flatMap((part) => part.tracks).filter(isInSight);
   pen.fillStyle = palette.page;
-  for (const part of view.parts) pen.fillRect(0, part.y - top, painter.width, part.headHeight);
+  for (const part of view.parts) pen.fillRect(0, part.y - top, painter.width, part.headHeight || 2);
   pen.fillStyle = palette.line;
   for (const { time } of timeTicks(view.from, view.to, painter.width)) pen.fillRect(Math.round(painter.x(time)), 0, 1, painter.height);
   for (const track of tracks) for (const row of track.rows.filter(isInSight)) painter.row(row, row.y - top, row.height);
   painter.flush();
   pen.beginPath();
   for (const track of view.showsPath ? tracks : []) {
-    if (track.type === "thread") painter.outlines(track.path, () => true, track.y - top - 1, track.height + 3);
-    for (const row of track.type === "layers" ? [] : track.rows) painter.outlines(row.bars, (bar) => bar.lights.isCritical && !bar.isAside, row.y - top - 1, row.height + 2);
+    // A collective on a stream has an outline of its own, around its transfer.
+    const isOutlined = (bar) => bar.lights.isCritical && !bar.isAside && bar.subject.shape !== "comm";
+    painter.outlines(track.outline || [], () => true, track.y - top - 1, track.height + 2);
+    for (const row of track.type === "layers" ? [] : track.rows) painter.outlines(row.bars, isOutlined, row.y - top - 1, row.height + 2);
   }
   pen.strokeStyle = view.light ? palette.soft : palette.ink;
   pen.lineWidth = 1;

@@ -1,19 +1,19 @@
-// The timeline: its controls, its layout, and what is in sight, selected and lit. A light is {title, test(bar)}.
+// The timeline: its controls, its layout, and what is in sight, selected and lit.
 /* global el, styled, section, legend, searchBox, sum, largest, duration, amount, phaseParts */
 /* global runScenes, diffScenes, sceneBars, firstBarAfter, isEvent, readPalette, paintPlot, paintAxis, AXIS */
-/* global barDetails, barHint, layerLight, listenToTimeline */
+/* global barDetails, barHint, layerLight, titledLight, searchLight, listenToTimeline */
 /* exported runTimeline, diffTimeline */
 
-const LAYOUT = { row: 17, stream: 21, thinRow: 3, trackGap: 5, head: 24, shortestNs: 20, reachPixels: 3 };
+const LAYOUT = { row: 17, stream: 21, thinRow: 3, foldedRow: 13, foldedThinRow: 6, trackGap: 5, head: 24, shortestNs: 20, reachPixels: 3 };
 
-function titledLight(title) {
-  return { title, test: (bar) => bar.lights.titles.includes(title) };
-}
-
-function searchLight(query) {
-  const known = new Map(), holds = (...texts) => texts.some((text) => text && text.toLowerCase().includes(query));
-  const ask = (label, ...texts) => (known.has(label) ? known : known.set(label, holds(...texts))).get(label);
-  return { title: `“${query}”`, isSearch: true, test: ({ subject, owner }) => ask(subject, subject.name, subject.label, subject.op) || ask(owner, owner.module, owner.source) };
+// A thin track keeps its first row readable. A folded rank shows its phases, its streams and its idle time.
+function rowHeight({ track, bars }, depth) {
+  if (track.part.isFolded) {
+    if (depth || track.type === "thread") return 0;
+    return track.type === "layers" || track.remark === "comm" ? LAYOUT.foldedRow : LAYOUT.foldedThinRow;
+  }
+  if (track.isThin && (depth || (track.type === "thread" && bars[0].subject.shape !== "source"))) return LAYOUT.thinRow;
+  return track.type === "stream" ? LAYOUT.stream : LAYOUT.row;
 }
 
 class Timeline {
@@ -66,7 +66,7 @@ class Timeline {
     this.parts = scene.parts();
     this.bars = sceneBars(this.parts);
     this.stepMenu.selectedIndex = this.scenes.indexOf(scene);
-    const phases = phaseParts(new Map(this.bars.map((bar) => [bar.owner.phase, 1])));
+    const phases = phaseParts(new Map(this.bars.filter((bar) => bar.subject.shape !== "source").map((bar) => [bar.owner.phase, 1])));
     const causes = new Set(this.bars.filter((bar) => bar.subject.shape === "idle").map((bar) => (bar.subject.remark === "host" ? "waiting" : "queued")));
     const idle = [["waiting", "idle, waiting for the host"], ["queued", "other idle"]].filter(([tone]) => causes.has(tone));
     this.keys.replaceChildren(legend([...phases, ...idle.map(([tone, label]) => ({ tone, label }))]));
@@ -94,15 +94,16 @@ class Timeline {
     ].filter(Boolean);
   }
 
-  // With several ranks, threads and then layers are drawn thin until every rank's streams are in sight.
+  // With several ranks, threads and then layers are drawn thin, and at last whole ranks are folded, until all are in sight.
   foldToFit() {
-    const room = Math.max(innerHeight - 330, 300), tracks = this.parts.flatMap((part) => part.tracks);
+    const room = Math.max(innerHeight - 330, 300), tracks = this.parts.flatMap((part) => part.tracks), count = this.parts.length;
     const hasDevice = tracks.some((track) => track.type === "stream");
+    for (const part of this.parts) part.isFolded = false;
     for (const track of tracks) track.isThin = false;
-    for (const type of this.parts.length > 1 ? ["thread", "layers"] : []) {
-      if (this.placeRows() <= room) break;
-      for (const track of tracks) track.isThin = track.isThin || (track.type === type && track.rows.length > 1 && (hasDevice || this.parts.length > 2));
+    for (const type of count > (hasDevice ? 1 : 2) ? ["thread", "layers"] : []) {
+      if (this.placeRows() > room) for (const track of tracks) track.isThin = track.isThin || (track.type === type && track.rows.length > 1);
     }
+    if (count > 2 && hasDevice && this.placeRows() > room) for (const part of this.parts) part.isFolded = true;
     this.arrange();
   }
 
@@ -110,44 +111,45 @@ class Timeline {
   placeRows() {
     let y = 0;
     for (const part of this.parts) {
-      Object.assign(part, { y, headHeight: LAYOUT.head });
-      y += LAYOUT.head + LAYOUT.trackGap;
+      Object.assign(part, { y, headHeight: part.isFolded ? 0 : LAYOUT.head });
+      y += part.headHeight + LAYOUT.trackGap;
       for (const track of part.tracks) {
         track.y = y;
         for (const [depth, row] of track.rows.entries()) {
-          const isThin = track.isThin && (depth > 0 || track.type === "thread");
-          Object.assign(row, { y, height: isThin ? LAYOUT.thinRow : track.type === "stream" ? LAYOUT.stream : LAYOUT.row });
+          Object.assign(row, { y, height: rowHeight(row, depth) });
           y += row.height;
         }
         track.height = y - track.y;
-        y = Math.max(y, track.y + LAYOUT.row) + LAYOUT.trackGap;
+        y = part.isFolded ? y : Math.max(y, track.y + LAYOUT.row) + LAYOUT.trackGap;
       }
+      y = Math.max(y + (part.isFolded ? LAYOUT.trackGap : 0), part.y + LAYOUT.head);
     }
     return y;
   }
 
   arrange() {
-    const height = this.placeRows(), at = (node, box) => styled(node, { top: `${box.y}px` });
-    const label = (track) => {
-      const words = [track.title, track.remark ? el("small", {}, ` ${track.remark}`) : null];
-      if (track.rows.length < 2) return el("span", { title: track.title }, words);
-      const node = el("button", { type: "button", title: track.title, "aria-expanded": !track.isThin }, words);
-      node.addEventListener("click", () => {
-        const place = [...this.labels.children].indexOf(node);
-        track.isThin = !track.isThin;
+    const height = this.placeRows();
+    // A label that folds its part or track, by the property of that name.
+    const label = (box, kind, property) => {
+      const attributes = { class: kind, title: box.title }, words = [box.title, box.remark ? el("small", {}, ` ${box.remark}`) : null];
+      const click = () => {
+        box[property] = !box[property];
         this.arrange();
-        this.labels.children[place].focus();
-      });
-      return node;
+        box.label.focus();
+      };
+      box.label = property ? el("button", { ...attributes, type: "button", "aria-expanded": !box[property], click }, words) : el("span", attributes, words);
+      return styled(box.label, { top: `${box.y}px` });
     };
-    this.labels.replaceChildren(...this.parts.flatMap((part) =>
-      [at(el("b", {}, part.title, el("small", {}, ` ${part.remark}`)), part), ...part.tracks.map((track) => at(label(track), track))]));
+    this.labels.replaceChildren(...this.parts.flatMap((part) => [
+      label(part, "part", part.tracks.some((track) => track.type === "stream") && "isFolded"),
+      ...(part.isFolded ? [] : part.tracks).map((track) => label(track, null, track.rows.length > 1 && "isThin")),
+    ]));
     this.labels.style.height = `${height}px`;
     this.redraw();
   }
 
   rows() {
-    return this.parts.flatMap((part) => part.tracks).flatMap((track) => track.rows);
+    return this.parts.flatMap((part) => part.tracks).flatMap((track) => track.rows).filter((row) => row.height);
   }
 
   redraw() {
@@ -241,6 +243,10 @@ class Timeline {
 
   // Selects a bar and brings it into sight. With `mayZoom`, one that is too narrow to read is zoomed to.
   reveal(bar, mayZoom = true) {
+    if (mayZoom && bar.row.height < LAYOUT.foldedRow) {
+      bar.row.track.isThin = bar.row.track.part.isFolded = false;
+      this.arrange();
+    }
     const length = this.to - this.from, own = bar.end - bar.start, { y, height } = bar.row, { scroller } = this;
     const wanted = mayZoom && own < length / 50 ? own * 12 : length, middle = bar.start + Math.min(own, wanted * 0.9) / 2;
     if (wanted < length || bar.end < this.from || bar.start > this.to) this.look(middle - wanted / 2, middle + wanted / 2);
@@ -301,9 +307,9 @@ class Timeline {
   }
 
   // A button that shows the finding or change of that title; null if it has no events here.
-  showButton(title) {
+  showButton(title, words = "Show in the timeline") {
     const light = [...this.findings, ...this.changes].find((each) => each.title === title);
-    return light ? el("button", { type: "button", class: "link", click: () => this.show(light) }, "Show in the timeline") : null;
+    return light ? el("button", { type: "button", class: "link", click: () => this.show(light) }, words) : null;
   }
 
   sceneOfStep(number, capture) {

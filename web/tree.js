@@ -1,9 +1,9 @@
 // Turns the rows of the ledger into the tree that the icicle draws.
 // A row comes with its folded path, so the page folds layers exactly as the terminal does.
-/* exported buildTree, lineage, pathParts */
+/* exported buildTree, lineage, pathParts, treeNode, childNamed */
 
 function treeNode(name, kind, parent) {
-  return { name, kind, parent, ns: 0, phases: new Map(), byName: new Map(), children: [] };
+  return { name, kind, parent, ns: 0, rows: [], phases: new Map(), byName: new Map(), children: [] };
 }
 
 function pathParts(module, separator) {
@@ -29,7 +29,8 @@ function sortTree(root) {
   return root;
 }
 
-function buildTree(rows, separator, { byPhase, fold }) {
+// Times are divided by `samples`, which makes them those of a step.
+function buildTree({ tree: { rows }, separator, samples }, { byPhase, fold }) {
   const root = treeNode("All", "root", null);
   for (const row of rows.filter((each) => each.time_ns > 0)) {
     const levels = [
@@ -40,8 +41,9 @@ function buildTree(rows, separator, { byPhase, fold }) {
     ].filter(([, name]) => name !== null);
     const leaf = levels.reduce((parent, [kind, name]) => childNamed(parent, kind, name), root);
     for (const node of lineage(leaf)) {
-      node.ns += row.time_ns;
-      node.phases.set(row.phase, (node.phases.get(row.phase) || 0) + row.time_ns);
+      node.ns += row.time_ns / samples;
+      node.rows.push(row);
+      node.phases.set(row.phase, (node.phases.get(row.phase) || 0) + row.time_ns / samples);
     }
   }
   return sortTree(root);

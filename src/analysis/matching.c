@@ -265,6 +265,9 @@ static void match_group(matcher *state, process_group *in, bool is_whole)
             each->next++;
         }
         state->all->matched++;
+        vec_push(state->question->scratch, &state->all->collectives,
+                 (struct matched_collective){digest_step_number(late->digest, step_of_arrival(late)),
+                                             late->collective->type});
         rank_standing *culprit = &state->all->ranks.at[last->standing];
         bool is_skew = skew_ns > 0 && 2 * skew_ns >= mean_wait_ns;
         if (joins_stages(state, late->collective)) {

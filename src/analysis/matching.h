@@ -36,6 +36,10 @@ typedef struct {
     MAP(rank_standing) ranks; /* In rising order. */
     VEC(const char *) notes;
     int64_t matched; /* How many collectives were matched. `waits` numbers them in that order. */
+    VEC(struct matched_collective {
+        int64_t step; /* On the rank that came last; UNKNOWN outside steps. */
+        collective_type type;
+    }) collectives;
     MAP(struct matched_digest {
         digest_key key;
         int64_t *transfers_ns;

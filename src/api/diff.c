@@ -57,6 +57,7 @@ static void compare(question_call *call)
     const comparison *found = compares_snapshots(call, &old_run, kept) ? NULL : compare_runs(&old_run, &call->question);
     table *rows = call->answer->rows =
         found ? view_diff(call->question.answer, found) : view_snapshot_diff(&old_run, &call->question);
+    apply_order(call);
     add_run_notes(rows, &old_run);
     if (wanted->change && found)
         report_change(found, call->question.answer, wanted->change);

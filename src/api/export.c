@@ -106,7 +106,7 @@ static void refuse_empty_selection(const question_call *call, const export_targe
     const question *question = &call->question;
     const selection *chosen = &question->chosen;
     bool takes_whole_ranks =
-        !selects_some_steps(chosen) && !chosen->phases && !chosen->module && !call->handle->link_options.has_window;
+        !selects_some_steps(chosen) && !selects_some_work(chosen) && !call->handle->link_options.has_window;
     if (takes_whole_ranks && !chosen->ranks.count)
         return;
     if (has_only_snapshots(question, 0) && table_rows(memory_view.tabulate(question)))

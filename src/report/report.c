@@ -30,15 +30,18 @@ static void put_folded(table *out, const module_tree *tree, const char *module)
 }
 
 /* The largest rows as they are, and the rest added up by module or, when even those are too many, by phase. */
-static table *icicle_rows(const question *question)
+static table *icicle_rows(const step_basis *basis)
 {
+    const question *question = &basis->in_steps;
     const table *rows = view_breakdown(question);
+    const char **kernels = NEW_ARRAY(question->scratch, const char *, table_rows(rows));
+    for (size_t row = 0; row < table_rows(rows); row++)
+        kernels[row] = table_text(rows, row, "kernel");
+    kernels = short_kernel_names(question->scratch, kernels, table_rows(rows));
     table *out = table_new(question->scratch, "tree");
     table_add_columns(out, rows->columns.at, rows->columns.count);
     table_add_column(out, "folded", COLUMN_TEXT);
-    step_basis all_time = find_step_basis(question);
-    all_time.in_steps.chosen.in_steps_only = false;
-    const module_tree *tree = build_module_tree(&all_time, false);
+    const module_tree *tree = build_module_tree(basis, false);
     MAP(struct rest {
         struct rest_key {
             const char *module, *phase;
@@ -57,9 +60,7 @@ static table *icicle_rows(const question *question)
         put_text(out, key.module);
         put_text(out, key.phase);
         put_text(out, table_text(rows, row, "op"));
-        put_text(out, table_has(rows, row, "kernel")
-                          ? short_kernel_name(question->scratch, table_text(rows, row, "kernel"))
-                          : NULL);
+        put_text(out, table_has(rows, row, "kernel") ? kernels[row] : NULL);
         put_integer(out, table_integer(rows, row, "time_ns"));
         put_folded(out, tree, key.module);
         bytes += row_bytes(out, table_rows(out) - 1);
@@ -75,12 +76,31 @@ static table *icicle_rows(const question *question)
     return out;
 }
 
+/* What each column of the heat map holds. Its step and its type are null unless all its collectives share them. */
+static void add_wait_columns(table *to, const standings *all, int64_t width)
+{
+    table *out = table_add_detail(to, "columns");
+    TABLE_COLUMNS(out, {"first", COLUMN_ID}, {"step", COLUMN_ID}, {"type", COLUMN_TEXT});
+    for (int64_t first = 0; first < all->matched; first += width) {
+        const struct matched_collective *one = &all->collectives.at[first];
+        bool shares_step = one->step != UNKNOWN, shares_type = one->type != COLLECTIVE_UNKNOWN;
+        for (int64_t at = first; at < MIN(first + width, all->matched); at++) {
+            shares_step &= all->collectives.at[at].step == one->step;
+            shares_type &= all->collectives.at[at].type == one->type;
+        }
+        put_integer(out, first);
+        put_integer_if(out, shares_step, one->step);
+        put_text(out, shares_type ? collective_names[one->type] : NULL);
+    }
+}
+
 static table *wait_rows(const question *question)
 {
     const standings *all = match_collectives(question);
     table *out = table_new(question->scratch, "waits");
     TABLE_COLUMNS(out, {"rank", COLUMN_ID}, {"first", COLUMN_ID}, {"last", COLUMN_ID}, {"wait_ns", COLUMN_NS});
     int64_t width = (all->matched + WAIT_COLUMNS - 1) / WAIT_COLUMNS;
+    add_wait_columns(out, all, width);
     size_t ranks = 0;
     EACH(one, &all->ranks) {
         if (!one->waits.count || !number_set_has(&question->chosen.ranks, one->rank) || ++ranks > WAIT_RANKS)
@@ -197,7 +217,7 @@ static void export_snapshot_report(export_target *to, const question *question)
 void write_report(export_target *to, const question *question, const excerpts *kept)
 {
     text *out = &to->out.text;
-    if (has_only_snapshots(question, overview_needs(question) | metrics_view.needs |
+    if (has_only_snapshots(question, overview_needs(question) | NEED_SHAPES | metrics_view.needs |
                                          view_needs(&memory_view, question) | (kept ? TIMELINE_NEEDS : 0))) {
         export_snapshot_report(to, question);
         return;
@@ -206,22 +226,24 @@ void write_report(export_target *to, const question *question, const excerpts *k
     const char *kind_note = typical_kind_note(question);
     struct question typical = about_typical_kind(question);
     question = &typical;
-    table_list tables = overview_tables(question);
+    step_basis basis = find_step_basis(question);
+    table_list tables = overview_tables_per_step(question, &basis);
     if (kind_note)
         table_note(tables.at[0], "%s", kind_note);
-    step_basis basis = find_step_basis(question);
     begin_page(to, "report", headline_text(tables.at[0], "verdict"));
     add_member(out, "device", table_rows(tables.at[0]) ? table_text(tables.at[0], 0, "device_name") : "");
     add_member(out, "separator", (char[]){path_separator(question_run(question, 0)), '\0'});
+    text_printf(out, ", \"steps\": %zu, \"outside_ns\": %.0f", basis.steps,
+                ratio((double)basis.outside_ns, (double)basis.devices));
     text_printf(out,
                 ", \"has_steps\": %s, \"by_host\": %s, \"samples\": %.0f, \"median_ns\": %" PRId64 ", \"split\": {",
                 basis.has_steps ? "true" : "false", basis.by_host ? "true" : "false", basis.samples, basis.median_ns);
     for (unsigned kind = 0; kind < KIND_COUNT; kind++)
         text_printf(out, "\"%s_ns\": %.0f, ", kind_names[kind], per_step(&basis, basis.sum.kind_ns[kind]));
     text_printf(out, "\"idle_ns\": %.0f}, \"tree\": ", per_step(&basis, basis.sum.idle_ns));
-    add_rows(out, icicle_rows(question));
+    add_rows(out, icicle_rows(&basis));
     text_add(out, ", \"waits\": ");
-    add_rows(out, wait_rows(question));
+    add_rows(out, wait_rows(&basis.in_steps));
     add_curves_and_their_tables(out, question, &tables);
     add_memory_over_time(to, question);
     add_tables(to, &tables);

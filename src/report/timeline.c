@@ -2,7 +2,7 @@
  *
  * A row of bars is one string of packed numbers. Each bar has: its start after the end of the bar before it (signed),
  * its length, its subject, its owner and its flags. A merged bar then has its count and busy time, and a single
- * launched event its lead (signed). A path's bars have only the first two. */
+ * launched event its lead (signed). An outline's bars have only the first two. */
 #include <inttypes.h>
 
 #include "analysis/tree.h"
@@ -25,6 +25,7 @@ typedef struct {
     text *out;
     names *names;
     MAP(bar_subject) subjects;
+    VEC(const char *) kernels; /* The uncut name of each subject that is a device event. */
     MAP(bar_owner) owners;
     MAP(light_set) light_sets;
     /* For each process, and each of its excerpt's subjects and owners: the page's row plus one, or 0. */
@@ -67,8 +68,12 @@ static uint32_t subject_row(timeline_writer *writer, const shown_process *proces
     if (!*known) {
         bar_subject own = process->excerpt->subjects.at[at];
         name_id *fields[] = {&own.name, &own.op, &own.shapes, &own.remark, &own.launch};
+        const char *full_name = name_text(process->excerpt->names, own.name);
+        size_t before = writer->subjects.count;
         rename_fields(writer, process->excerpt, fields, COUNT_OF(fields));
         *known = 1 + map_intern(writer->arena, &writer->subjects, &own);
+        if (writer->subjects.count > before && own.shape <= SHAPE_COPY)
+            vec_push(writer->arena, &writer->kernels, full_name);
     }
     return *known - 1;
 }
@@ -94,7 +99,7 @@ static void add_row(timeline_writer *writer, const shown_part *part, const track
         pack_signed(out, add_capped(one->start_ns, -end_ns));
         pack(out, (uint64_t)(one->end_ns - one->start_ns));
         end_ns = one->end_ns;
-        if (track->type == TRACK_PATH)
+        if (is_outline(track->type))
             continue;
         light_set lights = lights_of_bar(writer->timeline, part, track, one);
         pack(out, subject_row(writer, part->process, one->subject));
@@ -121,7 +126,8 @@ static const char *device_name_of(const timeline *made, const digest *one, int32
 
 static void add_part(timeline_writer *writer, const shown_part *part)
 {
-    static const char *const type_names[TRACK_TYPE_COUNT] = {"stream", "idle", "thread", "path"};
+    static const char *const type_names[TRACK_TYPE_COUNT] = {"stream",  "idle", "thread",
+                                                             "sources", "path", "transfers"};
     const step_excerpt *step = part->step;
     const digest *one = part->process->excerpt->digest;
     text *out = writer->out;
@@ -131,7 +137,8 @@ static void add_part(timeline_writer *writer, const shown_part *part)
                 one->header.rank, step->start_ns + part->shift_ns, add_capped(step->end_ns, part->shift_ns),
                 step->time_ns, step->left_out, part->is_replayed ? "true" : "false");
     EACH(track, &step->tracks) {
-        bool is_of_device = track->key.type == TRACK_STREAM || track->key.type == TRACK_IDLE;
+        bool is_of_device =
+            track->key.type == TRACK_STREAM || track->key.type == TRACK_IDLE || track->key.type == TRACK_TRANSFERS;
         text_printf(out, "%s\n{\"type\": \"%s\", \"id\": \"%" PRId64 "\", \"%s\": %d",
                     track > step->tracks.at ? "," : "", type_names[track->key.type], track->key.id,
                     is_of_device ? "device" : "thread", is_of_device ? track->key.device : -1 - track->key.device);
@@ -167,14 +174,13 @@ static void add_step(timeline_writer *writer, const shown_step *step)
 
 static void add_labels(timeline_writer *writer)
 {
-    static const char *const shape_names[SHAPE_COUNT] = {"compute", "comm",   "copy", "idle",
-                                                         "range",   "module", "op",   "call"};
+    static const char *const shape_names[SHAPE_COUNT] = {"compute", "comm", "copy", "idle",  "range",
+                                                         "module",  "op",   "call", "source"};
     text *out = writer->out;
+    const char **kernels = short_kernel_names(writer->arena, writer->kernels.at, writer->kernels.count);
     text_add(out, ",\n\"subjects\": [");
     EACH(each, &writer->subjects) {
-        const char *name = name_text(writer->names, each->name);
-        name_id label = each->shape <= SHAPE_COPY ? page_name(writer, slice_of(short_kernel_name(writer->arena, name)))
-                                                  : each->name;
+        name_id label = each->shape <= SHAPE_COPY ? page_name(writer, slice_of(*kernels++)) : each->name;
         text_printf(out, "%s[\"%s\",%u,%u,%u,%u,%u,%u,%u]", each > writer->subjects.at ? "," : "",
                     shape_names[each->shape], label, each->name, each->op, each->shapes, each->remark, each->launch,
                     each->launch_thread);

@@ -25,7 +25,7 @@ static int64_t busy_time_of(const bar *one)
 
 static bool merge_into(bar *last, const bar *next, track_type type, int64_t grain_ns)
 {
-    bool is_coarser = type == TRACK_THREAD || (last->is_aside && next->is_aside);
+    bool is_coarser = type == TRACK_THREAD || type == TRACK_SOURCES || (last->is_aside && next->is_aside);
     if (!grain_ns || next->end_ns - last->start_ns > multiply_capped(grain_ns, is_coarser ? COARSER : 1))
         return false;
     bar joined = next->longest_ns > last->longest_ns ? *next : *last;

@@ -1,15 +1,13 @@
-/* Cuts steps out of a ledger. Bars are first laid out as drafts, whose `subject` is the row of their event, span or
- * idle stretch. Only those that are left after merging are described, and copied out of the trace. */
-#include <assert.h>
-#include <math.h>
-
+/* Cuts steps out of a ledger. Bars are first laid out as drafts, whose `subject` is the row of their event, span, frame
+ * or idle stretch. Only those that are left after merging are described, and copied out of the trace. */
 #include "analysis/timeline/excerpt.h"
 #include "base/sort.h"
 #include "base/units.h"
 #include "link/geometry.h"
 
 /* A step keeps its busiest tracks. A program with more threads or streams than these uses pools of like ones. */
-static const size_t most_tracks[TRACK_TYPE_COUNT] = {[TRACK_STREAM] = 48, [TRACK_IDLE] = 16, [TRACK_THREAD] = 12};
+static const size_t most_tracks[TRACK_TYPE_COUNT] = {
+    [TRACK_STREAM] = 48, [TRACK_IDLE] = 16, [TRACK_THREAD] = 12, [TRACK_SOURCES] = 12};
 
 typedef struct {
     gap_piece piece;
@@ -92,6 +90,13 @@ static bool touches_any(const cutter *state, int64_t start_ns, int64_t end_ns)
     return false;
 }
 
+static void add_to_step(const cutter *state, step_excerpt *step, track_key key, bar draft)
+{
+    add_bar(step, state->scratch, key, draft);
+    if (step->bars > 2 * state->most_bars)
+        merge_bars(step, state->most_bars);
+}
+
 /* Steps overlap in time, since the host runs ahead, so one bar may go to several. */
 static void add_draft(const cutter *state, track_key key, bar draft, uint32_t step_row)
 {
@@ -101,9 +106,7 @@ static void add_draft(const cutter *state, track_key key, bar draft, uint32_t st
             continue;
         bar added = draft;
         added.is_aside |= state->step_rows[at] != NONE && state->step_rows[at] != step_row;
-        add_bar(step, state->scratch, key, added);
-        if (step->bars > 2 * state->most_bars)
-            merge_bars(step, state->most_bars);
+        add_to_step(state, step, key, added);
     }
 }
 
@@ -188,6 +191,45 @@ static void draft_spans(const cutter *state)
                      .is_aside = !selects_span(state->chosen, linked, at, &hint)};
         track_key key = {whole->threads.at[one->thread].tid, -1 - (int32_t)one->thread, TRACK_THREAD};
         add_draft(state, key, draft, step_of(linked, one, &hint));
+    }
+}
+
+/* A frame belongs to every step that it touches, since it may hold the whole training loop. */
+static void draft_source(const cutter *state, uint32_t frame, int64_t start_ns, int64_t end_ns)
+{
+    const trace *whole = state->ledger->trace;
+    uint32_t thread = whole->frames.at[frame].thread;
+    track_key key = {whole->threads.at[thread].tid, -1 - (int32_t)thread, TRACK_SOURCES};
+    EACH(step, &state->out->steps)
+        if (start_ns < end_ns && touches(step, start_ns, end_ns))
+            add_to_step(state, step, key, (bar){.start_ns = start_ns, .end_ns = end_ns, .subject = frame});
+}
+
+/* All the Python frames would bury the ops, so a thread gets one row with the innermost frame of the user's own. */
+static void draft_sources(const cutter *state)
+{
+    const source_map *map = state->ledger->sources;
+    const span *frames = state->ledger->trace->frames.at;
+    u32_vec open = {0};
+    int64_t now_ns = INT64_MIN;
+    /* Borrowed frames were recorded in another step, so their times are not those of these steps. */
+    for (size_t position = 0; map && !state->ledger->trace->has_borrowed_frames && position <= map->sorted.count;
+         position++) {
+        uint32_t at = position < map->sorted.count ? map->sorted.order[position] : NONE;
+        if (at != NONE && map->frames[at].user != at)
+            continue;
+        for (; open.count; open.count--) {
+            const span *inner = &frames[vec_last(&open)];
+            bool holds_next = at != NONE && frames[at].thread == inner->thread && frames[at].start_ns < inner->end_ns;
+            draft_source(state, vec_last(&open), now_ns, holds_next ? frames[at].start_ns : inner->end_ns);
+            if (holds_next)
+                break;
+            now_ns = MAX(now_ns, inner->end_ns);
+        }
+        if (at != NONE) {
+            vec_push(state->scratch, &open, at);
+            now_ns = frames[at].start_ns;
+        }
     }
 }
 
@@ -276,6 +318,13 @@ static bar_subject describe_span(const cutter *state, uint32_t at, uint32_t *own
                          .shape = shapes[one->kind]};
 }
 
+static bar_subject describe_frame(const cutter *state, uint32_t at, uint32_t *owner)
+{
+    name_id name = state->ledger->trace->frames.at[at].name;
+    *owner = kept_owner(state, 0, PHASE_UNKNOWN, (code_source){.user = name});
+    return (bar_subject){.name = kept_name(state, name), .shape = SHAPE_SOURCE};
+}
+
 static bar_row copy_row(cutter *state, const bar_row *drafts, track_type type)
 {
     bar_row row = {NEW_ARRAY(state->owner, bar, drafts->count), drafts->count, drafts->count};
@@ -284,7 +333,8 @@ static bar_row copy_row(cutter *state, const bar_row *drafts, track_type type)
         *copy = drafts->at[at];
         bar_subject subject = type == TRACK_STREAM ? describe_event(state, copy->subject, &copy->owner)
                               : type == TRACK_IDLE ? describe_idle(state, &state->idle.at[copy->subject], &copy->owner)
-                                                   : describe_span(state, copy->subject, &copy->owner);
+                              : type == TRACK_SOURCES ? describe_frame(state, copy->subject, &copy->owner)
+                                                      : describe_span(state, copy->subject, &copy->owner);
         copy->subject = map_intern(state->owner, &state->out->subjects, &subject);
     }
     return row;
@@ -335,6 +385,7 @@ void cut_excerpt(excerpt *out, arena *owner, const ledger *ledger, const selecti
     draft_events(&state);
     visit_gaps(ledger, scratch, draft_gap, &state);
     draft_spans(&state);
+    draft_sources(&state);
     size_t kept = 0;
     EACH(step, &out->steps) {
         if (step->start_ns >= step->end_ns)

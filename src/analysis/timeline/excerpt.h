@@ -15,6 +15,7 @@ typedef enum {
     SHAPE_MODULE,
     SHAPE_OP,
     SHAPE_CALL,
+    SHAPE_SOURCE,
     SHAPE_COUNT
 } bar_shape;
 
@@ -50,8 +51,21 @@ typedef struct {
 
 typedef VEC(bar) bar_row; /* Both starts and ends rise. */
 
-/* A path track has the stretches of a thread that lie on the critical path. */
-typedef enum { TRACK_STREAM, TRACK_IDLE, TRACK_THREAD, TRACK_PATH, TRACK_TYPE_COUNT } track_type;
+typedef enum {
+    TRACK_STREAM,
+    TRACK_IDLE,
+    TRACK_THREAD,
+    TRACK_SOURCES,   /* The function of the user's own code that a thread is in at each moment. */
+    TRACK_PATH,      /* The stretches of a thread that lie on the critical path. */
+    TRACK_TRANSFERS, /* The same for a stream's collectives, of which the wait for other ranks is no part. */
+    TRACK_TYPE_COUNT
+} track_type;
+
+/* The bars of these have only their times, and are drawn around those of another track. */
+static inline bool is_outline(track_type type)
+{
+    return type == TRACK_PATH || type == TRACK_TRANSFERS;
+}
 
 typedef struct {
     int64_t id;     /* The stream's or the thread's. */

@@ -217,12 +217,11 @@ static void light_symptoms(const timeline *made, lit_process *lit)
     }
 }
 
-static void add_path_bar(const timeline *made, const shown_process *process, const path_mark *mark)
+static void add_path_bar(const timeline *made, const shown_process *process, track_key key, const path_mark *mark)
 {
-    const graph_lane *lane = &mark->member->graph->lanes.at[mark->label->lane];
     EACH(step, &process->excerpt->steps)
         if (mark->recorded.start_ns < step->end_ns && mark->recorded.end_ns > step->start_ns)
-            add_bar(step, made->arena, (track_key){lane->id, 0, TRACK_PATH},
+            add_bar(step, made->arena, key,
                     (bar){.start_ns = mark->recorded.start_ns, .end_ns = mark->recorded.end_ns});
 }
 
@@ -244,11 +243,12 @@ static void light_path(timeline *made)
             if (mark->member->graph != &process->excerpt->digest->graph)
                 continue;
             const graph_lane *lane = &mark->member->graph->lanes.at[mark->label->lane];
-            if (track_of_lane(lane).type == TRACK_THREAD) {
-                add_path_bar(made, process, mark);
-                continue;
-            }
-            light_stretch(made, process->lights, lane, (lit_stretch){mark->recorded, only(LIGHT_OF_PATH)});
+            if (!lane->is_stream)
+                add_path_bar(made, process, (track_key){lane->id, 0, TRACK_PATH}, mark);
+            else if (lane->device != HOST_DEVICE && mark->label->kind == KIND_COMM)
+                add_path_bar(made, process, (track_key){lane->id, lane->device, TRACK_TRANSFERS}, mark);
+            if (lane->is_stream)
+                light_stretch(made, process->lights, lane, (lit_stretch){mark->recorded, only(LIGHT_OF_PATH)});
         }
     }
 }
@@ -332,16 +332,17 @@ static light_set lights_by_names(const timeline *made, const shown_process *proc
 
 light_set lights_of_bar(const timeline *made, const shown_part *part, const track_key *track, const bar *one)
 {
-    if (track->type == TRACK_PATH)
+    if (is_outline(track->type))
         return 0;
     const lit_process *lit = part->process->lights;
     const bar_subject *subject = &part->process->excerpt->subjects.at[one->subject];
     if (track->type == TRACK_IDLE)
         return lit->of_idle[subject->detail][subject->is_short_gap];
     uint32_t at =
-        map_find(&lit->tracks, &((track_key){track->id, track->type == TRACK_STREAM ? track->device : 0, track->type}));
-    if (track->type == TRACK_THREAD) {
-        uint32_t collectives = one->count == 1 ? map_find(&lit->tracks, &HOST_COLLECTIVES) : NONE;
+        map_find(&lit->tracks, track->type == TRACK_STREAM ? track : &((track_key){track->id, 0, TRACK_THREAD}));
+    if (track->type != TRACK_STREAM) {
+        uint32_t collectives =
+            one->count == 1 && track->type == TRACK_THREAD ? map_find(&lit->tracks, &HOST_COLLECTIVES) : NONE;
         return (at == NONE ? 0 : lights_of_span(&lit->tracks.at[at], one)) |
                (collectives == NONE ? 0 : lights_of_events(&lit->tracks.at[collectives], one));
     }
