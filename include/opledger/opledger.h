@@ -46,6 +46,9 @@ typedef struct {
      * unknown. Nonzero cancels. */
     int (*progress)(void *payload, uint64_t done_bytes, uint64_t total_bytes);
     void *payload;
+    /* Such as "256M" or "2G". What a file needs beyond it goes to nameless files in $TMPDIR. NULL: no limit. Since 0.2.
+     */
+    const char *max_memory;
 } opl_open_options;
 
 /* Each path is a file, a folder or "-" for standard input. Files are read when a question first needs them, and again

@@ -43,6 +43,7 @@ typedef enum {
     OPTION_LABELS_FROM,
     OPTION_INFER,
     OPTION_THREADS,
+    OPTION_MAX_MEMORY,
     OPTION_SCHEDULER,
     OPTION_OUTPUT,
     OPTION_SKIP,
@@ -69,7 +70,8 @@ _Static_assert(OPTION_COUNT <= 64, "each option is one bit of `takes`");
 #define TAKES(option) ((uint64_t)1 << OPTION_##option)
 /* A cluster sends back digests, so it is of no use to a command that needs single events. */
 #define TAKES_EVENTS                                                                                                   \
-    (TAKES(SCOPES) | TAKES(STEP_RANGE) | TAKES(WINDOW) | TAKES(LABELS_FROM) | TAKES(INFER) | TAKES(THREADS))
+    (TAKES(SCOPES) | TAKES(STEP_RANGE) | TAKES(WINDOW) | TAKES(LABELS_FROM) | TAKES(INFER) | TAKES(THREADS) |          \
+     TAKES(MAX_MEMORY))
 #define TAKES_READING (TAKES_EVENTS | TAKES(SCHEDULER))
 #define TAKES_SELECTION (TAKES(RANK) | TAKES(STEPS) | TAKES(KIND) | TAKES(PHASE) | TAKES(MODULE))
 #define TAKES_WORK_GLOBS (TAKES(OP) | TAKES(KERNEL))

@@ -42,6 +42,7 @@ const option_info option_infos[OPTION_COUNT] = {
                             "as --infer, also borrowing from an eager run or a graph capture"},
     [OPTION_INFER] = {"infer", 0, NULL, "borrow labels for graph replays and kernels without a launch"},
     [OPTION_THREADS] = {"threads", 'j', "N", "threads to read with; never changes a result"},
+    [OPTION_MAX_MEMORY] = {"max-memory", 0, "SIZE", "stay under this, as in 256M, by spilling to TMPDIR"},
     [OPTION_OUTPUT] = {"output", 'o', "FILE", "the file to write, compressed if it ends in .gz; - is standard output"},
     [OPTION_SKIP] = {"skip", 0, "N", "record after N steps; else once they are steady"},
     [OPTION_STEP_ON] = {"step-on", 0, "GLOB", "a step ends with this optimizer, module or record_function range"},

@@ -24,6 +24,7 @@ int open_run(opl_run **out, const invocation *call, const char *const *paths, si
                                 .window = call->options[OPTION_WINDOW],
                                 .infer = call->options[OPTION_INFER] != NULL,
                                 .labels_from = call->options[OPTION_LABELS_FROM],
+                                .max_memory = call->options[OPTION_MAX_MEMORY],
                                 .progress = isatty(STDERR_FILENO) ? show_progress : NULL};
     if (call->options[OPTION_SCHEDULER])
         return open_on_scheduler(out, call, paths, count, &options);
