@@ -326,6 +326,13 @@ static void write_device_event(chrome_writer *writer, uint32_t at)
         text_printf(writer->out, ", \"%s kind\": \"%s\"", event->direction == COPY_D2H ? "dst" : "src",
                     host_memory_names[event->host_memory]);
     add_attributes(writer, event->attributes);
+    /* The spans around a replay's launch do not show what its graph's capture told, so that is stated. */
+    if (event_capture(writer->links, at) != NONE) {
+        const event_links *found = &writer->links->events[at];
+        add_text_argument(writer, "opledger op", event_captured_op(writer->links, at) == NONE ? 0 : found->op);
+        add_text_argument(writer, "opledger module", found->owner.module);
+        text_printf(writer->out, ", \"opledger phase\": \"%s\"", phase_names[found->owner.phase]);
+    }
     add_geometry(writer->out, event_geometry(writer->links, at));
     text_add(writer->out, "}}");
     if (launch != NONE)

@@ -102,15 +102,17 @@ static void add_top_work(table *to, const step_basis *basis)
 static void add_coverage(table *to, const question *question, const step_basis *basis)
 {
     const rollup *rolled =
-        question_rollup(&basis->in_steps, 0, BY_OP | BY_MODULE, basis->by_host ? OF_HOST : OF_EVENTS);
+        question_rollup(&basis->in_steps, 0, BY_OP | BY_MODULE | BY_EVIDENCE, basis->by_host ? OF_HOST : OF_EVENTS);
     double all = 0, no_launch = 0, replayed = 0, no_op = 0, no_module = 0;
     EACH(each, &rolled->groups) {
         const char *op = rollup_text(rolled, each->key.site.op);
         double time = (double)(basis->by_host ? each->sum.self_ns : each->sum.device_ns);
         all += time;
         no_launch += !strcmp(op, NO_LAUNCH) ? time : 0;
-        replayed += !strcmp(op, GRAPH_REPLAY) ? time : 0;
-        no_op += !strcmp(op, NO_OP) ? time : 0;
+        /* A replayed event that has the ranges of its capture lacks only an op, as any other may. */
+        bool is_replay = !strcmp(op, GRAPH_REPLAY), is_labelled = each->key.site.evidence == EVIDENCE_CAPTURE;
+        replayed += is_replay && !is_labelled ? time : 0;
+        no_op += !strcmp(op, NO_OP) || (is_replay && is_labelled) ? time : 0;
         no_module += is_one_of(name_slice(rolled->run->names, each->key.site.module),
                                NO_MODULE "|" NO_LAUNCH "|" FORWARD_NOT_RECORDED)
                          ? time
