@@ -7,25 +7,42 @@
 #include "base/sort.h"
 #include "base/units.h"
 
-#define BY_SAMPLE (BY_RANK | BY_DEVICE | BY_CAPTURE | BY_STEP)
+sample_map find_samples(const question *question, bool by_host)
+{
+    const run *whole = question_run(question, 0);
+    const bool *is_chosen = chosen_sites(question->scratch, whole, &question->chosen, by_host ? OF_HOST : OF_WALL);
+    sample_map samples = {0};
+    EACH(one, &whole->digests) {
+        if (!selects_digest(&question->chosen, *one))
+            continue;
+        /* Cells come mostly step by step, so the last sample is tried first. */
+        struct device_sample *last = NULL;
+        EACH(each, &(*one)->cells) {
+            if (!is_chosen[each->key.site] || !selects_digest_step(&question->chosen, *one, each->key.step))
+                continue;
+            struct sample_key key = {key_of_step(*one, each->key.step), whole->sites.at[each->key.site].device};
+            if (!last || memcmp(&last->key, &key, sizeof key) != 0)
+                last = map_row(question->scratch, &samples, &key);
+            last->time_ns += each->own_ns;
+        }
+    }
+    return samples;
+}
 
-static step_times times_of_samples(const question *question, const rollup *samples, bool by_host)
+static step_times times_of_samples(const question *question, const sample_map *samples, bool by_host)
 {
     step_times times = {0};
-    EACH(each, &samples->groups) {
-        group_key key = each->key;
-        key.site.device = 0;
-        struct step_time *step = map_row(question->scratch, &times, &key);
+    EACH(each, samples) {
+        struct step_time *step = map_row(question->scratch, &times, &each->key.of);
         /* The ranges of steps are added below. Work outside them has none. */
-        step->time_ns = by_host && key.step != UNKNOWN ? 0 : MAX(step->time_ns, wall_or_self_ns(&each->sum, by_host));
+        step->time_ns = by_host && step->key.step != UNKNOWN ? 0 : MAX(step->time_ns, each->time_ns);
     }
-    EACH(one, &samples->run->digests) {
-        for (size_t at = 0; by_host && at < (*one)->steps.count; at++) {
-            const digest_step *step = &(*one)->steps.at[at];
-            group_key key = {.rank = (int32_t)(*one)->header.rank, .capture = (*one)->capture, .step = step->number};
+    EACH(one, &question_run(question, 0)->digests) {
+        for (uint32_t at = 0; by_host && at < (*one)->steps.count; at++) {
+            step_identity key = key_of_step(*one, at);
             uint32_t row = map_find(&times, &key);
             if (row != NONE)
-                times.at[row].time_ns = MAX(times.at[row].time_ns, step->host_ns);
+                times.at[row].time_ns = MAX(times.at[row].time_ns, (*one)->steps.at[at].host_ns);
         }
     }
     return times;
@@ -33,28 +50,60 @@ static step_times times_of_samples(const question *question, const rollup *sampl
 
 step_times find_step_times(const question *question, bool by_host)
 {
-    return times_of_samples(question, question_rollup(question, 0, BY_SAMPLE, by_host ? OF_HOST : OF_WALL), by_host);
+    sample_map samples = find_samples(question, by_host);
+    arena_release(question->scratch, samples.index.slots);
+    step_times times = times_of_samples(question, &samples, by_host);
+    vec_free(question->scratch, &samples);
+    return times;
 }
 
-static void count_samples(step_basis *basis, rollup *samples)
+static void count_samples(step_basis *basis, const sample_map *samples, arena *scratch)
 {
-    rollup_sort(samples, ORDER_BY_KEY);
-    const group *previous = NULL;
-    size_t steps = 0;
-    EACH(each, &samples->groups) {
-        if (basis->has_steps && each->key.step == UNKNOWN)
+    MAP(int32_t) ranks = {0};
+    MAP(struct {
+        struct device_key {
+            int32_t rank, device;
+        } key;
+        size_t steps;
+    }) devices = {0};
+    EACH(each, samples) {
+        if (basis->has_steps && each->key.of.step == UNKNOWN)
             continue;
-        bool new_rank = !previous || previous->key.rank != each->key.rank;
-        bool new_device = new_rank || previous->key.site.device != each->key.site.device;
-        basis->ranks += new_rank;
-        basis->devices += new_device;
-        steps = new_device ? 1 : steps + 1;
+        struct device_key key = {each->key.of.rank, (int32_t)each->key.device};
+        size_t steps = ++map_row(scratch, &devices, &key)->steps;
+        if (steps == 1)
+            map_intern(scratch, &ranks, &key.rank);
         basis->steps = MAX(basis->steps, steps);
         basis->samples++;
-        previous = each;
     }
+    basis->ranks = ranks.count;
+    basis->devices = devices.count;
     assert(basis->ranks <= basis->devices && (double)basis->devices <= basis->samples);
     basis->samples = MAX(basis->samples, 1);
+}
+
+/* What this works with grows with the steps, and is freed at once. */
+static void measure_steps(step_basis *basis)
+{
+    /* A step counts even if the chosen module or phase has nothing in it. */
+    question whole_steps = about_whole_steps(&basis->in_steps);
+    arena *scratch = whole_steps.scratch = arena_child(whole_steps.scratch);
+    sample_map samples = find_samples(&whole_steps, basis->by_host);
+    arena_release(scratch, samples.index.slots);
+    EACH(each, &samples)
+        basis->has_steps |= each->key.of.step != UNKNOWN;
+    count_samples(basis, &samples, scratch);
+
+    step_times steps = times_of_samples(&whole_steps, &samples, basis->by_host);
+    vec_free(scratch, &samples);
+    i64_vec times = {0};
+    EACH(each, &steps)
+        if (!basis->has_steps || each->key.step != UNKNOWN)
+            vec_push(scratch, &times, each->time_ns);
+    basis->median_ns = median(times.at, times.count);
+    basis->shortest_ns = times.count ? times.at[0] : 0;
+    basis->longest_ns = times.count ? vec_last(&times) : 0;
+    arena_clear(scratch);
 }
 
 void count_step_kinds(const question *question, size_t counts[STEP_KIND_COUNT])
@@ -109,23 +158,7 @@ step_basis find_step_basis(const question *question)
                         .kind_note = typical_kind_note(question),
                         .by_host = !has_device_events(question_run(question, 0), &question->chosen)};
     basis.in_steps.answer = question->scratch;
-    unsigned of = basis.by_host ? OF_HOST : OF_WALL;
-
-    /* A step counts even if the chosen module or phase has nothing in it. */
-    struct question whole_steps = about_whole_steps(&basis.in_steps);
-    rollup *samples = question_rollup(&whole_steps, 0, BY_SAMPLE, of);
-    EACH(each, &samples->groups)
-        basis.has_steps |= each->key.step != UNKNOWN;
-    count_samples(&basis, samples);
-
-    step_times steps = times_of_samples(question, samples, basis.by_host);
-    i64_vec times = {0};
-    EACH(each, &steps)
-        if (!basis.has_steps || each->key.step != UNKNOWN)
-            vec_push(question->scratch, &times, each->time_ns);
-    basis.median_ns = median(times.at, times.count);
-    basis.shortest_ns = times.count ? times.at[0] : 0;
-    basis.longest_ns = times.count ? vec_last(&times) : 0;
+    measure_steps(&basis);
 
     basis.in_steps.chosen.in_steps_only = basis.has_steps;
     basis.sum = question_rollup(&basis.in_steps, 0, 0, OF_ALL)->sum;

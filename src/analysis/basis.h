@@ -37,8 +37,32 @@ const char *typical_kind_note(const question *question);
 
 step_basis find_step_basis(const question *question);
 
+typedef struct {
+    int32_t rank;
+    uint32_t capture;
+    int64_t step; /* UNKNOWN outside steps */
+} step_identity;
+
+/* `step` is a row of the digest's steps, or NONE. */
+static inline step_identity key_of_step(const digest *one, uint32_t step)
+{
+    return (step_identity){(int32_t)one->header.rank, one->capture, digest_step_number(one, step)};
+}
+
+typedef MAP(struct device_sample {
+    struct sample_key {
+        step_identity of;
+        int64_t device; /* -1 for the host */
+    } key;
+    int64_t time_ns;
+}) sample_map;
+
+/* The wall time or, with `by_host`, the ops' self time of each step on each device. Only samples with work are there.
+ */
+sample_map find_samples(const question *question, bool by_host);
+
 typedef MAP(struct step_time {
-    group_key key;
+    step_identity key;
     int64_t time_ns;
 }) step_times;
 

@@ -28,8 +28,8 @@ static timed_steps time_steps(arena *scratch, const digest *one, const step_time
     for (size_t at = 0; at < MIN(one->steps.count, one->served_steps.count); at++) {
         const digest_step *step = &one->steps.at[at];
         const served_step *served = &one->served_steps.at[at];
-        uint32_t row = map_find(
-            times, &((group_key){.rank = (int32_t)one->header.rank, .capture = one->capture, .step = step->number}));
+        step_identity key = key_of_step(one, (uint32_t)at);
+        uint32_t row = map_find(times, &key);
         if (!step->batch.kind || row == NONE)
             continue;
         int64_t time_ns = add_capped(times->at[row].time_ns, served->after_ns / devices);

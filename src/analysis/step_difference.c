@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-static rollup *modules_in_step(const question *question, const group_key *step)
+static rollup *modules_in_step(const question *question, const step_identity *step)
 {
     struct question narrowed = *question;
     narrowed.chosen.ranks = (number_set){&(struct number_range){step->rank, step->rank}, 1, 1};
@@ -14,7 +14,7 @@ static rollup *modules_in_step(const question *question, const group_key *step)
     return question_rollup(&narrowed, 0, BY_MODULE | BY_PHASE, OF_ALL);
 }
 
-const char *step_difference(const question *question, const group_key *slow_step, const group_key *typical_step)
+const char *step_difference(const question *question, const step_identity *slow_step, const step_identity *typical_step)
 {
     rollup *rows = modules_in_step(question, slow_step);
     const rollup *usual = modules_in_step(question, typical_step);

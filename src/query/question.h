@@ -47,7 +47,8 @@ typedef struct question {
     const char *const *speedups, *const *removals, *const *fixes;
     bool uses_graphs;
 
-    size_t limit; /* The most rows to give; SIZE_MAX for all. */
+    size_t limit;      /* The most rows to give; SIZE_MAX for all. */
+    size_t most_steps; /* The most rows of `steps` to make, where its headline is not wanted; 0 for all. */
 } question;
 
 static inline const run *question_run(const question *question, unsigned needs)

@@ -41,6 +41,14 @@ static unsigned contents_of(const site *where)
     return where->role == SITE_DEVICE ? 1u << where->kind : where->role == SITE_HOST ? OF_HOST : OF_IDLE;
 }
 
+const bool *chosen_sites(arena *owner, const run *whole, const selection *chosen, unsigned of)
+{
+    bool *is_chosen = NEW_ARRAY(owner, bool, whole->sites.count);
+    for (size_t at = 0; at < whole->sites.count; at++)
+        is_chosen[at] = contents_of(&whole->sites.at[at]) & of && selects_site(chosen, whole, &whole->sites.at[at]);
+    return is_chosen;
+}
+
 static void add_cell(totals *to, const site *where, const cell *one)
 {
     if (where->role == SITE_DEVICE) {
@@ -126,7 +134,8 @@ static void add_digest(roller *state, const digest *one)
         uint32_t at = state->site_is_chosen[each->key.site] && selects_digest_step(state->chosen, one, each->key.step)
                           ? group_of(state, one, each, step)
                           : NONE;
-        vec_push(rolled->arena, &state->cell_groups, at);
+        if (one->measures.count)
+            vec_push(rolled->arena, &state->cell_groups, at);
         size_t durations =
             where->role == SITE_DEVICE && state->of & WITH_DURATIONS && one->durations.count ? (size_t)each->count : 0;
         if (at != NONE)

@@ -78,6 +78,9 @@ typedef struct {
 /* What the digests must have been made for, to be added up so. roll_up() asserts it. */
 unsigned rollup_needs(unsigned by, unsigned of);
 
+/* For each of the run's sites, whether it is chosen and holds what `of` names. */
+const bool *chosen_sites(arena *owner, const run *whole, const selection *chosen, unsigned of);
+
 rollup *roll_up(arena *owner, const run *whole, const selection *chosen, unsigned by, unsigned of);
 
 /* A key with only those fields of a site and its labels that are grouped by. */

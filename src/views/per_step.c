@@ -10,7 +10,7 @@ static const struct {
 } sample_columns[] = {{BY_RANK, "rank"}, {BY_DEVICE, "device"}, {BY_CAPTURE, "capture"}, {BY_STEP, "step"}};
 
 typedef MAP(struct sample_count {
-    group_key key;
+    struct sample_key key;
     double samples;
 }) sample_counts;
 
@@ -25,23 +25,26 @@ static unsigned named_by_rows(const table *rows)
     return by;
 }
 
-static group_key sample_key(unsigned by, int64_t rank, int64_t device, int64_t capture, int64_t step)
+static struct sample_key key_of_sample(unsigned by, int64_t rank, int64_t device, int64_t capture, int64_t step)
 {
-    return (group_key){.rank = by & BY_RANK ? (int32_t)rank : 0,
-                       .site.device = by & BY_DEVICE ? (int32_t)device : 0,
-                       .capture = by & BY_CAPTURE ? (uint32_t)capture : 0,
-                       .step = by & BY_STEP ? step : 0};
+    return (struct sample_key){
+        {by & BY_RANK ? (int32_t)rank : 0, by & BY_CAPTURE ? (uint32_t)capture : 0, by & BY_STEP ? step : 0},
+        by & BY_DEVICE ? device : 0};
 }
 
 static sample_counts count_samples(const step_basis *basis, unsigned by, bool counts_ranks)
 {
     question whole_steps = about_whole_steps(&basis->in_steps);
-    const rollup *samples =
-        question_rollup(&whole_steps, 0, BY_RANK | BY_CAPTURE | BY_STEP | (counts_ranks ? 0 : BY_DEVICE),
-                        basis->by_host ? OF_HOST : OF_WALL);
+    sample_map samples = find_samples(&whole_steps, basis->by_host);
+    MAP(step_identity) seen = {0};
     sample_counts counts = {0};
-    EACH(each, &samples->groups) {
-        group_key key = sample_key(by, each->key.rank, each->key.site.device, each->key.capture, each->key.step);
+    EACH(each, &samples) {
+        const step_identity *of = &each->key.of;
+        if (counts_ranks && map_find(&seen, of) != NONE)
+            continue;
+        if (counts_ranks)
+            map_intern(whole_steps.scratch, &seen, of);
+        struct sample_key key = key_of_sample(by, of->rank, each->key.device, of->capture, of->step);
         map_row(whole_steps.scratch, &counts, &key)->samples++;
     }
     return counts;
@@ -80,9 +83,10 @@ void divide_by_steps(table *rows, const view *of, const question *question)
             (each->type == COLUMN_NS || each->type == COLUMN_COUNT || each->type == COLUMN_BYTES) &&
             !is_one_of(slice_of(each->name), of->undivided);
     for (size_t row = 0; row < table_rows(rows); row++) {
-        group_key key = sample_key(by, table_integer(rows, row, "rank"), table_integer(rows, row, "device"),
-                                   table_integer(rows, row, "capture"),
-                                   table_has(rows, row, "step") ? table_integer(rows, row, "step") : UNKNOWN);
+        struct sample_key key =
+            key_of_sample(by, table_integer(rows, row, "rank"), table_integer(rows, row, "device"),
+                          table_integer(rows, row, "capture"),
+                          table_has(rows, row, "step") ? table_integer(rows, row, "step") : UNKNOWN);
         uint32_t found = map_find(&counts, &key);
         value *cells = rows->values.at + row * rows->columns.count;
         for (size_t at = 0; found != NONE && at < rows->columns.count; at++)

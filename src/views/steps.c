@@ -1,127 +1,54 @@
 /* The rows of `steps`: each step of each rank, and for the slowest few, how they differ from a typical one. */
-#include "analysis/basis.h"
-#include "analysis/step_difference.h"
 #include "base/sort.h"
 #include "views/views.h"
 
-/* A step is slow from this many times the median of its rank's steps of the same kind. */
-#define SLOW_RATIO 1.1
-enum { MOST_EXPLAINED = 3, FEWEST_PEERS = 3 };
-
-typedef struct {
-    int64_t rank;
-    const char *kind; /* a table's equal texts are one pointer */
-} peer_key;
-
-typedef struct {
-    uint32_t row, typical_row;
-    int64_t time_ns;
-} timed_step;
-
-static int compare_times(const void *a, const void *b, const void *context)
+static void put_step(table *out, const step_list *list, const listed_step *step)
 {
-    (void)context;
-    return COMPARE(((const timed_step *)b)->time_ns, ((const timed_step *)a)->time_ns);
+    put_integer(out, step->key.rank);
+    put_known(out, step->key.step);
+    put_integer_if(out, step->range, step->host_ns);
+    put_integer(out, step->events);
+    put_integer(out, step->device_ns);
+    put_integer(out, step->kind_ns[KIND_COMPUTE] + step->kind_ns[KIND_COMM] + step->kind_ns[KIND_COPY] + step->idle_ns);
+    for (unsigned kind = 0; kind < KIND_COUNT; kind++)
+        put_integer(out, step->kind_ns[kind]);
+    put_integer(out, step->idle_ns);
+    put_text(out, step->range ? name_text(list->run->names, step->range->name) : NULL);
+    step_batch batch = step->range ? step->range->batch : (step_batch){0};
+    put_text(out, step_kind_names[batch.kind]);
+    const char *difference = NULL;
+    for (size_t at = 0; at < COUNT_OF(list->slow); at++)
+        difference = list->slow[at].step == step ? list->slow[at].difference : difference;
+    put_text(out, difference);
+    put_integer_if(out, list->run->has_further_captures, step->key.capture);
+    put_known(out, step->time_ns);
+    put_integer_if(out, batch.requests > 0, batch.requests);
+    put_integer_if(out, batch.tokens > 0, batch.tokens);
 }
 
-static group_key key_of_row(const table *rows, size_t row)
+table *tabulate_steps(arena *owner, const step_list *list, size_t first, size_t count)
 {
-    return (group_key){.rank = (int32_t)table_integer(rows, row, "rank"),
-                       .capture = (uint32_t)table_integer(rows, row, "capture"),
-                       .step = table_integer(rows, row, "step")};
-}
-
-static void explain_slow_steps(const question *question, table *rows)
-{
-    MAP(struct peer_group {
-        peer_key key;
-        VEC(timed_step) steps;
-    }) peers = {0};
-    for (uint32_t row = 0; row < table_rows(rows); row++) {
-        timed_step step = {row, 0, table_integer(rows, row, "step_ns")};
-        struct peer_group *same = map_row(
-            question->scratch, &peers, &((peer_key){table_integer(rows, row, "rank"), table_text(rows, row, "kind")}));
-        if (table_has(rows, row, "step") && step.time_ns)
-            vec_push(question->scratch, &same->steps, step);
-    }
-    VEC(timed_step) slow = {0};
-    EACH(same, &peers) {
-        vec_sort(question->scratch, &same->steps, compare_times, NULL);
-        for (size_t at = 0; same->steps.count >= FEWEST_PEERS && at < MOST_EXPLAINED; at++) {
-            const timed_step *step = &same->steps.at[at], *typical = &same->steps.at[same->steps.count / 2];
-            if ((double)step->time_ns >= SLOW_RATIO * (double)typical->time_ns)
-                vec_push(question->scratch, &slow, (timed_step){step->row, typical->row, step->time_ns});
-        }
-    }
-    vec_sort(question->scratch, &slow, compare_times, NULL);
-    slow.count = MIN(slow.count, MOST_EXPLAINED);
-    EACH(step, &slow) {
-        group_key own = key_of_row(rows, step->row), typical = key_of_row(rows, step->typical_row);
-        table_set_text(rows, step->row, "difference", step_difference(question, &own, &typical));
-    }
-}
-
-static table *tabulate(const question *question)
-{
-    rollup *rolled = question_rollup(question, 0, BY_RANK | BY_CAPTURE | BY_STEP, OF_ALL);
-    MAP(struct range_total {
-        group_key key;
-        int64_t host_ns;
-        name_id name;
-        step_batch batch;
-    }) ranges = {0};
-    MAP(int32_t) ranks_with_steps = {0};
-    EACH(one, &rolled->run->digests) {
-        EACH(step, &(*one)->steps) {
-            group_key key = {.rank = (int32_t)(*one)->header.rank, .capture = (*one)->capture, .step = step->number};
-            if (!selects_digest(&question->chosen, *one) ||
-                !selects_digest_step(&question->chosen, *one, (uint32_t)(step - (*one)->steps.at)))
-                continue;
-            map_intern(question->scratch, &rolled->groups, &key);
-            map_intern(question->scratch, &ranks_with_steps, &key.rank);
-            struct range_total *range = map_row(question->scratch, &ranges, &key);
-            range->host_ns += step->host_ns;
-            range->name = step->name;
-            range->batch = step->batch;
-        }
-    }
-    rollup_sort(rolled, ORDER_BY_KEY);
-    step_times times = find_step_times(question, !has_device_events(rolled->run, &question->chosen));
-
-    table *out = table_new(question->answer, "steps");
+    table *out = table_new(owner, "steps");
     add_grouping_columns(out, BY_RANK | BY_STEP);
     TABLE_COLUMNS(out, {"host_ns", COLUMN_NS}, {"events", COLUMN_COUNT}, {"device_ns", COLUMN_NS},
                   {"wall_ns", COLUMN_NS}, {"compute_ns", COLUMN_NS}, {"comm_ns", COLUMN_NS}, {"copy_ns", COLUMN_NS},
                   {"idle_ns", COLUMN_NS}, {"name", COLUMN_TEXT}, {"kind", COLUMN_TEXT}, {"difference", COLUMN_TEXT},
                   {"capture", COLUMN_ID}, {"step_ns", COLUMN_NS}, {"requests", COLUMN_COUNT}, {"tokens", COLUMN_COUNT});
-    EACH(each, &rolled->groups) {
-        uint32_t range = map_find(&ranges, &each->key);
-        /* Ops outside steps would make a row of nothing but zeros. */
-        if (range == NONE && !each->sum.events && !each->sum.idle_ns &&
-            map_find(&ranks_with_steps, &each->key.rank) != NONE)
-            continue;
-        put_group_key(out, rolled->run->names, &each->key, BY_RANK | BY_STEP);
-        put_known(out, range == NONE ? UNKNOWN : ranges.at[range].host_ns);
-        put_integer(out, each->sum.events);
-        put_integer(out, each->sum.device_ns);
-        put_integer(out, wall_ns(&each->sum));
-        for (unsigned kind = 0; kind < KIND_COUNT; kind++)
-            put_integer(out, each->sum.kind_ns[kind]);
-        put_integer(out, each->sum.idle_ns);
-        put_text(out, range == NONE ? NULL : rollup_text(rolled, ranges.at[range].name));
-        step_batch batch = range == NONE ? (step_batch){0} : ranges.at[range].batch;
-        put_text(out, step_kind_names[batch.kind]);
-        put_null(out);
-        put_integer_if(out, rolled->run->has_further_captures, each->key.capture);
-        uint32_t timed = map_find(&times, &each->key);
-        put_known(out, timed == NONE ? UNKNOWN : times.at[timed].time_ns);
-        put_integer_if(out, batch.requests > 0, batch.requests);
-        put_integer_if(out, batch.tokens > 0, batch.tokens);
-    }
-    explain_slow_steps(question, out);
-    if (!ranges.count && !selects_some_steps(&question->chosen))
+    for (size_t at = first; at < list->order.count && at - first < count; at++)
+        put_step(out, list, &list->steps[list->order.at[at]]);
+    return out;
+}
+
+static table *tabulate(const question *question)
+{
+    struct question apart = *question;
+    apart.scratch = arena_child(question->scratch);
+    step_list list = list_steps(&apart);
+    table *out = tabulate_steps(question->answer, &list, 0, question->most_steps ? question->most_steps : SIZE_MAX);
+    if (!list.has_ranges && !selects_some_steps(&question->chosen))
         table_note(
             out, "no steps: call the profiler's `step()` each iteration, or name a repeating range with --step-range");
+    arena_clear(apart.scratch);
     return out;
 }
 

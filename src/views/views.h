@@ -3,6 +3,7 @@
 #define OPL_VIEWS_VIEWS_H
 
 #include "analysis/findings/diagnosis.h"
+#include "analysis/step_list.h"
 #include "ledger/curve.h"
 #include "views/view.h"
 
@@ -12,6 +13,9 @@ extern const view summary_view, findings_view, memory_view, layers_view, ops_vie
 
 /* Rows of module, phase, op, kernel and time_ns. */
 table *view_breakdown(const question *question);
+
+/* Some of the rows of `steps`, for an output that cannot hold them all at once. */
+table *tabulate_steps(arena *owner, const step_list *list, size_t first, size_t count);
 
 /* Adds the repairs and losses that every command tells of, and says so if the selection matches nothing. */
 void add_run_notes(table *to, const question *question);

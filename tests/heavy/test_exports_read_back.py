@@ -166,10 +166,36 @@ def sheet_rows(sheet):
 def test_each_sheet_is_its_view(tmp_path, name):
     given = source(name, tmp_path)
     book = openpyxl.load_workbook(export("xlsx", tmp_path, given))
-    assert {"summary", "layers", "ops", "kernels", "steps", "idle", "copies", "check", "notes"} <= set(book.sheetnames)
+    assert {"summary", "layers", "ops", "kernels", "steps", "idle", "copies", "check", "shapes", "notes"} <= set(
+        book.sheetnames
+    )
     for view in set(book.sheetnames) - {"notes"}:
-        expected = [{key: None if value == "" else value for key, value in row.items()} for row in rows(view, given)]
+        found = rows("ops", "--by", "shapes", given) if view == "shapes" else rows(view, given)
+        expected = [{key: None if value == "" else value for key, value in row.items()} for row in found]
         assert sheet_rows(book[view]) == [pytest.approx(row, abs=1e-4) for row in expected], view
+
+
+def test_times_are_shown_in_milliseconds_and_stay_nanoseconds(trace, tmp_path):
+    sheet = openpyxl.load_workbook(export("xlsx", tmp_path, training(trace)))["shapes"]
+    cells = {heading.value: cell for heading, cell in zip(sheet[1], sheet[2], strict=True)}
+    assert (cells["op"].value, cells["shapes"].value, cells["device_ns"].value) == ("aten::mm", "[2, 3], [3, 4]", 400)
+    assert cells["device_ns"].number_format == '#,##0.000,," ms"' != cells["calls"].number_format
+
+
+def test_a_workbook_of_many_steps_is_written_in_pieces_and_is_the_same(trace, tmp_path):
+    hostile(trace)
+    for step in range(17_000):
+        at = 1000 + 100 * step
+        trace.step(step, at, at + 100)
+        trace.kernel("gemm", at + 20, at + 30 + step % 50, trace.launch(at + 5, at + 10))
+    book = openpyxl.load_workbook(export("xlsx", tmp_path, trace), read_only=True)
+    heading, *lines = book["steps"].values
+    expected = rows("steps", trace.path)
+    assert [dict(zip(heading, line, strict=False))["device_ns"] for line in lines] == [
+        row["device_ns"] for row in expected
+    ]
+    assert {cell.data_type for row in book["kernels"] for cell in row} <= {"s", "n"}
+    assert {name for name in HOSTILE if name.isprintable()} <= {line[0] for line in book["kernels"].values}
 
 
 def test_sheets_honour_a_selection(tmp_path):

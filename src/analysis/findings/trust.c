@@ -30,7 +30,10 @@ const char *missing_kernels_evidence(const question *question, int64_t *count)
 /* The profiler slows every step, whereas compiling, which runs views through Python, slows only a few. */
 static bool is_slow_in_most_steps(const question *question, uint32_t op)
 {
-    const rollup *rows = question_rollup(question, NEED_OPS, BY_OP | BY_STEP, OF_HOST);
+    struct question of_op = *question;
+    of_op.scratch = arena_child(question->scratch);
+    of_op.chosen.op = name_text(question_run(question, NEED_OPS)->names, op);
+    const rollup *rows = question_rollup(&of_op, NEED_OPS, BY_OP | BY_STEP, OF_HOST);
     size_t steps = 0, slow_steps = 0;
     EACH(each, &rows->groups) {
         if (each->key.site.op != op || !each->sum.calls)
@@ -38,6 +41,7 @@ static bool is_slow_in_most_steps(const question *question, uint32_t op)
         steps++;
         slow_steps += each->sum.self_ns / each->sum.calls >= INFLATED_VIEW_NS;
     }
+    arena_clear(of_op.scratch);
     return 2 * slow_steps > steps;
 }
 

@@ -66,7 +66,7 @@ def test_markdown_has_every_figure_of_the_screen_in_every_command(trace):
     commands = [each for each in json.loads(run("describe", "json").stdout)["commands"] if "format" in each["options"]]
     answered = 0
     for name in {each["name"] for each in commands} - {"remote"}:
-        args = {"diff": [path], "sql": ["SELECT * FROM steps"]}.get(name, []) + [path]
+        args = [*{"diff": [path], "sql": ["SELECT * FROM steps"]}.get(name, []), path]
         screen = run(name, *args, status=None)
         markdown = run(name, "--format", "markdown", *args, status=screen.returncode).stdout
         assert set(re.findall(r"\d+", screen.stdout)) <= set(re.findall(r"\d+", markdown)), name
