@@ -7,8 +7,9 @@ from ._errors import Error, InputError, UsageError
 from ._native import library as _library
 from ._run import Run, load
 from ._table import Diff, Gate, StepChange, Table
+from ._timeline import Timeline
 
-__all__ = ["Diff", "Error", "Gate", "InputError", "Run", "StepChange", "Table", "UsageError", "load"]
+__all__ = ["Diff", "Error", "Gate", "InputError", "Run", "StepChange", "Table", "Timeline", "UsageError", "load"]
 __version__: str = _library.opl_version().decode()
 
 

@@ -3,11 +3,15 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextvars import ContextVar
 from typing import TypeVar
 
 from . import _native
 
 Result = TypeVar("Result")
+
+# Ctrl-C reaches only the main thread. A caller on another one puts an event here, and sets it to cancel.
+outside_stop: ContextVar[threading.Event | None] = ContextVar("outside_stop", default=None)
 
 
 class Canceller:
@@ -26,7 +30,7 @@ def interruptibly(work: Callable[[threading.Event], Result]) -> Result:
     """
     stop = threading.Event()
     if threading.current_thread() is not threading.main_thread():
-        return work(stop)
+        return work(outside_stop.get() or stop)
     outcome: Future[Result] = Future()
 
     def run() -> None:

@@ -31,6 +31,7 @@ class OpenOptions(ctypes.Structure):
         ("labels_from", c_char_p),
         ("progress", Progress),
         ("payload", c_void_p),
+        ("max_memory", c_char_p),
     )
 
 
@@ -57,6 +58,10 @@ class Query(ctypes.Structure):
         ("peak_gbps", c_double),
         ("kinds", c_char_p),
         ("tokens", c_double),
+        ("op", c_char_p),
+        ("kernel", c_char_p),
+        ("sort", c_char_p),
+        ("per_step", c_int),
     )
 
 
@@ -102,6 +107,7 @@ def _load_library() -> ctypes.CDLL:
         ("opl_table_text", c_char_p, cell),
         ("opl_table_note", c_char_p, (handle, c_size_t)),
         ("opl_table_write", c_int, (handle, c_char_p, Sink, c_void_p, message)),
+        ("opl_short_name", c_int, (c_char_p, Sink, c_void_p, message)),
     ):
         function = getattr(loaded, name)
         function.restype, function.argtypes = result, arguments

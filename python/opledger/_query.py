@@ -1,16 +1,23 @@
 """From keyword arguments to the library's option structs."""
 
 import ctypes
-import os
 import shutil
 from collections.abc import Iterable, Mapping
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from . import _native
 from ._errors import UsageError
 from ._native import encode
+from ._paths import PathName
 
-PathName = str | os.PathLike[str]
+Numbers = int | str | Iterable[int] | None
+Words = str | Iterable[str] | None
+Limit = int | Literal["all"] | None
+Speedups = str | Iterable[str] | Mapping[str, float] | None
+# What is selected and how it is grouped: the keywords of `Run.ask`, by name. Other names are passed over, so a method
+# can hand in its `locals()`.
+Question = Mapping[str, Any]
+
 USUAL_SCREEN = (110, 24)
 
 
@@ -23,33 +30,7 @@ class Reading(TypedDict, total=False):
     window: str | None
     infer: bool
     labels_from: PathName | None
-
-
-class Question(TypedDict, total=False):
-    """What is selected and how it is grouped; as the command's options of the same names."""
-
-    rank: int | str | Iterable[int] | None
-    steps: int | str | Iterable[int] | None
-    kind: str | Iterable[str] | None
-    phase: str | Iterable[str] | None
-    module: str | None
-    by: str | Iterable[str] | None
-    raw: bool
-    peak_tflops: float | None
-    peak_gbps: float | None
-    tokens: float | None
-    limit: int | Literal["all"] | None
-    step_time: str | None
-    critical: bool
-    speedup: str | Iterable[str] | Mapping[str, float] | None
-    remove: str | Iterable[str] | None
-    fix: str | Iterable[str] | None
-    graphs: bool
-
-
-def _refuse_unknown(given: Mapping[str, object], known: Iterable[str]) -> None:
-    if unknown := sorted(set(given) - set(known)):
-        raise TypeError(f"there is no option {unknown[0]!r}; the options are {', '.join(known)}")
+    max_memory: str | int | None
 
 
 def _listed(name: str, value: object) -> bytes | None:
@@ -67,7 +48,7 @@ def _peak(name: str, peak: float | None) -> float:
     return peak or 0
 
 
-def _repeated(given: str | Iterable[str] | Mapping[str, float] | None) -> "ctypes.Array[ctypes.c_char_p] | None":
+def _repeated(given: Speedups) -> "ctypes.Array[ctypes.c_char_p] | None":
     """The values of an option that the command takes several times. A mapping gives each selector its factor."""
     if isinstance(given, Mapping):
         given = [f"{selector}={factor}" for selector, factor in given.items()]
@@ -84,7 +65,7 @@ def _count(name: str, value: object, most: int) -> int:
 
 
 def open_options(reading: Reading) -> _native.OpenOptions:
-    _refuse_unknown(reading, Reading.__annotations__)
+    max_memory = reading.get("max_memory")
     return _native.OpenOptions(
         size=ctypes.sizeof(_native.OpenOptions),
         threads=_count("threads", reading.get("threads"), 1024),
@@ -93,11 +74,11 @@ def open_options(reading: Reading) -> _native.OpenOptions:
         window=encode(reading.get("window")),
         infer=bool(reading.get("infer")),
         labels_from=encode(reading.get("labels_from")),
+        max_memory=None if max_memory is None else encode(str(max_memory)),
     )
 
 
 def query(question: Question, screen_arguments: str | None) -> _native.Query:
-    _refuse_unknown(question, Question.__annotations__)
     limit = question.get("limit")
     if not isinstance(step_time := question.get("step_time"), str | None):
         raise UsageError(f"step_time takes a time with its unit, as in '51ms'; not {step_time!r}")
@@ -122,4 +103,8 @@ def query(question: Question, screen_arguments: str | None) -> _native.Query:
         fixes=_repeated(question.get("fix")),
         graphs=bool(question.get("graphs")),
         critical=bool(question.get("critical")),
+        op=encode(question.get("op")),
+        kernel=encode(question.get("kernel")),
+        sort=encode(question.get("sort")),
+        per_step=bool(question.get("per_step")),
     )

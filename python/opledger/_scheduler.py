@@ -16,8 +16,8 @@ from typing import Any
 import distributed
 
 from ._errors import Error, InputError, UsageError
+from ._paths import absolute
 from ._query import Reading
-from ._run import absolute
 from ._session import refuse_to_overwrite
 from .dask import fetch_digests
 

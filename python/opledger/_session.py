@@ -12,7 +12,8 @@ from . import _native
 from ._errors import InputError, UsageError
 from ._interrupt import Canceller, interruptibly
 from ._native import encode, library
-from ._query import PathName, Reading, open_options
+from ._paths import PathName
+from ._query import Reading, open_options
 
 Result = TypeVar("Result")
 

@@ -24,8 +24,8 @@ except ImportError as error:
 from ._errors import UsageError
 from ._files import save_copy, try_trace_output
 from ._labels import Backend, Labels, require_module
+from ._paths import PathName, at_home
 from ._post_mortem import PostMortem
-from ._query import PathName
 from ._questions import Questions
 from ._run import load
 from ._session import Session
@@ -40,7 +40,10 @@ _LABELLED_WARM_UP_STEPS = 2
 
 
 def label(model: torch.nn.Module, *, to: Backend | None = None) -> Labels:
-    """Emit `module:PATH` ranges for another profiler: by default MSTX on Ascend, NVTX with CUDA, else PyTorch's."""
+    """Emit `module:PATH` ranges for another profiler: by default MSTX on Ascend, NVTX with CUDA, else PyTorch's.
+
+    Returns Labels, whose `remove()`, or the end of whose `with` block, takes the hooks away.
+    """
     return Labels(model, to)
 
 
@@ -58,6 +61,8 @@ def profile(
     With `skip` at 7 or more, skipped steps are timed, and the trace says how long a step takes without the profiler.
     The trace is kept at `path`, if one is given. `options` go to torch.profiler.profile.
     A memory snapshot and the last collectives are left in the folder `post_mortem`, if one is given.
+
+    Returns a Profile, which answers the questions of a Run once its block has ended.
     """
     return Profile(model, path, skip, steps, options, post_mortem)
 
@@ -79,7 +84,7 @@ class Profile(Questions):
             raise UsageError("skip takes a number from 0, and steps one from 1")
         if taken := sorted({"schedule", "on_trace_ready"} & set(options)):
             raise UsageError(f"{taken[0]} is set here; use skip, steps and path, or label() with your own profiler")
-        self.path = None if path is None else Path(path).absolute()
+        self.path = None if path is None else Path(at_home(path)).absolute()
         if self.path and not self.path.parent.is_dir():  # better told now than after the training
             raise UsageError(f"{self.path.parent}: there is no such folder for the trace; make it first")
         if self.path and self.path.is_file():
@@ -120,7 +125,7 @@ class Profile(Questions):
         return self
 
     def step(self) -> None:
-        """Call at the end of each step."""
+        """Call at the end of each step. Returns nothing."""
         if not self._is_open:
             raise UsageError("step() belongs inside the `with` block")
         self._step += 1

@@ -90,7 +90,7 @@ def test_the_guard_notices_what_python_loses(product, edit):
     edit("python/opledger/_table.py", "def to_csv(", "def as_csv(")
     edit("python/opledger/_table.py", "def to_json(self", "def to_json(self, indent")
     edit("python/opledger/_table.py", "def to_pandas(self", "def to_pandas(self, index=None")
-    edit("python/opledger/_query.py", "    infer: bool\n", "")
+    edit("python/opledger/_run.py", "    infer: bool = False,\n", "")
     assert promises.broken(product, "python opledger.Table", "python opledger.load") == {
         "python opledger.Table": ["to_csv"],
         "python opledger.Table.to_csv": ["()"],
