@@ -2,8 +2,6 @@
 #include "api/boundary.h"
 #include "semantics/kernel_name.h"
 
-OPL_CHECKED opl_status opl_short_name(const char *kernel, opl_sink sink, void *payload, opl_error *error);
-
 typedef struct {
     const char *kernel;
     opl_sink sink;

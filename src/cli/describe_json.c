@@ -3,8 +3,6 @@
 
 #include "cli/cli.h"
 
-void print_commands_as_json(void);
-
 static void print_member(const char *before, const char *name, const char *words)
 {
     printf("%s\"%s\": %s", before, name, words ? "\"" : "null");

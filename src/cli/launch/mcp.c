@@ -1,14 +1,11 @@
 /* `opledger mcp`: this process becomes Python's server of the Model Context Protocol, which has the official SDK. */
 #include <errno.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/launch/python.h"
-
-int run_mcp(const invocation *call);
 
 /* The current folder holds other people's files, perhaps a folder named mcp, so nothing is imported from it. */
 static const char starter[] =
@@ -27,8 +24,8 @@ int run_mcp(const invocation *call)
         return complain(EXIT_USAGE, "mcp takes no paths, since each question names its own; see `opledger mcp --help`");
     /* The server makes its tools from what this program's `describe json` prints. */
     char own[PATH_MAX];
-    if (!realpath("/proc/self/exe", own))
-        return complain(EXIT_FAILED, "cannot find my own file: /proc/self/exe: %s", strerror(errno));
+    if (!find_own_file(own))
+        return complain(EXIT_FAILED, "cannot find my own file: %s", strerror(errno));
     if (isatty(STDIN_FILENO))
         complain(0, "mcp waits for a coding agent on standard input; Ctrl-D ends it");
     const char *python = python_program();

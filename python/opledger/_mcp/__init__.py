@@ -1,0 +1,1 @@
+"""`opledger mcp`: the questions, for a coding agent. See docs/agents.md."""
