@@ -8,10 +8,10 @@ const WORTH_OPENING = 0.1;
 
 function comparedTree(rows, separator) {
   const root = treeNode("All", "root", null), labels = Object.keys(rows[0]).slice(0, Object.keys(rows[0]).indexOf("old_ns"));
-  for (const row of rows) {
+  for (const row of rows.filter((each) => each.old_ns || each.new_ns)) {
     const module = pathParts(row.module, separator).reduce((parent, part) => childNamed(parent, "module", part), root);
     const own = labels.filter((key) => key !== "module").map((key) => row[key]).filter(Boolean).join(", ");
-    for (const node of lineage(childNamed(module, "own", own || "itself"))) node.rows.push(row);
+    for (const node of lineage(childNamed(module, "own", own ? `itself, ${own}` : "itself"))) node.rows.push(row);
   }
   return root;
 }

@@ -1,5 +1,5 @@
 // Building blocks. Text from a trace only ever becomes a text node or an attribute's value.
-/* exported el, styled, section, notes, legend, stack, choice, searchBox, explorable, rowsOf, sum, largest */
+/* exported el, styled, breakablePath, section, notes, legend, stack, choice, searchBox, explorable, rowsOf, sum, largest */
 
 function el(tag, attributes = {}, ...children) {
   const isSvg = ["svg", "polygon", "polyline"].includes(tag);
@@ -19,6 +19,11 @@ function styled(node, properties) {
 
 function section(id, title, ...children) {
   return el("section", { id, "aria-label": title }, el("h2", {}, title), ...children);
+}
+
+// A module's path, which a line may break between its parts.
+function breakablePath(path) {
+  return path.split(/(?<=[/.])/).flatMap((part) => [part, el("wbr")]);
 }
 
 function rowsOf(table) {

@@ -1,5 +1,5 @@
 // Sortable, searchable tables.
-/* global el, section, notes, searchBox, rowsOf, amount, formatCell, columnTitle, basisInWords, rowsLight */
+/* global el, breakablePath, section, notes, searchBox, rowsOf, amount, formatCell, columnTitle, basisInWords, rowsLight */
 /* exported dataTable, plainColumn, tablesSection, qualitySection */
 
 const FIRST_ROWS = 15;
@@ -25,7 +25,7 @@ function tableCell(column, row) {
   const text = column.text(row), value = row[column.key];
   if (column.isNumber) return el("td", { class: "number", title: value }, text);
   if (column.key === "module" && text.length > 40) {
-    return el("td", { class: "long" }, text.split(/(?<=[/.])/).flatMap((part) => [part, el("wbr")]));
+    return el("td", { class: "long" }, breakablePath(text));
   }
   const isCut = ["name", "shapes"].includes(column.key) && text.length > 160; // C++ kernel names run to pages
   return el("td", { class: text.length > 40 ? "long" : null, title: isCut ? text : null }, isCut ? `${text.slice(0, 160)}…` : text);

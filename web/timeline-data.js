@@ -6,6 +6,9 @@
 // Deeper modules are still told for each kernel.
 const MOST_LAYER_ROWS = 6;
 
+// Autograd runs its nodes back to back, so a longer pause lies between two backward passes.
+const AUTOGRAD_PAUSE_NS = 2e6;
+
 function isEvent(bar) {
   return ["compute", "comm", "copy"].includes(bar.subject.shape);
 }
@@ -67,7 +70,7 @@ function readBars(packed, labels) {
 }
 
 // The phase and the modules over some bars: neighbours whose paths begin alike lie under one bar.
-function layerRows(bars, separator, hasPhases) {
+function layerRows(bars, separator, isOfDevice) {
   const rows = [], open = [], lights = { isCritical: false, titles: [] };
   let end = -Infinity, wasAside = false;
   for (const bar of bars) {
@@ -75,8 +78,9 @@ function layerRows(bars, separator, hasPhases) {
     // Gradients are stored and sent between any two layers, and would cut every module around those in pieces.
     const start = Math.max(bar.start, end), { phase, path } = bar.owner, isBetween = bar.owner.module.startsWith("(gradient ");
     const names = [phase, ...(isBetween ? [] : path.slice(0, MOST_LAYER_ROWS))];
+    const goesOn = bar.isAside === wasAside && (isOfDevice || start - end < AUTOGRAD_PAUSE_NS);
     let shared = 0;
-    while (bar.isAside === wasAside && shared < open.length && open[shared].subject.name === names[shared]) shared++;
+    while (goesOn && shared < open.length && open[shared].subject.name === names[shared]) shared++;
     if (!isBetween || !shared) open.length = shared;
     for (let depth = shared; depth < names.length; depth++) {
       const own = path.slice(0, depth), module = own.map((part) => part.replace(/\//g, separator === "/" ? "\\/" : "/")).join(separator);
@@ -87,7 +91,7 @@ function layerRows(bars, separator, hasPhases) {
     [end, wasAside] = [bar.end, bar.isAside];
     for (const layer of open.slice(0, names.length)) [layer.end, layer.busy] = [end, end - layer.start];
   }
-  return rows.slice(hasPhases ? 0 : 1);
+  return rows.slice(isOfDevice ? 0 : 1);
 }
 
 function byStart(rows) {
@@ -96,10 +100,6 @@ function byStart(rows) {
 
 function companionRows(track, type, tracks) {
   return (tracks.find((each) => each.type === type && each.id === track.id) || { rows: [] }).rows;
-}
-
-function outlineOf(track, type, tracks) {
-  return byStart(companionRows(track, type, tracks));
 }
 
 function deviceTracks(tracks, labels, prefix) {
@@ -111,7 +111,7 @@ function deviceTracks(tracks, labels, prefix) {
   const purpose = (track) => ["comm", "copy"].find((shape) => track.rows[0].every((bar) => bar.subject.shape === shape));
   return [
     { type: "layers", title: `${prefix}layers`, rows: layerRows(work, labels.separator, true) },
-    ...streams.map((track) => ({ ...track, title: `${prefix}stream ${track.id}`, remark: purpose(track), outline: outlineOf(track, "transfers", tracks) })),
+    ...streams.map((track) => ({ ...track, title: `${prefix}stream ${track.id}`, remark: purpose(track), outline: byStart(companionRows(track, "transfers", tracks)) })),
     ...idle.map((track) => ({ ...track, title: `${prefix}idle` })),
   ];
 }
@@ -123,13 +123,17 @@ function threadTrack(track, tracks, labels) {
   const layers = hasModules ? [] : layerRows(track.rows[0].filter(isBackward), labels.separator, false);
   const isBusy = track.rows.some((row) => row.some((bar) => bar.subject.shape !== "call"));
   const rows = [...companionRows(track, "sources", tracks), ...layers, ...track.rows];
-  const title = track.rows[0].every(isBackward) ? "autograd" : "thread";
-  return { ...track, title: `${title} ${track.id}`, isBusy, rows, outline: outlineOf(track, "path", tracks) };
+  // The transfers of collectives that ran on the host do not say on which thread; their spans do.
+  const isOwn = (transfer) => track.rows.map((row) => row[firstBarAfter(row, (transfer.start + transfer.end) / 2)])
+    .some((bar) => bar && bar.lights.isCritical && bar.start <= transfer.start);
+  const transfers = tracks.filter((each) => each.type === "transfers" && each.device < 0).flatMap((each) => each.rows.flat()).filter(isOwn);
+  const title = track.rows[0].some(isBackward) && track.rows[0].every((bar) => isBackward(bar) || bar.subject.shape === "call") ? "autograd" : "thread";
+  return { ...track, title: `${title} ${track.id}`, isBusy, rows, outline: byStart([transfers, ...companionRows(track, "path", tracks)]) };
 }
 
 function readPart(part, labels, title) {
   const all = part.tracks.map((track) => ({ ...track, rows: track.rows.map((row) => readBars(row, ["path", "transfers"].includes(track.type) ? null : labels)) }));
-  const devices = [...new Set(all.filter((track) => "device" in track).map((track) => track.device))].sort((a, b) => a - b);
+  const devices = [...new Set(all.filter((track) => ["stream", "idle"].includes(track.type)).map((track) => track.device))].sort((a, b) => a - b);
   const threads = all.filter((track) => track.type === "thread").map((track) => threadTrack(track, all, labels));
   const first = (track) => Math.max(track.rows[0][0].start, part.start_ns);
   const tracks = [
@@ -137,7 +141,7 @@ function readPart(part, labels, title) {
     ...threads.sort((a, b) => b.isBusy - a.isBusy || first(a) - first(b) || b.rows.length - a.rows.length),
   ].filter((track) => track.rows.length);
   const deviceName = (all.find((track) => track.device_name) || {}).device_name;
-  const made = { ...part, title, remark: [duration(part.time_ns), deviceName].filter(Boolean).join(" · "), tracks };
+  const made = { ...part, title, remark: duration(part.time_ns), deviceName, tracks };
   for (const track of tracks) {
     track.part = made;
     track.rows = track.rows.map((bars) => ({ bars, track }));

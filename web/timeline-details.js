@@ -1,5 +1,5 @@
 // What is said about a bar, and how device events are tied to the calls that launched them.
-/* global el, duration, amount, percent, firstBarAfter, isEvent, sceneBars, sum, layerLight */
+/* global el, breakablePath, duration, amount, percent, firstBarAfter, isEvent, sceneBars, sum, layerLight */
 /* exported launchesOf, barDetails, barHint */
 
 const IDLE_CAUSES = {
@@ -66,12 +66,12 @@ function launchedInWords(bar, view) {
 function barDetails(bar, view) {
   const { subject, owner, lights, row: { track } } = bar, isIdle = subject.shape === "idle";
   const code = (text) => text && el("code", {}, text);
-  const lightLink = (light) => el("button", { type: "button", class: "link", title: "Light its events", click: () => view.shine(light) }, light.title);
+  const lightLink = (light) => el("button", { type: "button", class: "link", title: "Light its events", click: () => view.shine(light) }, breakablePath(light.title));
   const length = bar.count > 1 ? `${duration(bar.busy)} within ${duration(bar.end - bar.start)}` : duration(bar.busy);
   const share = bar.isAside ? "; outside this step or the selection" : `, ${percent(bar.busy / track.part.time_ns)} of the step`;
   const findings = view.findings.filter((light) => lights.titles.includes(light.title));
   const facts = {
-    Time: `${length}${share}${!lights.isCritical ? "" : subject.shape === "comm" ? "; its transfer is on the critical path" : "; on the critical path"}`,
+    Time: `${length}${share}${!lights.isCritical ? "" : subject.shape === "comm" || track.type === "thread" ? "; its transfer is on the critical path" : "; on the critical path"}`,
     Where: `${track.part.title}, ${track.title}, ${bar.start < 0 ? "begun earlier" : `at ${duration(bar.start)}`}`,
     Cause: isIdle && `${IDLE_CAUSES[subject.remark]}${subject.name ? `: ${subject.name}` : ""}`,
     [isIdle ? "Held up by" : "Op"]: subject.shape !== "op" && subject.op,
@@ -81,7 +81,7 @@ function barDetails(bar, view) {
     Source: code([owner.source, owner.library].filter(Boolean).join(" → ")),
     Launch: isEvent(bar) && launchInWords(bar, view),
     Launched: track.type === "thread" && launchedInWords(bar, view),
-    [subject.shape === "copy" ? "Copy" : "Size"]: !isIdle && subject.remark,
+    [subject.shape === "copy" ? "Copy" : "Geometry"]: !isIdle && subject.remark,
     Findings: findings.length && findings.flatMap((light, at) => [at ? ", " : "", lightLink(light)]),
     "Full name": !isIdle && subject.shape !== "source" && subject.name !== subject.label && code(subject.name),
   };

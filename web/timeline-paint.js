@@ -3,7 +3,7 @@
 /* global firstBarAfter, duration, launchesOf */
 /* exported readPalette, paintPlot, paintAxis, AXIS */
 
-const PAINT = { narrowest: 2, column: 2, levels: 5, labelled: 14, font: "11px system-ui, sans-serif", mostLinks: 300 };
+const PAINT = { column: 2, levels: 5, labelled: 14, ellipsis: 10, font: "11px system-ui, sans-serif", mostLinks: 300, tallOutline: 16, shortOutline: 18 };
 const AXIS = { overview: 14, height: 36 };
 const TINTS = { phase: 0.7, layer: 0.42, module: 0.42, compute: 0.6, comm: 0.6, copy: 0.6, op: 0.26, call: 0.16, range: 0.3, source: 0.16, idle: 0.5 };
 
@@ -22,33 +22,35 @@ function hatching(colour, ground) {
   return pen.createPattern(tile, "repeat");
 }
 
-// A brush is {fill, narrow, ink}, for wide bars, narrow ones and labels. Strength 0 is faded, 1 plain and 2 lit.
+// A brush is {fill, narrow, ink, band}, for wide bars, narrow ones, labels and the band that marks a collective.
+// Strength 0 is faded, 1 plain and 2 lit.
 function readPalette() {
   const style = getComputedStyle(document.documentElement), colour = (name) => style.getPropertyValue(`--${name}`).trim();
   const [card, ink, soft, line, page, grey, red] = ["card", "ink", "soft", "line", "page", "grey", "red"].map(colour);
-  const tones = { forward: "blue", backward: "orange", recompute: "purple", optimizer: "green", data: "sky" }, brushes = new Map();
+  const tones = { forward: colour("blue"), backward: colour("orange"), recompute: colour("purple"), optimizer: colour("green"), data: colour("sky") };
+  const brushes = new Map();
   const brushesOf = (shape, tone, variant) => [0, 1, 2].map((strength) => {
     const share = [0.1, TINTS[shape] - 0.1 * variant, Math.max(TINTS[shape] + 0.12, 0.5) - 0.1 * variant][strength];
     const faded = mixColours(tone, card, 0.13);
     const fill = shape !== "idle" ? mixColours(tone, card, share) : strength ? hatching(tone, card) : faded;
-    return { fill, narrow: strength ? mixColours(tone, card, strength > 1 ? 1 : Math.min(TINTS[shape] + 0.2, 1)) : faded, ink: strength ? ink : grey };
+    return { fill, narrow: strength ? mixColours(tone, card, strength > 1 ? 1 : Math.min(TINTS[shape] + 0.2, 1)) : faded, ink: strength ? ink : grey, band: strength ? soft : line };
   });
-  const brushesFor = ({ subject, owner }) => {
-    const isUnowned = subject.shape === "range" && !owner.path.length && owner.phase === "forward";
-    const tone = subject.shape === "idle" ? (subject.remark === "host" ? red : grey) : isUnowned || !tones[owner.phase] ? grey : colour(tones[owner.phase]);
-    const key = `${subject.shape} ${tone} ${subject.variant}`;
-    if (!brushes.has(key)) brushes.set(key, brushesOf(subject.shape, tone, TINTS[subject.shape] > 0.5 ? subject.variant : 0));
-    return brushes.get(key);
+  const toneOf = ({ subject, owner }) => {
+    if (subject.shape === "idle") return subject.remark === "host" ? red : grey;
+    return (!(subject.shape === "range" && !owner.path.length && owner.phase === "forward") && tones[owner.phase]) || grey;
   };
-  // Looking a brush up for every bar of every frame would take most of the frame, so rows remember theirs.
-  const rows = new WeakMap(), ofPhase = new Map();
-  const remembered = (bar) => {
-    const key = `${bar.subject.shape}${bar.subject.variant}${bar.owner.phase}${bar.owner.path.length > 0}${bar.subject.remark === "host"}`;
-    if (!ofPhase.has(key)) ofPhase.set(key, brushesFor(bar));
-    return ofPhase.get(key);
+  const brushesFor = (bar) => {
+    const { shape, variant } = bar.subject, tone = toneOf(bar), key = shape + tone + variant;
+    return brushes.get(key) || brushes.set(key, brushesOf(shape, tone, TINTS[shape] > 0.5 ? variant : 0)).get(key);
   };
-  const ofRow = (row) => rows.get(row) || rows.set(row, row.bars.map(remembered)).get(row);
-  return { card, ink, soft, line, page, red, ofRow };
+  // A frame may pass over every bar, so what it reads of them is kept side by side in memory.
+  const rows = new WeakMap();
+  const pack = ({ bars }) => {
+    const times = new Float64Array(3 * bars.length), all = bars.map(brushesFor);
+    bars.forEach(({ start, end, busy }, at) => { times[3 * at] = start; times[3 * at + 1] = end; times[3 * at + 2] = busy; });
+    return { times, brushes: all, plain: all.map((own, at) => own[bars[at].isAside ? 0 : 1]) };
+  };
+  return { card, ink, soft, line, page, red, ofRow: (row) => rows.get(row) || rows.set(row, pack(row)).get(row) };
 }
 
 // Sizes the canvas to its box, in the screen's own pixels, and clears it.
@@ -71,6 +73,7 @@ class Painter {
     Object.assign(this, startPainting(canvas, palette), { palette, from, to, hasLight });
     this.scale = this.width / (to - from);
     this.boxes = new Map();
+    this.bands = [];
     this.labels = [];
   }
 
@@ -85,64 +88,63 @@ class Painter {
   }
 
   row(row, y, height) {
-    const { bars } = row, brushes = this.palette.ofRow(row), inner = height > 6 ? height - 1 : height;
-    const columnNs = PAINT.column / this.scale, narrowNs = PAINT.narrowest / this.scale;
-    let column = -1, filled = 0, best = 0, brush = null, isLit = false;
-    let runFrom = 0, runTo = 0, runLevel = 0, runBrush = null;
-    const endRun = () => {
-      const tall = Math.max(Math.round((inner * runLevel) / PAINT.levels), 1);
-      if (runBrush) this.box(runBrush.narrow, runFrom * PAINT.column, y + inner - tall, (runTo - runFrom) * PAINT.column, tall);
-    };
-    const endColumn = () => {
-      if (!brush) return;
-      const level = height <= 6 ? PAINT.levels : Math.min(Math.max(Math.round((PAINT.levels * filled) / columnNs), isLit ? 3 : 1), PAINT.levels);
-      if (column !== runTo || level !== runLevel || brush.narrow !== runBrush.narrow) {
-        endRun();
-        [runFrom, runLevel, runBrush] = [column, level, brush];
-      }
-      runTo = column + 1;
-    };
-    let carried = 0;
-    for (let at = firstBarAfter(bars, this.from); at < bars.length && bars[at].start <= this.to; at++) {
-      const bar = bars[at], shines = this.hasLight && bar.isLit;
-      const own = brushes[at][shines ? (bar.isAside ? 1 : 2) : this.hasLight || bar.isAside ? 0 : 1];
-      if (bar.end - bar.start >= narrowNs) {
-        this.wideBar(bar, own, y, inner);
+    const { bars } = row, { times, brushes, plain } = this.palette.ofRow(row), { from, to, hasLight } = this, inner = height > 6 ? height - 1 : height;
+    const columnNs = PAINT.column / this.scale, columns = [];
+    let column = null, columnEnd = -Infinity, carried = 0;
+    for (let at = firstBarAfter(bars, from); at < bars.length && times[3 * at] <= to; at++) {
+      const start = times[3 * at], end = times[3 * at + 1], busy = times[3 * at + 2], isLit = hasLight && bars[at].isLit;
+      const brush = !hasLight ? plain[at] : brushes[at][!isLit ? 0 : bars[at].isAside ? 1 : 2];
+      if (end - start >= columnNs) {
+        this.wideBar(bars[at], brush, y, inner, bars[at - 1] || bars[at + 1]);
         continue;
       }
-      const place = Math.floor((bar.start - this.from) / columnNs);
-      if (place !== column) {
-        endColumn();
-        filled = place === column + 1 ? carried : 0;
-        column = place;
-        best = -1;
-        isLit = false;
+      if (start >= columnEnd) {
+        const place = Math.floor((start - from) / columnNs);
+        columns.push((column = { place, filled: start < columnEnd + columnNs ? carried : 0, longest: -1, brush, isLit }));
+        columnEnd = from + (place + 1) * columnNs;
       }
-      carried = Math.max(bar.end - this.from - (place + 1) * columnNs, 0);
-      filled += Math.max(bar.busy - carried, 0);
-      if (shines === isLit ? bar.busy > best : shines) {
-        best = bar.busy;
-        brush = own;
-        isLit = shines;
+      // What reaches beyond a column counts in the next. A column has the colour of its longest bar, or of a lit one.
+      carried = Math.max(end - columnEnd, 0);
+      column.filled += Math.max(busy - carried, 0);
+      if (isLit === column.isLit ? busy > column.longest : isLit) {
+        column.longest = busy;
+        column.brush = brush;
+        column.isLit = isLit;
       }
     }
-    endColumn();
-    endRun();
+    this.columns(columns, columnNs, y, inner);
   }
 
-  wideBar(bar, brush, y, height) {
+  // Neighbours that look alike are one box.
+  columns(columns, columnNs, y, height) {
+    const levelOf = ({ filled, isLit }) => (height < 6 ? PAINT.levels : Math.min(Math.max(Math.round((PAINT.levels * filled) / columnNs), isLit ? 3 : 1), PAINT.levels));
+    for (let at = 0, count; at < columns.length; at += count) {
+      const { place, brush } = columns[at], level = levelOf(columns[at]), tall = Math.max(Math.round((height * level) / PAINT.levels), 1);
+      const continues = (next) => next && next.place === place + count && next.brush.narrow === brush.narrow && levelOf(next) === level;
+      for (count = 1; continues(columns[at + count]);) count++;
+      this.box(brush.narrow, place * PAINT.column, y + height - tall, count * PAINT.column, tall);
+    }
+  }
+
+  wideBar(bar, brush, y, height, neighbour) {
     const left = Math.round(this.x(bar.start)), right = Math.round(this.x(bar.end)), width = right - left;
     const tall = bar.count > 1 && height > 6 ? Math.max(Math.round((height * bar.busy) / (bar.end - bar.start)), 3) : height;
     this.box(width > 5 ? brush.fill : brush.narrow, left, y + height - tall, width > 3 ? width - 1 : width, tall);
+    if (bar.subject.shape === "comm" && height > 6) this.bands.push({ ink: brush.band, x: left, y: y + height - 3, width: Math.max(width - 1, 1) });
     if (width < PAINT.labelled || height < 12) return;
-    const text = bar.count > 1 ? `${bar.count} merged` : bar.subject.shape === "idle" ? `${bar.subject.label}, ${duration(bar.busy)}` : bar.subject.label;
-    this.labels.push({ text, ink: brush.ink, x: Math.max(left, 0) + 3, y: y + height / 2 + 0.5, room: Math.min(right, this.width) - Math.max(left, 0) - 6 });
+    const text = barLabel(this.pen, bar, neighbour, Math.min(right, this.width) - Math.max(left, 0) - 6);
+    if (text) this.labels.push({ text, ink: brush.ink, x: Math.max(left, 0) + 3, y: y + height / 2 + 0.5 });
   }
 
-  // Outlines that would touch become one.
+  // Outlines that would touch become one. A narrow one goes around the first row only, or it would be a mere line.
   outlines(stretches, isWanted, y, height) {
+    const { pen } = this;
     let left = 0, right = -Infinity;
-    const close = () => right > -Infinity && this.pen.rect(Math.round(left) + 0.5, y + 0.5, Math.max(Math.round(right) - Math.round(left) - 1, 1), height - 2);
+    const close = () => {
+      if (right === -Infinity) return;
+      const x = Math.round(left), width = Math.max(Math.round(right) - x, 2), tall = (width < PAINT.tallOutline && height > 2 * PAINT.shortOutline ? PAINT.shortOutline : height) - 1;
+      for (const edge of [[x, y, width, 1], [x, y + tall - 1, width, 1], [x, y, 1, tall], [x + width - 1, y, 1, tall]]) pen.fillRect(...edge);
+    };
     for (let at = firstBarAfter(stretches, this.from); at < stretches.length && stretches[at].start <= this.to; at++) {
       if (!isWanted(stretches[at])) continue;
       const x = this.x(stretches[at].start);
@@ -150,7 +152,7 @@ class Painter {
         close();
         left = x;
       }
-      right = this.x(stretches[at].end);
+      right = Math.max(right, this.x(stretches[at].end));
     }
     close();
   }
@@ -161,26 +163,39 @@ class Painter {
       pen.fillStyle = fill;
       for (let at = 0; at < boxes.length; at += 4) pen.fillRect(boxes[at], boxes[at + 1], boxes[at + 2], boxes[at + 3]);
     }
-    for (const { text, ink, x, y, room } of this.labels) {
+    for (const { ink, x, y, width } of this.bands) {
       pen.fillStyle = ink;
-      pen.fillText(cutToWidth(pen, text, room), x, y);
+      pen.fillRect(x, y, width, 3);
+    }
+    for (const { text, ink, x, y } of this.labels) {
+      pen.fillStyle = ink;
+      pen.fillText(text, x, y);
     }
   }
 }
 
 const letterWidths = new Map();
 
-// A layer's number is what tells it from its neighbours, so that stays when the rest is cut.
-function cutToWidth(pen, text, room) {
-  const widthOf = (letter) => letterWidths.get(letter) || letterWidths.set(letter, pen.measureText(letter).width).get(letter);
-  const number = (/_(\d{1,3})$/.exec(text.slice(-4)) || ["", ""])[1], tailWidth = widthOf("…") + number.length * widthOf("0");
-  let width = 0, kept = 0;
-  for (const letter of text) {
-    width += widthOf(letter);
-    if (width > room) return kept > 2 ? `${text.slice(0, kept)}…${number}` : number.length * widthOf("0") <= room ? number : "";
-    if (width + tailWidth <= room) kept += letter.length;
+// How many of the letters fit.
+function lettersInRoom(pen, text, room, isFromEnd) {
+  let count = 0;
+  for (let width = 0; count < text.length; count++) {
+    const letter = text[isFromEnd ? text.length - 1 - count : count];
+    width += letterWidths.get(letter) || letterWidths.set(letter, pen.measureText(letter).width).get(letter);
+    if (width > room) break;
   }
-  return text;
+  return count;
+}
+
+// A model's layers all begin alike, so a layer's name loses its first words. In a row of like layers, a number will do.
+function barLabel(pen, { subject, count, busy }, neighbour, room) {
+  const text = count > 1 ? `${count} merged` : subject.shape === "idle" ? `${subject.label}, ${duration(busy)}` : subject.label;
+  if (lettersInRoom(pen, text, room) === text.length) return text;
+  const kept = lettersInRoom(pen, text, room - PAINT.ellipsis), beginning = kept > 2 ? `${text.slice(0, kept)}…` : "";
+  if (count > 1 || !["layer", "module"].includes(subject.shape)) return beginning;
+  const end = text.slice(text.length - lettersInRoom(pen, text, room, true)), [words] = /[A-Z][A-Za-z]{2}.*/.exec(end) || [];
+  const stem = text.slice(0, text.lastIndexOf("_") + 1), number = text.slice(stem.length);
+  return words || (stem && number.length <= end.length && neighbour && neighbour.subject.label.startsWith(stem) ? number : beginning);
 }
 
 // Round times about 110 pixels apart, with enough digits to tell them from each other.
@@ -235,16 +250,13 @@ function paintPlot(canvas, view, top) {
   for (const { time } of timeTicks(view.from, view.to, painter.width)) pen.fillRect(Math.round(painter.x(time)), 0, 1, painter.height);
   for (const track of tracks) for (const row of track.rows.filter(isInSight)) painter.row(row, row.y - top, row.height);
   painter.flush();
-  pen.beginPath();
+  pen.fillStyle = view.light ? palette.soft : palette.ink;
   for (const track of view.showsPath ? tracks : []) {
-    // A collective on a stream has an outline of its own, around its transfer.
+    // A collective has an outline of its own, around its transfer.
     const isOutlined = (bar) => bar.lights.isCritical && !bar.isAside && bar.subject.shape !== "comm";
     painter.outlines(track.outline || [], () => true, track.y - top - 1, track.height + 2);
-    for (const row of track.type === "layers" ? [] : track.rows) painter.outlines(row.bars, isOutlined, row.y - top - 1, row.height + 2);
+    for (const row of track.type === "stream" ? track.rows : []) painter.outlines(row.bars, isOutlined, row.y - top - 1, row.height + 2);
   }
-  pen.strokeStyle = view.light ? palette.soft : palette.ink;
-  pen.lineWidth = 1;
-  pen.stroke();
   paintChosen(painter, view, top);
 }
 
@@ -252,7 +264,7 @@ function paintPlot(canvas, view, top) {
 function paintAxis(canvas, view) {
   const whole = new Painter(canvas, view.palette, 0, view.scene.length, false), { pen, palette, width } = whole;
   const [firstTrack] = view.parts[0].tracks;
-  if (firstTrack) whole.row(firstTrack.rows[0], 0, 6);
+  if (firstTrack) whole.row(firstTrack.rows[0], 0, 5);
   let marked = -Infinity;
   for (const bar of view.lit) {
     const right = Math.round(whole.x(bar.end)), left = Math.max(Math.round(whole.x(bar.start)), marked);

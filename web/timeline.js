@@ -6,10 +6,11 @@
 
 const LAYOUT = { row: 17, stream: 21, thinRow: 3, foldedRow: 13, foldedThinRow: 6, trackGap: 5, head: 24, shortestNs: 20, reachPixels: 3 };
 
-// A thin track keeps its first row readable. A folded rank shows its phases, its streams and its idle time.
+// A thin track keeps its first row readable. A folded rank shows its phases, its streams and its idle time, and
+// the threads that the critical path runs through.
 function rowHeight({ track, bars }, depth) {
   if (track.part.isFolded) {
-    if (depth || track.type === "thread") return 0;
+    if (depth || (track.type === "thread" && !track.outline.length)) return 0;
     return track.type === "layers" || track.remark === "comm" ? LAYOUT.foldedRow : LAYOUT.foldedThinRow;
   }
   if (track.isThin && (depth || (track.type === "thread" && bars[0].subject.shape !== "source"))) return LAYOUT.thinRow;
@@ -67,9 +68,10 @@ class Timeline {
     this.bars = sceneBars(this.parts);
     this.stepMenu.selectedIndex = this.scenes.indexOf(scene);
     const phases = phaseParts(new Map(this.bars.filter((bar) => bar.subject.shape !== "source").map((bar) => [bar.owner.phase, 1])));
-    const causes = new Set(this.bars.filter((bar) => bar.subject.shape === "idle").map((bar) => (bar.subject.remark === "host" ? "waiting" : "queued")));
-    const idle = [["waiting", "idle, waiting for the host"], ["queued", "other idle"]].filter(([tone]) => causes.has(tone));
-    this.keys.replaceChildren(legend([...phases, ...idle.map(([tone, label]) => ({ tone, label }))]));
+    const tones = new Set(this.bars.filter((bar) => bar.subject.shape === "idle").map((bar) => (bar.subject.remark === "host" ? "waiting" : "queued")));
+    if (this.bars.some((bar) => bar.subject.shape === "comm")) tones.add("banded");
+    const marks = [["banded", "collective"], ["waiting", "idle for the host"], ["queued", "other idle"]].filter(([tone]) => tones.has(tone));
+    this.keys.replaceChildren(legend([...phases, ...marks.map(([tone, label]) => ({ tone, label }))]));
     this.pathKey.hidden = !this.parts.some((part) => part.is_replayed);
     this.remarks.replaceChildren(...this.sceneNotes().map((note) => el("p", { class: "note" }, note)));
     this.foldToFit();
@@ -96,7 +98,7 @@ class Timeline {
 
   // With several ranks, threads and then layers are drawn thin, and at last whole ranks are folded, until all are in sight.
   foldToFit() {
-    const room = Math.max(innerHeight - 330, 300), tracks = this.parts.flatMap((part) => part.tracks), count = this.parts.length;
+    const room = Math.max(innerHeight - 340, 300), tracks = this.parts.flatMap((part) => part.tracks), count = this.parts.length;
     const hasDevice = tracks.some((track) => track.type === "stream");
     for (const part of this.parts) part.isFolded = false;
     for (const track of tracks) track.isThin = false;
@@ -131,7 +133,8 @@ class Timeline {
     const height = this.placeRows();
     // A label that folds its part or track, by the property of that name.
     const label = (box, kind, property) => {
-      const attributes = { class: kind, title: box.title }, words = [box.title, box.remark ? el("small", {}, ` ${box.remark}`) : null];
+      const attributes = { class: kind, title: box.title }, remark = [box.remark, !box.isFolded && box.deviceName].filter(Boolean).join(" · ");
+      const words = [box.title, el("small", {}, ` ${remark}`)];
       const click = () => {
         box[property] = !box[property];
         this.arrange();
@@ -229,7 +232,7 @@ class Timeline {
     this.selected = bar;
     this.measured = null;
     this.details.replaceChildren(...(bar ? barDetails(bar, this) : [el("p", { class: "note" },
-      "Choose an event to see who owns it. The wheel, W and S, or a pinch zoom; dragging or A and D move; a double click or F zooms to an event; dragging with Shift measures.")]));
+      "Click an event to see who owns it. Zoom with the wheel, W and S, or a pinch; move by dragging, or with A and D; drag with Shift to measure.")]));
     this.redraw();
   }
 
@@ -273,7 +276,7 @@ class Timeline {
     const counted = (bars, noun) => `${amount(sum(bars, "count"))} ${noun}${sum(bars, "count") === 1 ? "" : "s"}`;
     // A merged block is lit as a whole, so the figures are then rough.
     const about = all.some((bar) => bar.count > 1) ? "about " : "", each = this.parts.length > 1 ? " a rank" : "";
-    const found = [events.length && `${about}${counted(events, "device event")}, ${mean(events)}${each}`, idle.length && `${mean(idle)} idle${each}`, spans.length && counted(spans, "host span")];
+    const found = [events.length && `${about}${counted(events, "device event")}, ${mean(events)}${each}`, idle.length && `${mean(idle)} idle${each}`, !events.length && spans.length && counted(spans, "host span")];
     // Next and previous go through the device's events if there are any, since spans nest and would repeat them.
     this.lit = (events.length ? events : idle.length && !light.isSearch ? idle : all).sort((a, b) => a.start - b.start);
     this.litBar.hidden = !light;
@@ -324,8 +327,9 @@ function missingTimeline(reasons) {
 
 function runTimeline(data) {
   if (data.refusal) return missingTimeline([`There is no timeline, because ${data.refusal}.`]);
-  const held = data.steps.length < data.step_count ? [`This page holds ${data.steps.length} of ${amount(data.step_count)} steps; --steps picks others.`] : [];
-  const view = new Timeline(runScenes(data), [data], [...held, ...data.notes]);
+  const count = data.steps.filter((step) => step.kind === data.steps[0].kind).length;
+  const held = count < data.step_count ? [`this page holds ${count} of ${amount(data.step_count)} steps; --steps picks others`] : [];
+  const view = new Timeline(runScenes(data), [data], [...held, ...data.notes].map((note) => `${note[0].toUpperCase()}${note.slice(1)}.`));
   return { node: view.node, view };
 }
 
@@ -333,6 +337,6 @@ function diffTimeline(page) {
   const all = [{ name: "Old", data: page.old_timeline }, { name: "New", data: page.new_timeline }], sides = all.filter((side) => !side.data.refusal);
   const reasons = all.filter((side) => side.data.refusal).map((side) => `The ${side.name.toLowerCase()} run has no timeline, because ${side.data.refusal}.`);
   if (!sides.length) return missingTimeline(reasons);
-  const view = new Timeline(diffScenes(sides), sides.map((side) => side.data), [...reasons, ...sides.flatMap((side) => side.data.notes.map((note) => `${side.name}: ${note}`))]);
+  const view = new Timeline(diffScenes(sides), sides.map((side) => side.data), [...reasons, ...sides.flatMap((side) => side.data.notes.map((note) => `${side.name}: ${note}.`))]);
   return { node: view.node, view };
 }

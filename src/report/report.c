@@ -18,6 +18,7 @@ enum {
     WAIT_COLUMNS = 64,
     WAIT_RANKS = 128,
     CURVE_RANKS = 4,
+    MOST_STEPS = 2000,
     MOST_CURVES = 120,
     MOST_DRAWN_PROCESSES = 8
 };
@@ -214,6 +215,17 @@ static void export_snapshot_report(export_target *to, const question *question)
     end_page(to);
 }
 
+/* The table of a long capture's steps was never made whole, so its note cannot say how many rows there are. */
+static void cut_steps(const table_list *tables)
+{
+    EACH(rows, tables) {
+        if (strcmp((*rows)->command, steps_view.name) != 0 || table_rows(*rows) < MOST_STEPS)
+            continue;
+        table_keep_first(*rows, rows_that_fit(*rows));
+        table_note(*rows, "the first %zu rows; `opledger steps --format csv` has them all", table_rows(*rows));
+    }
+}
+
 void write_report(export_target *to, const question *question, const excerpts *kept)
 {
     text *out = &to->out.text;
@@ -225,9 +237,11 @@ void write_report(export_target *to, const question *question, const excerpts *k
     /* The page divides every total by the number of steps, so they must all be of one kind. */
     const char *kind_note = typical_kind_note(question);
     struct question typical = about_typical_kind(question);
+    typical.most_steps = MOST_STEPS;
     question = &typical;
     step_basis basis = find_step_basis(question);
     table_list tables = overview_tables_per_step(question, &basis);
+    cut_steps(&tables);
     if (kind_note)
         table_note(tables.at[0], "%s", kind_note);
     begin_page(to, "report", headline_text(tables.at[0], "verdict"));

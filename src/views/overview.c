@@ -3,8 +3,6 @@
 
 #include "views/views.h"
 
-enum { MOST_LISTED_STEPS = 1000 };
-
 static const view *const overview[] = {&summary_view, &findings_view, &layers_view, &ops_view,         &kernels_view,
                                        &steps_view,   &idle_view,     &copies_view, &collectives_view, &ranks_view,
                                        &check_view,   &whatif_view,   &path_view,   &roofline_view,    NULL};
@@ -20,45 +18,15 @@ unsigned overview_needs(const question *question)
     return needs;
 }
 
-/* The same question about no more steps than a page has room for. */
-static question about_first_steps(const question *question)
-{
-    struct question few = *question;
-    EACH(one, &question_run(question, 0)->digests) {
-        size_t chosen = 0;
-        int64_t last = 0;
-        for (uint32_t at = 0; selects_digest(&question->chosen, *one) && at < (*one)->steps.count; at++) {
-            if (selects_digest_step(&question->chosen, *one, at) && ++chosen <= MOST_LISTED_STEPS)
-                last = MAX(last, (*one)->steps.at[at].number);
-        }
-        if (chosen <= MOST_LISTED_STEPS)
-            continue;
-        few.chosen.steps = (number_set){0};
-        EACH(range, &question->chosen.steps)
-            vec_push(question->scratch, &few.chosen.steps, (struct number_range){range->first, MIN(range->last, last)});
-        if (!few.chosen.steps.count)
-            vec_push(question->scratch, &few.chosen.steps, (struct number_range){0, last});
-        break;
-    }
-    return few;
-}
-
-static table *tabulate_first_steps(const question *question)
-{
-    struct question few = about_first_steps(question);
-    table *rows = steps_view.tabulate(&few);
-    if (few.chosen.steps.at != question->chosen.steps.at)
-        table_note(rows, "only the first steps of this long capture are listed and compared; `opledger steps` has all");
-    return rows;
-}
-
 /* `basis` is NULL for totals. */
 static table *tabulate_view(const view *of, const question *question, const step_basis *basis)
 {
-    if (basis && of == &steps_view)
-        return tabulate_first_steps(question);
     table *rows = of->tabulate(question);
-    if (!basis || !basis->has_steps || !of->undivided)
+    /* These two take no --per-step, but a page shows their rows beside the others'. */
+    view divided = *of;
+    divided.undivided = of == &summary_view ? "real_step_ns" : of == &ranks_view ? "entry_skew_ns" : of->undivided;
+    divided.counts_ranks |= of == &ranks_view;
+    if (!basis || !basis->has_steps || !divided.undivided)
         return rows;
     struct question in_steps = *question;
     in_steps.chosen = basis->in_steps.chosen;
@@ -66,7 +34,7 @@ static table *tabulate_view(const view *of, const question *question, const step
         table_adopt_detail(rows, IN_STEPS, of->tabulate(&in_steps));
     /* Its notes are about a flag. The page says once what it leaves out. */
     size_t notes = rows->notes.count;
-    divide_by_steps(rows, of, question);
+    divide_by_steps(rows, &divided, question);
     rows->notes.count = notes;
     return rows;
 }

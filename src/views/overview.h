@@ -12,8 +12,7 @@ unsigned overview_needs(const question *question);
 /* Every aggregate view that applies, from one reading of the files. `summary` is first, and has the run's notes. */
 table_list overview_tables(const question *question);
 
-/* The same as `--per-step` gives them, and last the ops by shapes, which needs NEED_SHAPES. Of a long capture, only the
- * first steps are listed. */
+/* The same as `--per-step` gives them, and last the ops by shapes, which needs NEED_SHAPES. */
 table_list overview_tables_per_step(const question *question, const step_basis *basis);
 
 #endif

@@ -22,13 +22,21 @@ static bool ends_together(const collective *each)
             each->type == COLLECTIVE_REDUCE_SCATTER);
 }
 
-/* Only in a collective of the whole job is it sure that two given ranks both take part. */
-static collective_list collectives_of_all(arena *owner, const digest *one)
+/* Only in a collective of the whole job is it sure that two given ranks both take part. Where the file names no groups,
+ * one that was matched on every rank counts as such, unless sends and receives tell of stages that work apart. */
+static collective_list collectives_of_all(const timeline *made, const digest *one)
 {
-    collective_list list = {0};
+    bool may_assume = made->found->standings != NULL;
     EACH(each, &one->collectives)
-        if (ends_together(each) && each->group_size > 1 && each->group_size == one->header.world_size)
-            vec_push(owner, &list, each);
+        may_assume &= each->type != COLLECTIVE_SEND_RECV;
+    collective_list list = {0};
+    EACH(each, &one->collectives) {
+        bool is_of_all = each->group_size != UNKNOWN ? each->group_size == one->header.world_size
+                                                     : may_assume && !each->group &&
+                                                           transfer_time(made->found->standings, one, each) != UNKNOWN;
+        if (is_of_all && ends_together(each))
+            vec_push(made->arena, &list, each);
+    }
     return list;
 }
 
@@ -48,12 +56,12 @@ static int64_t step_of_collective(const digest *one, const collective *each)
 }
 
 /* How far the clock of `other` is ahead of that of `first`; 0 unless that is clear. */
-static int64_t find_skew_ns(arena *owner, const digest *first, const digest *other)
+static int64_t find_skew_ns(const timeline *made, const digest *first, const digest *other)
 {
-    collective_list ours = collectives_of_all(owner, first), theirs = collectives_of_all(owner, other);
+    collective_list ours = collectives_of_all(made, first), theirs = collectives_of_all(made, other);
     if (ours.count != theirs.count || ours.count < FEWEST_WITNESSES || first->capture != other->capture)
         return 0;
-    int64_t *offsets_ns = NEW_ARRAY(owner, int64_t, ours.count);
+    int64_t *offsets_ns = NEW_ARRAY(made->arena, int64_t, ours.count);
     for (size_t at = 0; at < ours.count; at++) {
         const collective *a = ours.at[at], *b = theirs.at[at];
         if (a->type != b->type || a->sequence != b->sequence ||
@@ -74,7 +82,7 @@ static void align_processes(timeline *made)
     text moved = {.arena = made->arena};
     EACH(process, &made->processes) {
         const digest *one = process->excerpt->digest;
-        int64_t skew_ns = find_skew_ns(made->arena, first, one);
+        int64_t skew_ns = find_skew_ns(made, first, one);
         process->shift_ns = difference_ns(difference_ns(one->header.epoch_ns, first->header.epoch_ns), skew_ns);
         if (skew_ns)
             text_printf(&moved, "%srank %" PRId64 " by %s", moved.count ? ", " : "", one->header.rank,

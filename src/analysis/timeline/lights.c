@@ -222,7 +222,8 @@ static void add_path_bar(const timeline *made, const shown_process *process, tra
     EACH(step, &process->excerpt->steps)
         if (mark->recorded.start_ns < step->end_ns && mark->recorded.end_ns > step->start_ns)
             add_bar(step, made->arena, key,
-                    (bar){.start_ns = mark->recorded.start_ns, .end_ns = mark->recorded.end_ns});
+                    (bar){.start_ns = MAX(mark->recorded.start_ns, step->start_ns),
+                          .end_ns = MIN(mark->recorded.end_ns, step->end_ns)});
 }
 
 static void light_path(timeline *made)
@@ -245,8 +246,8 @@ static void light_path(timeline *made)
             const graph_lane *lane = &mark->member->graph->lanes.at[mark->label->lane];
             if (!lane->is_stream)
                 add_path_bar(made, process, (track_key){lane->id, 0, TRACK_PATH}, mark);
-            else if (lane->device != HOST_DEVICE && mark->label->kind == KIND_COMM)
-                add_path_bar(made, process, (track_key){lane->id, lane->device, TRACK_TRANSFERS}, mark);
+            else if (mark->label->kind == KIND_COMM)
+                add_path_bar(made, process, (track_key){track_of_lane(lane).id, lane->device, TRACK_TRANSFERS}, mark);
             if (lane->is_stream)
                 light_stretch(made, process->lights, lane, (lit_stretch){mark->recorded, only(LIGHT_OF_PATH)});
         }
