@@ -352,10 +352,20 @@ const stated_wait *stated_wait_of(const builder *state, const span *call)
     return known == NONE ? NULL : &state->trace->waits.at[state->stated_waits.at[known].row];
 }
 
+/* The awaited event may be another device's. CUPTI numbers streams across a process, so the number alone finds it. */
+static uint32_t awaited_stream(const builder *state, const stated_wait *wait)
+{
+    const trace *whole = state->trace;
+    uint32_t lane = find_stream(state, wait->device, wait->event_stream);
+    for (size_t at = 0; lane == NONE && whole->profiler == PROFILER_OPLEDGER_CUPTI && at < whole->devices.count; at++)
+        lane = find_stream(state, whole->devices.at[at].id, wait->event_stream);
+    return lane;
+}
+
 const stream_entry *stated_entry(const builder *state, const stated_wait *wait)
 {
     uint32_t record = map_find(&state->stated_records, &wait->event_call);
-    uint32_t lane = find_stream(state, wait->device, wait->event_stream);
+    uint32_t lane = awaited_stream(state, wait);
     return record == NONE || lane == NONE
                ? NULL
                : last_entry(state, lane, state->stated_records.at[record].time_ns, INT64_MAX);
@@ -370,8 +380,8 @@ void note_stream_wait(builder *state, const anchor *at)
         advance(state, at->lane, at->time_ns, NULL, NONE);
         node_label label = label_here(state, at->lane, NODE_STREAM_WAIT);
         label.lane = lane;
-        state->facts.stated_waits += make_stream_wait(
-            state, label, find_stream(state, stated->device, stated->event_stream), *entry, at->time_ns, 0);
+        state->facts.stated_waits +=
+            make_stream_wait(state, label, awaited_stream(state, stated), *entry, at->time_ns, 0);
         return;
     }
     lane_state *host = &state->lanes.at[at->lane];
