@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/memory_limit.h"
+
 const char *opl_version(void)
 {
     return OPL_VERSION;
@@ -15,7 +17,11 @@ opl_status api_call(void (*body)(void *), void *context, opl_error *error)
 {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), callers = plain ? uselocale(plain) : (locale_t)0;
     failure caught;
+    /* A limit of memory lasts from the reading of a run's files to the end of the call that asked for that. */
+    bool is_within_limited_call = memory_limit_in_force();
     bool succeeded = attempt(body, context, &caught);
+    if (!is_within_limited_call)
+        memory_limit_end();
     if (plain) {
         uselocale(callers);
         freelocale(plain);

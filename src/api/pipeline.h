@@ -23,6 +23,7 @@ struct opl_run {
     provider provider;
     opl_open_options options;
     link_options link_options;
+    size_t max_memory_bytes; /* 0 for no limit */
     const char *first_path, *labels_from;
     input_list inputs, unread_forms;
     label_source *labels;           /* What other traces lend; see labels.h. */

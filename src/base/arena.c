@@ -12,22 +12,26 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/memory_limit.h"
 #include "base/system.h"
 
-enum { SLAB_BYTES = 32 << 10, ALIGNMENT = 16, HUGE_PAGE = 2 << 20 };
+enum { SLAB_BYTES = 32 << 10, ALIGNMENT = 16, HUGE_PAGE = 2 << 20, LARGE_BYTES = 1 << 20 };
+
+enum { SMALL_SLABS = 64, LARGE_SLAB_BYTES = 4 << 20 };
 
 /* Large blocks bypass malloc: they go back to the system when freed, grow without copying, and can use huge pages,
  * which saves most of the page faults of a large trace. AddressSanitizer sees only what malloc gives. */
 #if defined(__SANITIZE_ADDRESS__) || defined(OPL_PLAIN_MALLOC)
 #define MAPPED_FROM (SIZE_MAX / 2)
 #else
-#define MAPPED_FROM ((size_t)1 << 20)
+#define MAPPED_FROM ((size_t)LARGE_BYTES)
 #endif
 
 /* The header just before the bytes that the caller sees. `mapped_bytes` is 0 if the block came from malloc. */
 typedef struct arena_block {
     struct arena_block *newer, *older;
-    size_t bytes, mapped_bytes;
+    size_t bytes;
+    size_t mapped_bytes : 63, is_spilled : 1;
 } arena_block;
 static_assert(sizeof(arena_block) % ALIGNMENT == 0, "the bytes after a header must stay aligned");
 
@@ -57,12 +61,38 @@ static void unlink_block(arena *owner, const arena_block *block)
         block->older->newer = block->newer;
 }
 
+/* What counts against a limit of memory. */
+static ptrdiff_t plain_bytes(const arena_block *block)
+{
+    return block && !block->is_spilled ? (ptrdiff_t)block->bytes : 0;
+}
+
 static void free_block(arena_block *block)
 {
-    if (block->mapped_bytes)
+    memory_limit_count(-plain_bytes(block));
+    if (block->is_spilled)
+        spill_unmap(block, block->mapped_bytes);
+    else if (block->mapped_bytes)
         munmap(block, block->mapped_bytes);
     else
         free(block);
+}
+
+static void *spill_block(arena *owner, arena_block *old, size_t bytes, bool dense)
+{
+    arena_block *block = spill_map(sizeof *block + bytes);
+    if (dense)
+        system_prefer_huge_pages(block, sizeof *block + bytes);
+    *block = (arena_block){.bytes = bytes, .mapped_bytes = sizeof *block + bytes, .is_spilled = true};
+    link_block(owner, block);
+    if (!old)
+        return block + 1;
+    for (size_t done = 0, kept = old->bytes < bytes ? old->bytes : bytes; done < kept; done += HUGE_PAGE) {
+        memcpy((char *)(block + 1) + done, (char *)(old + 1) + done, kept - done < HUGE_PAGE ? kept - done : HUGE_PAGE);
+        memory_limit_enforce();
+    }
+    arena_release(owner, old + 1);
+    return block + 1;
 }
 
 /* `dense` says that most of the block will be written, so huge pages pay. Returns NULL, with `old` untouched, when
@@ -95,6 +125,11 @@ static void *resize_block(arena *owner, void *block, size_t bytes, bool dense)
     arena_block *old = block ? (arena_block *)block - 1 : NULL, *fresh;
     if (bytes >= SIZE_MAX / 2)
         fail_out_of_memory();
+    ptrdiff_t growth = (ptrdiff_t)bytes - plain_bytes(old);
+    if ((old && old->is_spilled) || (bytes >= LARGE_BYTES && growth > 0 && memory_limit_must_spill((size_t)growth)))
+        return spill_block(owner, old, bytes, dense);
+    if (growth > 0)
+        memory_limit_require((size_t)growth);
     if (old)
         unlink_block(owner, old);
     if (bytes >= MAPPED_FROM || (old && old->mapped_bytes))
@@ -107,6 +142,8 @@ static void *resize_block(arena *owner, void *block, size_t bytes, bool dense)
         fail_out_of_memory();
     }
     fresh->bytes = bytes;
+    fresh->is_spilled = false;
+    memory_limit_count(growth);
     link_block(owner, fresh);
     return fresh + 1;
 }
@@ -136,12 +173,16 @@ void *arena_alloc(arena *owner, size_t count, size_t size)
         fail_out_of_memory();
     if (bytes > SLAB_BYTES / 4) {
         void *block = arena_resize(owner, NULL, bytes);
-        return bytes >= MAPPED_FROM ? block : memset(block, 0, bytes); /* a new mapping is already zero */
+        bool is_zero = ((arena_block *)block - 1)->mapped_bytes;
+        return is_zero ? block : memset(block, 0, bytes);
     }
     bytes = bytes ? (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
     if (bytes > owner->unused_bytes) {
-        owner->unused = arena_resize(owner, NULL, SLAB_BYTES);
-        owner->unused_bytes = SLAB_BYTES;
+        /* Only large blocks are spilled, and an arena may hold millions of names. */
+        size_t slab_bytes = owner->slab_count < SMALL_SLABS ? SLAB_BYTES : LARGE_SLAB_BYTES;
+        owner->unused = arena_alloc_sparse(owner, slab_bytes);
+        owner->unused_bytes = slab_bytes;
+        owner->slab_count++;
     }
     assert(bytes <= owner->unused_bytes && (uintptr_t)owner->unused % sizeof(void *) == 0);
     owner->unused += bytes;

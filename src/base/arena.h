@@ -14,7 +14,7 @@ typedef struct arena {
     struct arena_block *blocks;
     struct arena_cleanup *cleanups;
     char *unused;
-    size_t unused_bytes;
+    size_t unused_bytes, slab_count;
 } arena;
 
 /* Zeroed memory that lives as long as the arena. */

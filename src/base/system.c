@@ -54,6 +54,25 @@ void system_prefer_huge_pages(void *pages, size_t bytes)
     madvise(pages, bytes, MADV_HUGEPAGE);
 }
 
+size_t system_resident_bytes(void)
+{
+    char counts[128] = "";
+    int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    const char *second = read(fd, counts, sizeof counts - 1) > 0 ? strchr(counts, ' ') : NULL;
+    close(fd);
+    return second ? strtoul(second, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE) : 0;
+}
+
+int system_allocate_file(int fd, size_t bytes)
+{
+    int error;
+    while ((error = posix_fallocate(fd, 0, (off_t)bytes)) == EINTR)
+        continue;
+    return error;
+}
+
 unsigned system_processor_count(void)
 {
     cpu_set_t allowed;
@@ -101,6 +120,23 @@ void *system_remap(void *pages, size_t old_bytes, size_t bytes)
 void system_prefer_huge_pages(void *pages, size_t bytes)
 {
     (void)pages, (void)bytes;
+}
+
+size_t system_resident_bytes(void)
+{
+    return 0;
+}
+
+int system_allocate_file(int fd, size_t bytes)
+{
+    static const char zeros[16 << 10];
+    while (bytes) {
+        ssize_t written = write(fd, zeros, bytes < sizeof zeros ? bytes : sizeof zeros);
+        if (written < 0 && errno != EINTR)
+            return errno;
+        bytes -= written < 0 ? 0 : (size_t)written;
+    }
+    return 0;
 }
 
 unsigned system_processor_count(void)

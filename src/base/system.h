@@ -34,6 +34,12 @@ void system_prefer_huge_pages(void *pages, size_t bytes);
 /* Takes pages of a mapped file out of this process's memory. They keep their content, and come back when touched. */
 void system_evict(void *pages, size_t bytes);
 
+/* How much of this process is in memory, or 0 if that is not known. */
+size_t system_resident_bytes(void);
+
+/* Gives an empty file so many zero bytes, with their room on the disk. Returns 0 or an errno. */
+int system_allocate_file(int fd, size_t bytes);
+
 /* The processors that this process may run on, or 0 if that is not known. */
 unsigned system_processor_count(void);
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/memory_limit.h"
 #include "base/text.h"
 #include "io/database_state.h"
 #include "io/descriptor.h"
@@ -25,8 +26,10 @@ static void close_database(void *context)
         sqlite3_finalize(file->connections[at].statement);
         sqlite3_close(file->connections[at].handle);
     }
-    if (file->bytes)
+    if (file->bytes) {
+        evictable_forget(file->bytes + file->kept_bytes);
         munmap(file->bytes, file->size);
+    }
     if (file->temporary_fd >= 0)
         close(file->temporary_fd);
 }
@@ -84,6 +87,9 @@ static void map_file(database *file, int fd)
     if (mapped == MAP_FAILED)
         fail(FAIL_INPUT, "%s: cannot be mapped: %s; copy it to a local disk", file->path, errno_text(errno));
     unsigned char *header = file->bytes = mapped;
+    file->kept_bytes = MIN((size_t)sysconf(_SC_PAGESIZE), file->size);
+    if (!evictable_add(file->bytes + file->kept_bytes, file->size - file->kept_bytes))
+        fail_out_of_memory();
 
     uint64_t page_bytes = big_endian(header + 16, 2) == 1 ? 65536 : big_endian(header + 16, 2);
     bool page_count_is_valid = !memcmp(header + 24, header + 92, 4);

@@ -6,6 +6,7 @@
 #include "io/database_state.h"
 
 enum { BATCH_ROWS = 8192, BATCH_TEXT_BYTES = 800 << 10, FILE_BYTES_PER_RANGE = 1 << 20 };
+enum { FEWEST_BATCHES_PER_EVICTION = 8, FILE_BYTES_PER_KEPT_BATCH = 64 << 20 };
 
 typedef struct {
     database *file;
@@ -44,15 +45,26 @@ static bool wait_for_turn(table_scan *scan, uint64_t range)
     return goes_on;
 }
 
+/* Each page of the file is read once, so keeping it mapped would only add the file's size to our memory. An eviction
+ * takes longer in a larger file, and so is rarer there. */
+static void evict_pages(database *file)
+{
+    system_evict(file->bytes + file->kept_bytes, file->size - file->kept_bytes);
+}
+
 static void hand_on(scanner *self)
 {
     const char *texts = text_string(&self->texts);
     EACH(each, &self->values)
         if (each->type == DATABASE_TEXT)
             each->text = texts + each->integer;
-    if (wait_for_turn(self->scan, self->range))
+    if (wait_for_turn(self->scan, self->range)) {
         for (size_t at = 0; at < self->values.count; at += self->columns)
             self->scan->take(self->scan->context, self->values.at + at);
+        database *file = self->scan->file;
+        if (++file->batches % (FEWEST_BATCHES_PER_EVICTION + file->size / FILE_BYTES_PER_KEPT_BATCH) == 0)
+            evict_pages(file);
+    }
     self->values.count = self->texts.count = 0;
 }
 
@@ -214,6 +226,7 @@ void database_scan(database *file, const char *table_name, const char *columns, 
                               scan.ranges > 1 ? " WHERE _rowid_ BETWEEN ?1 AND ?2" : "");
     unsigned threads = (unsigned)MIN(file->threads, scan.ranges);
     run_jobs(threads, threads, scan_job, &scan);
+    evict_pages(file);
 }
 
 int64_t row_integer_from_other(database_row row, int at, int64_t otherwise)

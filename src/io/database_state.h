@@ -20,6 +20,8 @@ struct database {
     int temporary_fd;
     unsigned char *bytes;
     size_t size;
+    size_t kept_bytes; /* The first page, which may hold our own copy of the header. The rest can be evicted. */
+    size_t batches;    /* How many have been handed on. */
     unsigned threads;
     database_connection *connections; /* one for each thread, opened when first used */
     names *tables;                    /* in lower case */
