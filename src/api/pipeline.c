@@ -10,6 +10,7 @@
 #include "api/labels.h"
 #include "api/make_ledger.h"
 #include "api/pipeline.h"
+#include "base/memory_limit.h"
 #include "base/workers.h"
 #include "digest/captures.h"
 #include "digest/digest_file.h"
@@ -76,6 +77,7 @@ static void advance(void *handle, uint64_t bytes)
 
 progress pipeline_start_progress(opl_run *handle)
 {
+    memory_limit_begin(handle->max_memory_bytes);
     handle->done_bytes = handle->total_bytes = 0;
     EACH(file, &handle->inputs)
         handle->total_bytes += file->bytes;
@@ -183,6 +185,7 @@ static void try_file(file_job *job)
 static void load_file(void *context, size_t index)
 {
     file_job job = {.pass = context, .index = index};
+    allow_threads(job.pass->threads_per_file);
     try_file(&job);
     arena_clear(&job.arena);
 }
@@ -264,7 +267,9 @@ static void run_file_job(pass *current, size_t index, void (*body)(void *))
 {
     file_job job = {.pass = current, .index = index};
     failure caught;
+    unsigned allowed = allow_threads(current->threads_per_file);
     bool succeeded = attempt(body, &job, &caught);
+    allow_threads(allowed);
     arena_clear(&job.arena);
     if (!succeeded)
         fail_again(&caught);
@@ -272,6 +277,7 @@ static void run_file_job(pass *current, size_t index, void (*body)(void *))
 
 static pass start_pass(opl_run *handle, unsigned needs)
 {
+    memory_limit_begin(handle->max_memory_bytes);
     read_labels(handle);
     needs |= handle->link_options.infers ? NEED_REPLAYS : 0;
     handle->done_bytes = handle->total_bytes = 0;
@@ -370,6 +376,7 @@ static bool load_again_with_captures(opl_run *handle, unsigned needs)
 const run *pipeline_digests(provider *self, unsigned needs)
 {
     opl_run *handle = handle_of(self);
+    memory_limit_begin(handle->max_memory_bytes);
     unsigned at_hand = handle->run ? handle->run->needs : 0;
     if (!handle->run || needs & ~at_hand || (handle->onlooker.see && !handle->question_has_digests)) {
         assert(!handle->question_has_digests && "a question states all its needs when it first asks for the run");

@@ -18,6 +18,11 @@ unsigned default_thread_count(void);
  * among them. After a job fails no further one starts, and the failure with the lowest i is raised here. */
 void run_jobs(unsigned threads, size_t count, void (*job)(void *context, size_t index), void *context);
 
+/* Says how many threads this one may use for base/ranges.h, and returns what it was. Jobs inherit it. At first it is 1.
+ */
+unsigned allow_threads(unsigned threads);
+unsigned allowed_threads(void);
+
 /* Runs body(context) with the lock held, and releases it on failure too. */
 void with_lock(pthread_mutex_t *lock, void (*body)(void *), void *context);
 

@@ -1,11 +1,15 @@
-/* Reduces a ledger to its digest: one pass over the events and one over the ops, while a second thread does the gaps.
+/* Reduces a ledger to its digest: one pass over the events, one over the ops and one over the gaps, each in ranges.
  * Each further section has a reducer in a file of its own, which runs only if the question needs it. */
 #include <assert.h>
 
 #include "base/number.h"
+#include "base/ranges.h"
 #include "base/workers.h"
 #include "digest/reducer.h"
 #include "semantics/kernel_class.h"
+
+/* With fewer rows in a step there is nearly a cell for each row, and adding parts up is as much work as it saves. */
+enum { FEWEST_ROWS_PER_STEP = 64 };
 
 /* run_adopt() refuses a digest in which a sum was capped. */
 static inline void add_ns(int64_t *total, int64_t more)
@@ -15,13 +19,14 @@ static inline void add_ns(int64_t *total, int64_t more)
 
 uint32_t reducer_cell(reducer *state, const site *where, uint32_t step)
 {
-    bool same_site = state->cells.count && !memcmp(where, &state->last_site, sizeof *where);
+    bool same_site = state->has_last && !memcmp(where, &state->last_site, sizeof *where);
     if (same_site && step == state->last_key.step)
         return state->last_cell;
     if (!same_site) {
         state->last_site = *where;
         state->last_key.site = map_intern(state->arena, &state->out->sites, where);
     }
+    state->has_last = true;
     state->last_key.step = step;
     return state->last_cell = map_intern(state->arena, &state->cells, &state->last_key);
 }
@@ -120,23 +125,57 @@ static void count_stated_calls(reducer *state)
     }
 }
 
-static void reduce_events(reducer *state)
+/* A pass that threads share, each with a part of its own. */
+typedef struct {
+    void (*reduce)(reducer *part, row_range positions);
+    /* Turns the cells that the pass noted for single rows into those of the whole. It may be NULL. */
+    void (*renumber)(const reducer *part, row_range positions, const uint32_t *cells);
+    reducer *parts;
+    const uint32_t *cells[MOST_RANGES];
+} shared_pass;
+
+static void reduce_range(void *context, row_range positions)
 {
-    trace *whole = state->trace;
-    name_id bytes = names_add(whole->names, slice_of(MEASURE_BYTES)),
-            wait = names_add(whole->names, slice_of(MEASURE_WAIT));
-    digest *out = &state->out->digest;
-    state->event_cells = NEW_ARRAY(state->arena, uint32_t, whole->events.count);
-    for (size_t i = 0; i < whole->events.count; i++) {
+    const shared_pass *pass = context;
+    reducer part = pass->parts[positions.index]; /* Neighbours in the array would share lines of the cache. */
+    pass->reduce(&part, positions);
+    pass->parts[positions.index] = part;
+}
+
+static void renumber_range(void *context, row_range positions)
+{
+    const shared_pass *pass = context;
+    pass->renumber(&pass->parts[positions.index], positions, pass->cells[positions.index]);
+}
+
+static void reduce_in_ranges(reducer *state, size_t rows, shared_pass pass)
+{
+    size_t count = range_count(rows);
+    if (count == 1 || state->links->steps.count > MAX(rows / FEWEST_ROWS_PER_STEP, count)) {
+        pass.reduce(state, (row_range){.to = rows});
+        return;
+    }
+    arena *scratch = arena_child(state->arena);
+    pass.parts = NEW_ARRAY(scratch, reducer, count);
+    for (size_t at = 0; at < count; at++)
+        pass.parts[at] = reducer_part(state, scratch);
+    run_ranges(rows, reduce_range, &pass);
+    for (size_t at = 0; at < count; at++)
+        pass.cells[at] = adopt_part(state, &pass.parts[at]);
+    if (pass.renumber)
+        run_ranges(rows, renumber_range, &pass);
+    arena_clear(scratch);
+}
+
+static void reduce_range_events(reducer *state, row_range positions)
+{
+    const trace *whole = state->trace;
+    name_id bytes = names_find(whole->names, slice_of(MEASURE_BYTES)),
+            wait = names_find(whole->names, slice_of(MEASURE_WAIT));
+    for (size_t i = positions.from; i < positions.to; i++) {
         uint32_t at = state->ledger->order[i];
         const device_event *event = &whole->events.at[at];
         const event_links *found = &state->links->events[at];
-        if (!out->devices.count || vec_last(&out->devices).id != event->device) {
-            device_info used = {event->device,
-                                names_add(whole->names, slice_of(trace_device_name(whole, event->device))),
-                                trace_device_properties(whole, event->device)};
-            vec_push(state->arena, &out->devices, used);
-        }
         site where = {.module = found->owner.module,
                       .device = event->device,
                       .role = SITE_DEVICE,
@@ -147,6 +186,8 @@ static void reduce_events(reducer *state)
                       .host_memory = event->host_memory,
                       .is_unlinked = found->launch == NONE,
                       .is_outside = is_outside_window(state->links, event->start_ns)};
+        if (state->needs & NEED_STREAMS)
+            set_site_stream(&where, event->stream);
         if (state->needs & NEED_OPS) {
             where.op = found->op;
             where.kernel = event->name;
@@ -171,6 +212,30 @@ static void reduce_events(reducer *state)
             reducer_measure(state, cell_at, wait, event_wait_ns(state->ledger, at));
         }
     }
+}
+
+static void renumber_events(const reducer *part, row_range positions, const uint32_t *cells)
+{
+    for (size_t i = positions.from; i < positions.to; i++) {
+        uint32_t *cell_at = &part->event_cells[part->ledger->order[i]];
+        *cell_at = cells[*cell_at];
+    }
+}
+
+static void reduce_events(reducer *state)
+{
+    trace *whole = state->trace;
+    names_add(whole->names, slice_of(MEASURE_BYTES));
+    names_add(whole->names, slice_of(MEASURE_WAIT));
+    for (size_t first = 0; first < whole->events.count; first = device_end(state->ledger, first)) {
+        int32_t device = whole->events.at[state->ledger->order[first]].device;
+        device_info used = {device, names_add(whole->names, slice_of(trace_device_name(whole, device))),
+                            trace_device_properties(whole, device)};
+        vec_push(state->arena, &state->out->digest.devices, used);
+    }
+    state->event_cells = NEW_ARRAY(state->arena, uint32_t, whole->events.count);
+    reduce_in_ranges(state, whole->events.count,
+                     (shared_pass){.reduce = reduce_range_events, .renumber = renumber_events});
 }
 
 /* Runs while the device cells are the only ones. */
@@ -200,13 +265,32 @@ static void reduce_counts(reducer *state)
     }
 }
 
-static void reduce_ops(reducer *state)
+/* No op is open at a span outside all ops, so a range may begin there. */
+static inline bool begins_afresh(const links *linked, size_t position)
+{
+    uint32_t at = linked->sorted.order[position];
+    span_kind kind = linked->trace->spans.at[at].kind;
+    return linked->op[at] == NONE && kind != SPAN_CALL && kind != SPAN_FRAME;
+}
+
+/* Moves both ends of a range on to such places. It comes out empty if it holds none. */
+static row_range between_ops(const links *linked, row_range positions)
+{
+    while (positions.index && positions.from < positions.to && !begins_afresh(linked, positions.from))
+        positions.from++;
+    while (positions.from < positions.to && positions.to < linked->sorted.count && !begins_afresh(linked, positions.to))
+        positions.to++;
+    return positions;
+}
+
+static void reduce_range_ops(reducer *state, row_range positions)
 {
     const links *linked = state->links;
     const span *spans = state->trace->spans.at;
     VEC(struct open_op { uint32_t span, cell; }) open = {0};
     size_t step_hint = 0;
-    for (size_t position = 0; position < linked->sorted.count; position++) {
+    positions = between_ops(linked, positions);
+    for (size_t position = positions.from; position < positions.to; position++) {
         uint32_t at = linked->sorted.order[position];
         const span *each = &spans[at];
         if (each->kind == SPAN_CALL || each->kind == SPAN_FRAME)
@@ -241,6 +325,16 @@ static void reduce_ops(reducer *state)
     }
 }
 
+static void renumber_ops(const reducer *part, row_range positions, const uint32_t *cells)
+{
+    positions = between_ops(part->links, positions);
+    for (size_t position = positions.from; position < positions.to; position++) {
+        uint32_t at = part->links->sorted.order[position];
+        if (part->trace->spans.at[at].kind == SPAN_OP)
+            part->op_cells[at] = cells[part->op_cells[at]];
+    }
+}
+
 static void reduce_work(reducer *state)
 {
     const trace *whole = state->trace;
@@ -262,7 +356,8 @@ static void reduce_work(reducer *state)
         state->needs & NEED_COLLECTIVES ? host_collectives_to_reduce(state) : (host_collective_map){0};
     if (has_costs || whole->counts.count || on_host.count)
         state->op_cells = NEW_ARRAY(state->arena, uint32_t, whole->spans.count);
-    reduce_ops(state);
+    reduce_in_ranges(state, whole->spans.count,
+                     (shared_pass){.reduce = reduce_range_ops, .renumber = state->op_cells ? renumber_ops : NULL});
     if (trace_is_recording(whole) && !trace_has_ops(whole))
         reduce_ranges(state);
     /* This doubles the cells, so it is done only for the views of ops, which all ask for their costs too. */
@@ -285,7 +380,8 @@ static void reduce_work(reducer *state)
 
 /* The three parts of a digest that are made side by side. */
 typedef struct {
-    reducer *work, *idle;
+    reducer *work;
+    reducer_list idle;
     const ledger *for_graph; /* NULL if no graph is needed. */
     arena *graph_arena;
     graph graph;
@@ -297,7 +393,7 @@ static void reduce_part(void *context, size_t index)
     if (index == 0)
         reduce_work(parts->work);
     else if (index == 2)
-        reduce_gaps(parts->idle);
+        reduce_gaps(&parts->idle);
     else if (parts->for_graph)
         parts->graph = build_graph(parts->for_graph, parts->graph_arena, parts->work->needs);
 }
@@ -357,20 +453,13 @@ lone_digest *digest_ledger(const ledger *ledger, unsigned needs, unsigned thread
     map_intern(state.arena, &state.out->labels, &((call_labels){0}));
     describe_process(&state);
     arena *own = arena_child(state.arena);
-    reducer idle = {.ledger = ledger,
-                    .links = ledger->links,
-                    .sources = state.sources,
-                    .trace = whole,
-                    .arena = own,
-                    .out = NEW(own, lone_digest)};
-    map_intern(own, &idle.out->labels, &((call_labels){0}));
     reduction parts = {.work = &state,
-                       .idle = &idle,
+                       .idle = gap_reducers(&state, own),
                        .for_graph = needs & NEED_GRAPH ? with_fixed_names(ledger, state.arena) : NULL,
                        .graph_arena = arena_child(state.arena)};
     run_jobs(threads, 3, reduce_part, &parts);
     state.out->digest.graph = parts.graph;
-    adopt_gaps(&state, &idle);
+    adopt_gaps(&state, &parts.idle);
     arena_clear(own);
 
     digest *out = &state.out->digest;

@@ -6,16 +6,29 @@ enum { WORST_PER_STEP = 4 };
 
 typedef struct {
     reducer *reducer;
-    worst_gap *worst; /* for each step and then for outside steps, longest first */
+    bool keeps_worst;
+    uint32_t step;
+    worst_gap worst[WORST_PER_STEP]; /* Since the gaps of that step began, longest first. */
     source_cursor sources;
     source_shares shares;
 } gap_reducer;
 
-static void keep_if_worst(const gap_reducer *state, const gap *found, uint32_t cell_at)
+static void list_worst(gap_reducer *state)
+{
+    for (size_t at = 0; at < WORST_PER_STEP && state->worst[at].idle_ns; at++)
+        vec_push(state->reducer->arena, &state->reducer->out->digest.worst_gaps, state->worst[at]);
+    memset(state->worst, 0, sizeof state->worst);
+}
+
+/* A step's gaps need not be neighbours, so it can be listed several times. adopt_gaps() keeps the worst of those. */
+static void keep_if_worst(gap_reducer *state, const gap *found, uint32_t cell_at)
 {
     const reducer *reducing = state->reducer;
     uint32_t step = reducing->cells.at[cell_at].key.step;
-    worst_gap *kept = &state->worst[WORST_PER_STEP * (step == NONE ? reducing->links->steps.count : step)];
+    if (step != state->step)
+        list_worst(state);
+    state->step = step;
+    worst_gap *kept = state->worst;
     worst_gap candidate = {.cell = cell_at,
                            .start_ns = found->start_ns,
                            .idle_ns = found->end_ns - found->start_ns,
@@ -61,43 +74,74 @@ static void reduce_gap(void *context, const gap *found)
                   .role = SITE_IDLE,
                   .is_outside = gap_is_outside_window(reducing->ledger, found),
                   .cause = (uint8_t)found->cause,
-                  .is_short = state->worst && found->end_ns - found->start_ns < SHORT_GAP_NS};
+                  .is_short = state->keeps_worst && found->end_ns - found->start_ns < SHORT_GAP_NS};
     EACH(piece, &found->pieces) {
         where.module = piece->module;
         where.phase = piece->phase;
         where.detail = piece->detail;
         uint32_t cell_at = add_piece(state, found, piece, where);
         reducing->cells.at[cell_at].count += piece == found->longest;
-        if (piece == found->longest && state->worst)
+        if (piece == found->longest && state->keeps_worst)
             keep_if_worst(state, found, cell_at);
     }
 }
 
-void reduce_gaps(reducer *reducing)
+reducer_list gap_reducers(const reducer *state, arena *owner)
 {
-    size_t slots = reducing->ledger->activities ? WORST_PER_STEP * (reducing->links->steps.count + 1) : 0;
-    gap_reducer state = {.reducer = reducing, .worst = slots ? NEW_ARRAY(reducing->arena, worst_gap, slots) : NULL};
-    if (reducing->sources)
-        state.sources = source_cursor_new(reducing->arena, reducing->ledger);
-    /* A total has no place in time, and so no source. */
-    (reducing->sources ? visit_gaps : visit_gap_totals)(reducing->ledger, reducing->arena, reduce_gap, &state);
-    for (size_t at = 0; at < slots; at++)
-        if (state.worst[at].idle_ns)
-            vec_push(reducing->arena, &reducing->out->digest.worst_gaps, state.worst[at]);
+    /* Several devices share their walks over the host's spans, so their gaps stay in one part. */
+    size_t events = state->trace->events.count;
+    size_t count = events && device_end(state->ledger, 0) == events ? range_count(events) : 1;
+    reducer_list parts = {0};
+    while (parts.count < count)
+        vec_push(owner, &parts, reducer_part(state, owner));
+    return parts;
 }
 
-void adopt_gaps(reducer *state, const reducer *idle)
+static void reduce_range_gaps(void *context, row_range positions)
 {
-    uint32_t first_cell = (uint32_t)state->cells.count;
-    EACH(each, &idle->cells) {
-        site where = idle->out->sites.at[each->key.site];
-        where.labels = map_intern(state->arena, &state->out->labels, &idle->out->labels.at[where.labels]);
-        uint32_t at = reducer_cell(state, &where, each->key.step);
-        each->key = state->cells.at[at].key;
-        state->cells.at[at] = *each;
+    /* Neighbours in the array would share lines of the cache. */
+    reducer *parts = context, own = parts[positions.index], *reducing = &own;
+    gap_reducer state = {.reducer = reducing, .keeps_worst = reducing->ledger->activities};
+    arena *scratch = arena_child(reducing->arena);
+    if (reducing->sources)
+        state.sources = source_cursor_new(scratch, reducing->ledger);
+    /* A total has no place in time, and so no source. */
+    visit_gaps_of(reducing->ledger, positions, !reducing->sources, scratch, reduce_gap, &state);
+    list_worst(&state);
+    arena_clear(scratch);
+    parts[positions.index] = own;
+}
+
+void reduce_gaps(const reducer_list *parts)
+{
+    run_tally_ranges((tally_ranges){.rows = parts->at->trace->events.count, .count = parts->count}, reduce_range_gaps,
+                     parts->at);
+}
+
+static int compare_worst(const void *a, const void *b, const void *cells)
+{
+    const worst_gap *x = a, *y = b;
+    uint32_t x_step = ((const cell *)cells)[x->cell].key.step, y_step = ((const cell *)cells)[y->cell].key.step;
+    return x_step != y_step ? COMPARE(x_step, y_step) : COMPARE(y->idle_ns, x->idle_ns);
+}
+
+void adopt_gaps(reducer *state, const reducer_list *parts)
+{
+    __typeof__(state->out->digest.worst_gaps) *worst = &state->out->digest.worst_gaps;
+    EACH(part, parts) {
+        const uint32_t *cells = adopt_part(state, part);
+        EACH(each, &part->out->digest.worst_gaps) {
+            each->cell = cells[each->cell];
+            vec_push(state->arena, worst, *each);
+        }
+        arena_clear(part->arena);
     }
-    EACH(each, &idle->out->digest.worst_gaps) {
-        each->cell += first_cell;
-        vec_push(state->arena, &state->out->digest.worst_gaps, *each);
+    vec_sort(state->arena, worst, compare_worst, state->cells.at);
+    size_t kept = 0;
+    EACH(each, worst) {
+        uint32_t step = state->cells.at[each->cell].key.step;
+        if (kept < WORST_PER_STEP || state->cells.at[worst->at[kept - WORST_PER_STEP].cell].key.step != step)
+            worst->at[kept++] = *each;
     }
+    worst->count = kept;
 }

@@ -29,6 +29,7 @@ typedef struct {
     }) classes;
 
     /* Neighbours in time mostly share a cell. */
+    bool has_last;
     site last_site;
     cell_key last_key;
     uint32_t last_cell;
@@ -40,9 +41,18 @@ uint32_t reducer_cell(reducer *state, const site *where, uint32_t step);
 void reducer_label_source(reducer *state, site *where, code_source source);
 void reducer_measure(reducer *state, uint32_t cell_at, name_id name, int64_t amount);
 
-/* Given a reducer of its own, reduce_gaps() writes to nothing that the other parts use. adopt_gaps() takes it over. */
-void reduce_gaps(reducer *reducing);
-void adopt_gaps(reducer *state, const reducer *idle);
+/* A part is an empty reducer like `state`, with an arena of its own, for another thread to fill. */
+reducer reducer_part(const reducer *state, arena *owner);
+
+/* Adds a part's cells and measures to the state's. Returns the row that each cell has there, in the part's arena. */
+uint32_t *adopt_part(reducer *state, const reducer *part);
+
+typedef VEC(reducer) reducer_list;
+
+/* reduce_gaps() fills the parts, and writes to nothing that the rest uses. adopt_gaps() takes them over. */
+reducer_list gap_reducers(const reducer *state, arena *owner);
+void reduce_gaps(const reducer_list *parts);
+void adopt_gaps(reducer *state, const reducer_list *parts);
 
 /* Those on the host take their cells from `op_cells`. */
 host_collective_map host_collectives_to_reduce(const reducer *state);

@@ -279,8 +279,8 @@ name_id gap_holder_name(const ledger *ledger, const gap *found)
     return found->held_by == NONE ? 0 : ledger->trace->spans.at[op == NONE ? found->held_by : op].name;
 }
 
-static void find_gaps(const ledger *ledger, arena *scratch, bool takes_totals, void (*visit)(void *, const gap *),
-                      void *context)
+void visit_gaps_of(const ledger *ledger, row_range positions, bool takes_totals, arena *scratch,
+                   void (*visit)(void *, const gap *), void *context)
 {
     const trace *whole = ledger->trace;
     gap_finder finder = {.ledger = ledger, .scratch = arena_child(scratch), .visit = visit, .context = context};
@@ -290,7 +290,11 @@ static void find_gaps(const ledger *ledger, arena *scratch, bool takes_totals, v
     if (ledger->sources)
         finder.sources = source_cursor_new(finder.scratch, ledger);
     int64_t busy_until_ns = 0;
-    for (size_t i = 0; i < whole->events.count; i++) {
+    if (positions.from) {
+        finder.last_event = last_to_end(ledger, positions.from - 1);
+        busy_until_ns = whole->events.at[finder.last_event].end_ns;
+    }
+    for (size_t i = positions.from; i < positions.to; i++) {
         uint32_t at = ledger->order[i];
         const device_event *event = &whole->events.at[at];
         if (!i || whole->events.at[ledger->order[i - 1]].device != event->device) {
@@ -314,10 +318,10 @@ static void find_gaps(const ledger *ledger, arena *scratch, bool takes_totals, v
 
 void visit_gaps(const ledger *ledger, arena *scratch, void (*visit)(void *, const gap *), void *context)
 {
-    find_gaps(ledger, scratch, false, visit, context);
+    visit_gaps_of(ledger, (row_range){.to = ledger->trace->events.count}, false, scratch, visit, context);
 }
 
 void visit_gap_totals(const ledger *ledger, arena *scratch, void (*visit)(void *, const gap *), void *context)
 {
-    find_gaps(ledger, scratch, true, visit, context);
+    visit_gaps_of(ledger, (row_range){.to = ledger->trace->events.count}, true, scratch, visit, context);
 }

@@ -4,6 +4,7 @@
 #ifndef OPL_LEDGER_GAPS_H
 #define OPL_LEDGER_GAPS_H
 
+#include "base/ranges.h"
 #include "ledger/ledger.h"
 
 /* Stored in digests, so these grow only at the end. */
@@ -69,5 +70,9 @@ void visit_gaps(const ledger *ledger, arena *scratch, void (*visit)(void *contex
 /* The same for a caller that only adds pieces up. With many devices this is far quicker. */
 void visit_gap_totals(const ledger *ledger, arena *scratch, void (*visit)(void *context, const gap *found),
                       void *context);
+
+/* Either of those, for the gaps of the events at some positions of the ledger's order. */
+void visit_gaps_of(const ledger *ledger, row_range positions, bool takes_totals, arena *scratch,
+                   void (*visit)(void *context, const gap *found), void *context);
 
 #endif

@@ -11,6 +11,9 @@
 /* Each device has rows of its own for all that the host did while it was idle. */
 enum { MOST_DEVICES = 1024 };
 
+/* The ledger keeps the answer of last_to_end() for one position in this many. */
+enum { KEPT_EVERY = 64 };
+
 typedef struct {
     int64_t start_ns, end_ns;
 } interval;
@@ -83,12 +86,30 @@ size_t device_end(const ledger *ledger, size_t first)
     return from;
 }
 
+static inline uint32_t later_to_end(const device_event *events, uint32_t so_far, uint32_t next)
+{
+    return events[next].device != events[so_far].device || events[next].end_ns >= events[so_far].end_ns ? next : so_far;
+}
+
+uint32_t last_to_end(const ledger *ledger, size_t position)
+{
+    uint32_t last = ledger->last_to_end[position / KEPT_EVERY];
+    for (size_t at = position - position % KEPT_EVERY + 1; at <= position; at++)
+        last = later_to_end(ledger->trace->events.at, last, ledger->order[at]);
+    return last;
+}
+
 void charge_events(ledger *ledger, arena *owner)
 {
     const trace *whole = ledger->trace;
     size_t count = whole->events.count;
-    ledger->order = NEW_ARRAY(owner, uint32_t, count);
-    ledger->exposed_ns = NEW_ARRAY(owner, int64_t, count);
+    if (ledger->order) {
+        memset(ledger->exposed_ns, 0, count * sizeof *ledger->exposed_ns);
+    } else {
+        ledger->order = NEW_ARRAY(owner, uint32_t, count);
+        ledger->exposed_ns = NEW_ARRAY(owner, int64_t, count);
+        ledger->last_to_end = NEW_ARRAY(owner, uint32_t, count / KEPT_EVERY + 1);
+    }
     for (uint32_t at = 0; at < count; at++)
         ledger->order[at] = at;
     uint32_t *spare = arena_alloc_sparse(owner, count * sizeof *spare);
@@ -102,8 +123,13 @@ void charge_events(ledger *ledger, arena *owner)
                  whole->file, MOST_DEVICES);
         unsigned kinds = 0;
         end = device_end(ledger, first);
-        for (size_t position = first; position < end; position++)
+        uint32_t last = ledger->order[first];
+        for (size_t position = first; position < end; position++) {
             kinds |= 1u << whole->events.at[ledger->order[position]].kind;
+            last = later_to_end(whole->events.at, last, ledger->order[position]);
+            if (position % KEPT_EVERY == 0)
+                ledger->last_to_end[position / KEPT_EVERY] = last;
+        }
         for (event_kind kind = 0; kind < KIND_COUNT; kind++)
             if (kinds >> kind & 1)
                 charge_kind(ledger, owner, ledger->order + first, end - first, kind);

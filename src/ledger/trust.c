@@ -4,9 +4,10 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 
 #include "base/number.h"
-#include "base/sort.h"
+#include "base/ranges.h"
 
 enum {
     /* A kernel may start while the one before it drains, and then a short one can even end first, but only just. */
@@ -100,16 +101,24 @@ static int64_t start_delay_ns(const ledger *ledger, uint32_t event)
     return ledger->trace->events.at[event].start_ns - ledger->trace->spans.at[launch].end_ns;
 }
 
+typedef struct {
+    const ledger *ledger;
+    size_t first; /* The position of the device's first event. */
+    atomic_size_t found_idle;
+} clock_check;
+
 /* Queued work starts when the work before it ends, whenever it was launched. So events that find the device idle, and
  * keep the rhythm of their launches a long delay later, were not queued: their clock is late by that delay. Comparing
- * only neighbours also finds a clock that drifts. */
-static void check_clock(const ledger *ledger, const uint32_t *order, size_t count)
+ * only neighbours also finds a clock that drifts. The rows are the device's events after its first. */
+static size_t pick_late_starts(void *context, row_range range, uint32_t *out)
 {
-    trace *whole = ledger->trace;
-    i64_vec late = {0};
-    size_t found_idle = 0;
-    int64_t busy_until_ns = whole->events.at[order[0]].end_ns;
-    for (size_t i = 1; i < count; i++) {
+    clock_check *check = context;
+    const ledger *ledger = check->ledger;
+    const trace *whole = ledger->trace;
+    const uint32_t *order = ledger->order + check->first;
+    size_t found_idle = 0, count = 0;
+    int64_t busy_until_ns = whole->events.at[last_to_end(ledger, check->first + range.from)].end_ns;
+    for (size_t i = range.from + 1; i <= range.to; i++) {
         const device_event *event = &whole->events.at[order[i]];
         int64_t idle_ns = event->start_ns - busy_until_ns;
         busy_until_ns = MAX(busy_until_ns, event->end_ns);
@@ -119,10 +128,22 @@ static void check_clock(const ledger *ledger, const uint32_t *order, size_t coun
         int64_t delay_ns = start_delay_ns(ledger, order[i]), before_ns = start_delay_ns(ledger, order[i - 1]);
         if (delay_ns >= LATE_START_NS && before_ns >= LATE_START_NS &&
             MAX(delay_ns, before_ns) - MIN(delay_ns, before_ns) < MIN(LAUNCH_JITTER_NS, idle_ns / 2))
-            vec_push(whole->arena, &late, delay_ns);
+            out[count++] = order[i];
     }
-    if (late.count >= FEWEST_LATE_STARTS && late.count * RARE_LATE_START >= found_idle) {
-        int64_t tens_of_us = median(late.at, late.count) / 10000;
+    check->found_idle += found_idle;
+    return count;
+}
+
+static void check_clock(const ledger *ledger, size_t first, size_t count)
+{
+    trace *whole = ledger->trace;
+    clock_check check = {.ledger = ledger, .first = first};
+    u32_vec late = pick_rows(whole->arena, count - 1, pick_late_starts, &check);
+    if (late.count >= FEWEST_LATE_STARTS && late.count * RARE_LATE_START >= check.found_idle) {
+        int64_t *delays_ns = NEW_ARRAY(whole->arena, int64_t, late.count);
+        for (size_t i = 0; i < late.count; i++)
+            delays_ns[i] = start_delay_ns(ledger, late.at[i]);
+        int64_t tens_of_us = median(delays_ns, late.count) / 10000;
         trace_note_at(whole, ANOMALY_LATE_DEVICE_CLOCK, trace_name_printf(whole, "about %" PRId64 "0 us", tens_of_us),
                       (int64_t)late.count, -1);
     }
@@ -133,7 +154,7 @@ void check_device_clocks(const ledger *ledger)
 {
     for (size_t first = 0, end; first < ledger->trace->events.count; first = end) {
         end = device_end(ledger, first);
-        check_clock(ledger, ledger->order + first, end - first);
+        check_clock(ledger, first, end - first);
     }
 }
 

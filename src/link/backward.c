@@ -3,8 +3,9 @@
  *
  * The cost is one sort of the numbered ops and one of the arrows, and a short search for each node. */
 #include <assert.h>
+#include <stdatomic.h>
 
-#include "base/sort.h"
+#include "base/ranges.h"
 #include "link/latest.h"
 #include "link/passes.h"
 #include "semantics/torch.h"
@@ -58,13 +59,25 @@ static int compare_arrow_ends(const void *a, const void *b, const void *context)
     return x->time_ns != y->time_ns ? COMPARE(x->time_ns, y->time_ns) : COMPARE(x->is_backward_end, y->is_backward_end);
 }
 
-static void follow_arrows(linker *state)
+typedef struct {
+    const links *links;
+    struct arrow_target {
+        backward_node *node; /* NULL unless this is a backward end, and both ends of its arrow have their ops. */
+        uint32_t forward;
+    } * targets; /* For each end of an arrow. */
+} arrow_follower;
+
+/* A backward end goes with the last start before it, so a range does the ends of the starts that it has. */
+static void follow_range_arrows(void *context, row_range range)
 {
-    const links *linked = state->links;
-    vec_sort(state->scratch, &linked->trace->arrows, compare_arrow_ends, NULL);
+    const arrow_follower *follower = context;
+    const links *linked = follower->links;
     const arrow_end *start = NULL;
     uint32_t forward_hint = 0, backward_hint = 0;
-    EACH(end, &linked->trace->arrows) {
+    for (size_t at = range.from; at < linked->trace->arrows.count; at++) {
+        const arrow_end *end = &linked->trace->arrows.at[at];
+        if (at >= range.to && (!start || !end->is_backward_end))
+            break;
         if (!end->is_backward_end)
             start = end;
         if (!end->is_backward_end || !start || start->id != end->id)
@@ -74,9 +87,21 @@ static void follow_arrows(linker *state)
             continue;
         backward_node *node = node_of(linked, backward);
         uint32_t forward = op_at(linked, start, node->sequence, &forward_hint);
-        if (forward != NONE) {
-            node->forward = forward;
-            node->evidence = EVIDENCE_ARROW;
+        if (forward != NONE)
+            follower->targets[at] = (struct arrow_target){node, forward};
+    }
+}
+
+static void follow_arrows(const links *linked, arena *scratch)
+{
+    size_t count = linked->trace->arrows.count;
+    vec_sort(scratch, &linked->trace->arrows, compare_arrow_ends, NULL);
+    arrow_follower follower = {linked, NEW_ARRAY(scratch, struct arrow_target, count)};
+    run_ranges(count, follow_range_arrows, &follower);
+    for (const struct arrow_target *each = follower.targets; each < follower.targets + count; each++) {
+        if (each->node) {
+            each->node->forward = each->forward;
+            each->node->evidence = EVIDENCE_ARROW;
         }
     }
 }
@@ -94,30 +119,70 @@ static uint32_t find_recomputed_op(const links *linked, link_index *ops_in_nodes
     return op != NONE && span_surroundings(linked, op)->node == outer ? op : NONE;
 }
 
-void find_forward_ops(linker *state)
-{
-    links *linked = state->links;
-    if (!linked->nodes.count)
-        return;
-    const span *spans = linked->trace->spans.at;
-    link_index forward_ops = {.spans = spans}, ops_in_nodes = {.spans = spans};
-    for (size_t position = 0; position < linked->sorted.count; position++) {
-        uint32_t at = linked->sorted.order[position];
-        if (!spans[at].sequence || spans[at].kind != SPAN_OP)
-            continue;
-        backward_node *node = node_of(linked, at);
-        u32_vec *rows = span_surroundings(linked, at)->node == NONE ? &forward_ops.rows : &ops_in_nodes.rows;
-        if (node)
-            node->sequence = spans[at].sequence;
-        else
-            vec_push(state->scratch, rows, at);
-    }
-    link_index_sort(state->scratch, &forward_ops);
-    link_index_sort(state->scratch, &ops_in_nodes);
-    follow_arrows(state);
+typedef struct {
+    const links *links;
+    link_index forward_ops, ops_in_nodes;
+    u32_vec numbered; /* The ops that have a sequence number, in order of nesting. */
+    uint8_t *roles;   /* For each of those. */
+    atomic_llong missing;
+} forward_finder;
 
+enum { OP_IS_FORWARD, OP_IS_IN_NODE, OP_IS_NODE };
+
+static size_t pick_numbered_ops(void *context, row_range range, uint32_t *out)
+{
+    const span_order *sorted = context;
+    size_t count = 0;
+    for (size_t position = range.from; position < range.to; position++) {
+        const span *each = &sorted->spans[out[count] = sorted->order[position]];
+        count += (each->sequence != 0) & (each->kind == SPAN_OP);
+    }
+    return count;
+}
+
+static void find_roles(void *context, row_range range)
+{
+    forward_finder *finder = context;
+    for (size_t i = range.from; i < range.to; i++) {
+        uint32_t at = finder->numbered.at[i];
+        finder->roles[i] = span_surroundings(finder->links, at)->node == NONE ? OP_IS_FORWARD
+                           : node_of(finder->links, at)                       ? OP_IS_NODE
+                                                                              : OP_IS_IN_NODE;
+    }
+}
+
+static void index_numbered_ops(forward_finder *finder, arena *scratch)
+{
+    const links *linked = finder->links;
+    finder->numbered = pick_rows(scratch, linked->sorted.count, pick_numbered_ops, (void *)&linked->sorted);
+    finder->roles = arena_resize(scratch, NULL, finder->numbered.count);
+    run_ranges(finder->numbered.count, find_roles, finder);
+    /* The forward ops take the place of the list, of which they are most. */
+    size_t forward_count = 0;
+    for (size_t i = 0; i < finder->numbered.count; i++) {
+        uint32_t at = finder->numbered.at[i];
+        if (finder->roles[i] == OP_IS_NODE)
+            linked->nodes.at[span_surroundings(linked, at)->node].sequence = linked->trace->spans.at[at].sequence;
+        else if (finder->roles[i] == OP_IS_IN_NODE)
+            vec_push(scratch, &finder->ops_in_nodes.rows, at);
+        else
+            finder->numbered.at[forward_count++] = at;
+    }
+    finder->forward_ops.rows = finder->numbered;
+    finder->forward_ops.rows.count = forward_count;
+    arena_release(scratch, finder->roles);
+    link_index_sort(scratch, &finder->forward_ops);
+    link_index_sort(scratch, &finder->ops_in_nodes);
+}
+
+static void follow_sequences(void *context, row_range range)
+{
+    forward_finder *finder = context;
+    const links *linked = finder->links;
+    const span *spans = linked->trace->spans.at;
+    link_index forward_ops = finder->forward_ops, ops_in_nodes = finder->ops_in_nodes; /* Each keeps its place. */
     int64_t missing = 0;
-    EACH(node, &linked->nodes) {
+    for (backward_node *node = linked->nodes.at + range.from; node < linked->nodes.at + range.to; node++) {
         if (node->forward == NONE && node->sequence) {
             node->forward = find_recomputed_op(linked, &ops_in_nodes, node);
             if (node->forward == NONE)
@@ -127,5 +192,20 @@ void find_forward_ops(linker *state)
         assert(node->forward == NONE || spans[node->forward].kind == SPAN_OP);
         missing += node->forward == NONE && node->sequence && !node->accumulates;
     }
-    trace_note_at(linked->trace, ANOMALY_FORWARD_NOT_RECORDED, 0, missing, -1);
+    finder->missing += missing;
+}
+
+void find_forward_ops(linker *state)
+{
+    links *linked = state->links;
+    if (!linked->nodes.count)
+        return;
+    arena *scratch = arena_child(state->scratch);
+    forward_finder finder = {
+        .links = linked, .forward_ops.spans = linked->trace->spans.at, .ops_in_nodes.spans = linked->trace->spans.at};
+    index_numbered_ops(&finder, scratch);
+    follow_arrows(linked, scratch);
+    run_ranges(linked->nodes.count, follow_sequences, &finder);
+    arena_clear(scratch);
+    trace_note_at(linked->trace, ANOMALY_FORWARD_NOT_RECORDED, 0, finder.missing, -1);
 }

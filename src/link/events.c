@@ -3,7 +3,9 @@
  * The launch is the call with the event's correlation id; where ids repeat, the last to start before the event. That
  * costs one sort of the calls, which come nearly in order, and one short search for each event. */
 #include <assert.h>
+#include <stdatomic.h>
 
+#include "base/ranges.h"
 #include "link/latest.h"
 #include "link/passes.h"
 #include "semantics/compiled.h"
@@ -51,22 +53,46 @@ uint32_t event_region(const links *linked, uint32_t event)
     return function;
 }
 
+typedef struct {
+    const links *links;
+    link_index calls;
+} launch_finder;
+
+static size_t pick_correlated_calls(void *context, row_range range, uint32_t *out)
+{
+    const span *spans = context;
+    size_t count = 0;
+    for (size_t at = range.from; at < range.to; at++) {
+        out[count] = (uint32_t)at;
+        count += (spans[at].kind == SPAN_CALL) & (spans[at].correlation != 0);
+    }
+    return count;
+}
+
+static void find_range_launches(void *context, row_range range)
+{
+    const launch_finder *finder = context;
+    link_index calls = finder->calls; /* It keeps the place of its last answer. */
+    for (size_t at = range.from; at < range.to; at++) {
+        const device_event *event = &finder->links->trace->events.at[at];
+        finder->links->events[at].launch = event->names_launch_span ? event->launch_span
+                                           : event->correlation
+                                               ? link_index_find(&calls, event->correlation, event->start_ns, true)
+                                               : NONE;
+    }
+}
+
 void find_launches(linker *state)
 {
     const trace *whole = state->links->trace;
-    event_links *found = state->links->events = NEW_ARRAY(whole->arena, event_links, whole->events.count);
+    state->links->events = NEW_ARRAY(whole->arena, event_links, whole->events.count);
     if (!whole->events.count)
         return;
-    link_index calls = {.spans = whole->spans.at};
-    for (uint32_t at = 0; at < whole->spans.count; at++)
-        if (whole->spans.at[at].kind == SPAN_CALL && whole->spans.at[at].correlation)
-            vec_push(state->scratch, &calls.rows, at);
-    link_index_sort(state->scratch, &calls);
-    EACH(event, &whole->events)
-        (found++)->launch = event->names_launch_span ? event->launch_span
-                            : event->correlation ? link_index_find(&calls, event->correlation, event->start_ns, true)
-                                                 : NONE;
-    vec_free(state->scratch, &calls.rows);
+    launch_finder finder = {state->links, {.spans = whole->spans.at}};
+    finder.calls.rows = pick_rows(state->scratch, whole->spans.count, pick_correlated_calls, whole->spans.at);
+    link_index_sort(state->scratch, &finder.calls);
+    run_ranges(whole->events.count, find_range_launches, &finder);
+    vec_free(state->scratch, &finder.calls.rows);
 }
 
 /* The kernel's own launch must be the collective's: a copy or a cast inside it has an op of its own. */
@@ -90,19 +116,22 @@ static void take_stated_owner(const trace *whole, const device_event *event, eve
             owner->phase = (uint8_t)each;
 }
 
-void link_events(linker *state)
-{
-    links *linked = state->links;
-    trace *whole = linked->trace;
-    if (!whole->events.count)
-        return;
-    name_id no_launch = names_add(whole->names, slice_of(NO_LAUNCH)), no_op = names_add(whole->names, slice_of(NO_OP));
-    name_id replay = names_add(whole->names, slice_of(GRAPH_REPLAY)),
-            sync = names_add(whole->names, slice_of(GRADIENT_SYNC));
-    int64_t unlinked = 0, early = 0;
-    size_t step_hint = 0;
+typedef struct {
+    const links *links;
+    name_id no_launch, no_op, replay, sync;
+    atomic_llong unlinked, early, replayed;
+} event_linker;
 
-    for (uint32_t at = 0; at < whole->events.count; at++) {
+/* Picks the events that a collective launched. */
+static size_t link_range(void *context, row_range range, uint32_t *communicating)
+{
+    event_linker *shared = context;
+    const links *linked = shared->links;
+    const trace *whole = linked->trace;
+    name_id no_launch = shared->no_launch, no_op = shared->no_op, replay = shared->replay, sync = shared->sync;
+    int64_t unlinked = 0, early = 0, replayed = 0;
+    size_t step_hint = 0, count = 0;
+    for (uint32_t at = (uint32_t)range.from; at < range.to; at++) {
         const device_event *event = &whole->events.at[at];
         event_links *found = &linked->events[at];
         if (found->launch == NONE) {
@@ -116,14 +145,14 @@ void link_events(linker *state)
         assert(here->is_resolved);
         uint32_t op = span_op(linked, found->launch);
         found->op = is_graph_launch(linked, found->launch) ? replay : op == NONE ? no_op : whole->spans.at[op].name;
-        linked->has_replays |= found->op == replay;
+        replayed += found->op == replay;
         found->step = step_of(linked, launch, &step_hint);
         bool is_paired_by_order = found->owner.evidence == EVIDENCE_TIME;
         found->owner = here->owner;
         found->owner.evidence = is_paired_by_order ? EVIDENCE_TIME : here->owner.evidence;
         bool communicates = event->kind == KIND_COMPUTE && is_launched_by_collective(linked, found->launch);
         if (communicates)
-            vec_push(whole->arena, &linked->communicating, at);
+            communicating[count++] = at;
         if ((communicates || event->kind == KIND_COMM) && here->owner.phase == PHASE_BACKWARD && here->node != NONE &&
             linked->nodes.at[here->node].accumulates && !here->sharded_layer)
             found->owner.module = sync;
@@ -133,6 +162,25 @@ void link_events(linker *state)
         if (whole->launches_are_ranges)
             found->launch = NONE;
     }
-    trace_note_at(whole, ANOMALY_NO_LAUNCH, 0, unlinked, -1);
-    trace_note_at(whole, ANOMALY_STARTS_BEFORE_LAUNCH, 0, early, -1);
+    shared->unlinked += unlinked;
+    shared->early += early;
+    shared->replayed += replayed;
+    return count;
+}
+
+void link_events(linker *state)
+{
+    links *linked = state->links;
+    trace *whole = linked->trace;
+    if (!whole->events.count)
+        return;
+    event_linker shared = {.links = linked};
+    shared.no_launch = names_add(whole->names, slice_of(NO_LAUNCH));
+    shared.no_op = names_add(whole->names, slice_of(NO_OP));
+    shared.replay = names_add(whole->names, slice_of(GRAPH_REPLAY));
+    shared.sync = names_add(whole->names, slice_of(GRADIENT_SYNC));
+    linked->communicating = pick_rows(whole->arena, whole->events.count, link_range, &shared);
+    linked->has_replays |= shared.replayed > 0;
+    trace_note_at(whole, ANOMALY_NO_LAUNCH, 0, shared.unlinked, -1);
+    trace_note_at(whole, ANOMALY_STARTS_BEFORE_LAUNCH, 0, shared.early, -1);
 }

@@ -2,7 +2,7 @@
  * questions that come in order cost a few comparisons each. */
 #include "link/latest.h"
 
-#include "base/sort.h"
+#include "base/ranges.h"
 
 enum { NEARBY = 32 };
 
@@ -14,12 +14,11 @@ static inline bool link_before(const void *context, uint32_t a, uint32_t b)
     return x->start_ns != y->start_ns ? x->start_ns < y->start_ns : x->end_ns > y->end_ns;
 }
 
+ROW_SORTER(by_link, link_before);
+
 void link_index_sort(arena *scratch, link_index *index)
 {
-    vec_reserve(scratch, &index->rows, 1);
-    uint32_t *spare = arena_alloc_sparse(scratch, index->rows.count * sizeof *spare);
-    sort_rows(index->rows.at, index->rows.count, spare, link_before, index->spans);
-    arena_release(scratch, spare);
+    sort_in_ranges(scratch, index->rows.at, index->rows.count, &by_link, index->spans);
 }
 
 static inline bool is_past(const link_index *index, size_t position, link_id id, int64_t time_ns)

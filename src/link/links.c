@@ -1,7 +1,9 @@
 /* Runs the passes of link/passes.h in turn. Names are classified once each, and every pass after the sort is linear
  * in the spans or the events. */
+#include <stdatomic.h>
+
 #include "base/number.h"
-#include "base/workers.h"
+#include "base/ranges.h"
 #include "link/infer.h"
 #include "link/passes.h"
 #include "semantics/frame.h"
@@ -16,6 +18,24 @@ const char *const scope_source_names[SCOPES_COUNT] = {"auto",    "recorder", "pa
 enum { TRAITS_KNOWN = 1 << 15 };
 _Static_assert((int)LAST_TRAIT < TRAITS_KNOWN, "a name's traits and this flag share 16 bits");
 
+typedef struct {
+    const span *spans;
+    atomic_uchar *kinds;        /* For each name, a bit for each kind of span that has it. */
+    atomic_uint module_origins; /* A bit for each. */
+} name_survey;
+
+static void survey_names(void *context, row_range range)
+{
+    name_survey *survey = context;
+    unsigned origins = 0;
+    for (const span *each = survey->spans + range.from; each < survey->spans + range.to; each++) {
+        if (!(atomic_load_explicit(&survey->kinds[each->name], memory_order_relaxed) >> each->kind & 1))
+            survey->kinds[each->name] |= (unsigned char)(1 << each->kind);
+        origins |= (unsigned)(each->kind == SPAN_MODULE) << each->origin;
+    }
+    survey->module_origins |= origins;
+}
+
 /* Also settles the source of scopes, which depends on what the file has. */
 static void classify_names(linker *state)
 {
@@ -23,16 +43,20 @@ static void classify_names(linker *state)
     const trace *whole = linked->trace;
     linked->traits = NEW_ARRAY(whole->arena, uint16_t, names_count(whole->names));
     linked->call_kinds = NEW_ARRAY(whole->arena, uint8_t, names_count(whole->names));
-    unsigned origins = 0, range_traits = 0, traits_seen = 0;
-    EACH(each, &whole->spans) {
-        uint16_t *traits = &linked->traits[each->name];
-        if (!*traits)
-            *traits = (uint16_t)(TRAITS_KNOWN | torch_traits(name_slice(whole->names, each->name)));
-        if (each->kind == SPAN_CALL && !linked->call_kinds[each->name])
-            linked->call_kinds[each->name] = (uint8_t)(1 + call_kind_of(name_slice(whole->names, each->name)));
-        traits_seen |= *traits;
-        range_traits |= each->kind == SPAN_RANGE ? *traits : 0;
-        origins |= (unsigned)(each->kind == SPAN_MODULE) << each->origin;
+    name_survey survey = {whole->spans.at, NEW_ARRAY(state->scratch, atomic_uchar, names_count(whole->names)), 0};
+    if (whole->spans.count)
+        run_ranges(whole->spans.count, survey_names, &survey);
+    unsigned origins = survey.module_origins, range_traits = 0, traits_seen = 0;
+    for (name_id name = 0; name < names_count(whole->names); name++) {
+        unsigned kinds = survey.kinds[name];
+        if (!kinds)
+            continue;
+        linked->traits[name] = (uint16_t)(TRAITS_KNOWN | torch_traits(name_slice(whole->names, name)));
+        if (kinds >> SPAN_CALL & 1)
+            linked->call_kinds[name] = (uint8_t)(1 + call_kind_of(name_slice(whole->names, name)));
+        state->kinds_seen |= kinds;
+        traits_seen |= linked->traits[name];
+        range_traits |= kinds >> SPAN_RANGE & 1 ? linked->traits[name] : 0;
     }
     state->traits_seen = traits_seen;
     linked->scopes = state->options->scopes                ? state->options->scopes
@@ -41,20 +65,6 @@ static void classify_names(linker *state)
                      : origins & 1 << MODULE_FROM_MSTX     ? SCOPES_MSTX
                      : origins & 1 << MODULE_FROM_FRAME    ? SCOPES_MODULES
                                                            : SCOPES_RANGES;
-}
-
-/* These passes need no order, so they run while the spans are sorted. */
-static void sort_or_survey(void *context, size_t index)
-{
-    linker *state = context;
-    links *linked = state->links;
-    const trace *whole = linked->trace;
-    if (index) {
-        classify_names(state);
-        find_launches(state);
-    } else {
-        linked->sorted = order_spans(state->for_sorting, whole->spans.at, whole->spans.count, whole->threads.count);
-    }
 }
 
 /* Plumbing would only make every path several times as long. */
@@ -79,8 +89,7 @@ links *link_trace(trace *whole, const link_options *options, unsigned threads)
         add_frames_as_spans(whole);
     links *linked = NEW(owner, links);
     linked->trace = whole;
-    linker state = {
-        .links = linked, .scratch = arena_child(owner), .for_sorting = arena_child(owner), .options = options};
+    linker state = {.links = linked, .scratch = arena_child(owner), .options = options};
     find_sharded_layers(&state);
     size_t count = whole->spans.count;
     linked->parent = NEW_ARRAY(owner, uint32_t, 3 * count);
@@ -94,13 +103,16 @@ links *link_trace(trace *whole, const link_options *options, unsigned threads)
     }
 
     mend_missing_pops(&state);
-    run_jobs(threads, 2, sort_or_survey, &state);
+    linked->sorted = order_spans(owner, whole->spans.at, count, whole->threads.count);
+    classify_names(&state);
+    find_launches(&state);
     find_parents(&state, threads);
     settle_unmatched_launches(&state);
     find_steps(&state);
     find_surroundings(&state);
     follow_stated_ops(&state);
     borrow_scopes(&state);
+    vec_free(state.scratch, &state.user_scopes);
     find_forward_ops(&state);
     resolve_owners(&state);
     link_events(&state);

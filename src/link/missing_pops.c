@@ -5,7 +5,7 @@
  * are ignored, so "batch 2" ends "batch 1". A trace without such ranges costs one pass over the spans. */
 #include <assert.h>
 
-#include "base/sort.h"
+#include "base/ranges.h"
 #include "link/passes.h"
 
 enum {
@@ -43,22 +43,50 @@ static bool pushed_before(const void *context, uint32_t a, uint32_t b)
     return x->thread != y->thread ? x->thread < y->thread : x->start_ns < y->start_ns;
 }
 
+typedef struct {
+    int64_t last_ns;
+    uint32_t ranges; /* How many end then. */
+} thread_end;
+
+typedef struct {
+    const trace *trace;
+    size_t stride;
+    thread_end *ends; /* For each range of spans, and each thread. */
+} end_finder;
+
+static inline void add_end(thread_end *end, thread_end more)
+{
+    if (!end->ranges || more.last_ns > end->last_ns)
+        *end = more;
+    else if (more.last_ns == end->last_ns)
+        end->ranges += more.ranges;
+}
+
+static void find_ends(void *context, row_range range)
+{
+    const end_finder *finder = context;
+    thread_end *ends = finder->ends + range.index * finder->stride;
+    for (size_t at = range.from; at < range.to; at++) {
+        const span *each = &finder->trace->spans.at[at];
+        if (is_pushed(each) && each->start_ns != each->end_ns)
+            add_end(&ends[each->thread], (thread_end){each->end_ns, 1});
+    }
+}
+
 /* The ranges that end together at the very end of their thread, by thread and start; none unless there are enough. */
 static u32_vec find_unclosed(const trace *whole, arena *scratch)
 {
-    struct thread_end {
-        int64_t last_ns;
-        uint32_t ranges;
-    } *ends = NEW_ARRAY(scratch, struct thread_end, whole->threads.count);
+    size_t threads = whole->threads.count;
+    tally_ranges cut = cut_for_tallies(whole->spans.count, threads);
+    end_finder finder = {whole, cut.stride, NEW_ARRAY(scratch, thread_end, cut.count * cut.stride)};
+    run_tally_ranges(cut, find_ends, &finder);
+    thread_end *ends = finder.ends;
     bool has_enough = false;
-    EACH(each, &whole->spans) {
-        struct thread_end *end = &ends[each->thread];
-        if (!is_pushed(each) || each->start_ns == each->end_ns)
-            continue;
-        if (!end->ranges || each->end_ns > end->last_ns)
-            *end = (struct thread_end){each->end_ns, 0};
-        end->ranges += each->end_ns == end->last_ns;
-        has_enough |= end->ranges >= FEWEST_REPEATS;
+    for (size_t thread = 0; thread < threads; thread++) {
+        for (size_t range = 1; range < cut.count; range++)
+            if (ends[range * cut.stride + thread].ranges)
+                add_end(&ends[thread], ends[range * cut.stride + thread]);
+        has_enough |= ends[thread].ranges >= FEWEST_REPEATS;
     }
     u32_vec unclosed = {0};
     for (uint32_t at = 0; has_enough && at < whole->spans.count; at++)

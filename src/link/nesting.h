@@ -11,7 +11,12 @@ typedef struct {
     size_t count, threads;
     uint32_t *order;        /* by thread, start, longer first, kind, then file order */
     uint32_t *thread_start; /* thread t has order[thread_start[t]] up to order[thread_start[t + 1]] */
+    /* The latest end among each BLOCK_SPANS positions, so that a cursor for a range can start in the middle. NULL where
+     * passes are not cut into ranges. */
+    int64_t *block_ends_ns;
 } span_order;
+
+enum { BLOCK_SPANS = 64 };
 
 span_order order_spans(arena *owner, const span *spans, size_t count, size_t threads);
 
@@ -44,7 +49,8 @@ span_cursor span_cursor_new(arena *owner, const span_order *sorted);
 /* Passing this many spans one by one costs about as much as a search. */
 enum { NEARBY_SPANS = 64 };
 
-/* For span_open_at(): the thread's state at any time, found by a search. */
+/* For span_open_at(): the thread's state at any time, found by a search. The first is for a thread not yet met. */
+thread_cursor span_cursor_start(const span_cursor *cursor, uint32_t thread, int64_t time_ns);
 thread_cursor span_cursor_seek(span_cursor *cursor, uint32_t thread, int64_t time_ns);
 
 /* The latest-started span that is open at the time (start included, end excluded), or NONE. *until_ns is when that
@@ -56,8 +62,10 @@ ALWAYS_INLINE uint32_t span_open_at(span_cursor *cursor, uint32_t thread, int64_
     const uint32_t *order = cursor->sorted->order + first;
     uint32_t *stack = cursor->stacks + first;
     thread_cursor at = cursor->threads[thread];
-    if (time_ns < at.time_ns || (cursor->outlasting && at.next + NEARBY_SPANS < count &&
-                                 spans[order[at.next + NEARBY_SPANS]].start_ns <= time_ns))
+    if (!at.next && !cursor->outlasting)
+        at = span_cursor_start(cursor, thread, time_ns);
+    else if (time_ns < at.time_ns || (cursor->outlasting && at.next + NEARBY_SPANS < count &&
+                                      spans[order[at.next + NEARBY_SPANS]].start_ns <= time_ns))
         at = span_cursor_seek(cursor, thread, time_ns);
 
     while (at.depth && spans[stack[at.depth - 1]].end_ns <= time_ns)

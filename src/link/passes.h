@@ -40,9 +40,10 @@ typedef struct {
 
 typedef struct {
     links *links;
-    arena *scratch, *for_sorting;
+    arena *scratch;
     const link_options *options;
     unsigned traits_seen; /* of ops and ranges */
+    unsigned kinds_seen;  /* A bit for each kind of span. */
     MAP(struct { uint32_t span; }) never_scopes;
     MAP(scope_path) paths;
     MAP(first_scope) first_scopes;

@@ -1,10 +1,13 @@
 /* The surroundings of each span: the scopes, the backward node and the special ranges around it.
  *
  * One pass in order of nesting gives each span its parent's surroundings, and makes a new set only for a span that
- * changes them. A path is a link to its parent path, and becomes text only when some owner needs it. */
+ * changes them. A path is a link to its parent path, and becomes text only when some owner needs it.
+ *
+ * Few spans can change anything, so threads first tie each of the others to an *anchor*: the nearest span around it
+ * that can, or whose parent lies in an earlier range. The pass in order then visits only the anchors. */
 #include <assert.h>
 
-#include "base/sort.h"
+#include "base/ranges.h"
 #include "link/passes.h"
 #include "semantics/compiled.h"
 #include "semantics/torch.h"
@@ -136,43 +139,106 @@ static bool is_closure_work(const links *linked, const span *one)
            (one->kind == SPAN_RANGE && linked->traits[one->name] & (TRAIT_MODULE_PATH | TRAIT_CLOSURE));
 }
 
+/* While anchors are visited, `around` of any other span has this bit, and the row of its anchor. */
+#define FOLLOWS_ANCHOR 0x80000000u
+
+enum { FETCH_AHEAD = 16 };
+
+typedef struct {
+    const links *links;
+    unsigned node_trait;
+} anchor_finder;
+
+/* Those of a span's traits that tell about its surroundings. */
+static inline unsigned telling_traits(const anchor_finder *finder, const span *one)
+{
+    unsigned traits = finder->links->traits[one->name];
+    if (one->kind != SPAN_OP)
+        return one->kind == SPAN_RANGE ? traits & (TRAIT_OPTIMIZER | TRAIT_DATA_LOADER) : 0;
+    return (traits & (finder->node_trait | TRAIT_REDUCER)) | (one->origin == OP_IS_BACKWARD ? finder->node_trait : 0);
+}
+
+static size_t pick_anchors(void *context, row_range range, uint32_t *out)
+{
+    const anchor_finder *finder = context;
+    const links *linked = finder->links;
+    const span *spans = linked->trace->spans.at;
+    bool takes_all = linked->scopes == SCOPES_COMPILED;
+    size_t count = 0;
+    for (size_t position = range.from; position < range.to; position++) {
+        uint32_t at = linked->sorted.order[position], parent = linked->parent[at];
+        const span *first = &spans[linked->sorted.order[range.from]];
+        if (takes_all || spans[at].kind < SPAN_OP || telling_traits(finder, &spans[at]) ||
+            (parent != NONE && spans[parent].thread == first->thread && spans[parent].start_ns <= first->start_ns)) {
+            out[count++] = at;
+            linked->around[at] = FOLLOWS_ANCHOR | at;
+        } else {
+            linked->around[at] = parent == NONE ? 0 : linked->around[parent];
+        }
+    }
+    return count;
+}
+
+/* Valid once the span's anchor has been visited. */
+static inline uint32_t settled_around(const links *linked, uint32_t at)
+{
+    uint32_t around = linked->around[at];
+    return around & FOLLOWS_ANCHOR ? linked->around[around & ~FOLLOWS_ANCHOR] : around;
+}
+
+static void follow_anchors(void *context, row_range range)
+{
+    const links *linked = context;
+    for (uint32_t at = (uint32_t)range.from; at < range.to; at++)
+        if (linked->around[at] & FOLLOWS_ANCHOR)
+            linked->around[at] = settled_around(linked, at);
+}
+
+static void visit_anchor(linker *state, const anchor_finder *finder, uint32_t at)
+{
+    links *linked = state->links;
+    const span *each = &linked->trace->spans.at[at];
+    linked->around[at] = linked->parent[at] == NONE ? 0 : settled_around(linked, linked->parent[at]);
+    unsigned traits = telling_traits(finder, each);
+    bool scope = (each->kind < SPAN_OP || linked->scopes == SCOPES_COMPILED) && is_scope(state, at);
+    bool leaves_optimizer = span_surroundings(linked, at)->within & TRAIT_OPTIMIZER && is_closure_work(linked, each);
+    uint32_t hook = each->kind == SPAN_RANGE && state->layer_hooks.count ? map_find(&state->layer_hooks, &at) : NONE;
+    if (!traits && !scope && !leaves_optimizer && hook == NONE)
+        return;
+    surroundings here = *span_surroundings(linked, at);
+    here.within &= leaves_optimizer ? ~TRAIT_OPTIMIZER : ~0;
+    here.within |= traits & ~finder->node_trait;
+    if (hook != NONE) {
+        here.sharded_layer = state->layer_hooks.at[hook].layer;
+        here.shards_backward |= state->layer_hooks.at[hook].is_backward;
+    }
+    if (scope)
+        enter_scope(state, at, &here);
+    if (traits & finder->node_trait)
+        enter_node(linked, at, &here);
+    linked->around[at] = (uint32_t)linked->surroundings.count;
+    vec_push(linked->trace->arena, &linked->surroundings, here);
+}
+
 void find_surroundings(linker *state)
 {
     links *linked = state->links;
-    arena *owner = linked->trace->arena;
+    if (linked->sorted.count >= FOLLOWS_ANCHOR)
+        fail(FAIL_INPUT, "%s: more than 2 billion host events in one process; split the trace", linked->trace->file);
     map_intern(state->scratch, &state->paths, &((path_key){NONE, 0}));
-    vec_push(owner, &linked->surroundings, (surroundings){.node = NONE, .recomputed = NONE});
-    unsigned node_trait = state->traits_seen & TRAIT_NODE_WRAPPER ? TRAIT_NODE_WRAPPER : TRAIT_NODE_NAME;
-
-    for (size_t position = 0; position < linked->sorted.count; position++) {
-        uint32_t at = linked->sorted.order[position], parent = linked->parent[at];
-        const span *each = &linked->trace->spans.at[at];
-        linked->around[at] = parent == NONE ? 0 : linked->around[parent];
-        unsigned traits = linked->traits[each->name] & (each->kind == SPAN_OP      ? node_trait | TRAIT_REDUCER
-                                                        : each->kind == SPAN_RANGE ? TRAIT_OPTIMIZER | TRAIT_DATA_LOADER
-                                                                                   : 0);
-        bool scope = (each->kind < SPAN_OP || linked->scopes == SCOPES_COMPILED) && is_scope(state, at);
-        traits |= each->kind == SPAN_OP && each->origin == OP_IS_BACKWARD ? node_trait : 0;
-        bool leaves_optimizer =
-            span_surroundings(linked, at)->within & TRAIT_OPTIMIZER && is_closure_work(linked, each);
-        uint32_t hook =
-            each->kind == SPAN_RANGE && state->layer_hooks.count ? map_find(&state->layer_hooks, &at) : NONE;
-        if (!traits && !scope && !leaves_optimizer && hook == NONE)
-            continue;
-        surroundings here = *span_surroundings(linked, at);
-        here.within &= leaves_optimizer ? ~TRAIT_OPTIMIZER : ~0;
-        here.within |= traits & ~node_trait;
-        if (hook != NONE) {
-            here.sharded_layer = state->layer_hooks.at[hook].layer;
-            here.shards_backward |= state->layer_hooks.at[hook].is_backward;
-        }
-        if (scope)
-            enter_scope(state, at, &here);
-        if (traits & node_trait)
-            enter_node(linked, at, &here);
-        linked->around[at] = (uint32_t)linked->surroundings.count;
-        vec_push(owner, &linked->surroundings, here);
+    vec_push(linked->trace->arena, &linked->surroundings, (surroundings){.node = NONE, .recomputed = NONE});
+    anchor_finder finder = {linked, state->traits_seen & TRAIT_NODE_WRAPPER ? TRAIT_NODE_WRAPPER : TRAIT_NODE_NAME};
+    u32_vec anchors = pick_rows(state->scratch, linked->sorted.count, pick_anchors, &finder);
+    for (size_t i = 0; i < anchors.count; i++) {
+        /* Anchors lie far apart, so the processor cannot guess which rows come next. */
+        uint32_t later = anchors.at[MIN(i + FETCH_AHEAD, anchors.count - 1)];
+        __builtin_prefetch(&linked->trace->spans.at[later]);
+        __builtin_prefetch(&linked->parent[later]);
+        __builtin_prefetch(&linked->around[later]);
+        visit_anchor(state, &finder, anchors.at[i]);
     }
+    vec_free(state->scratch, &anchors);
+    run_ranges(linked->sorted.count, follow_anchors, linked);
 }
 
 typedef struct {
@@ -190,6 +256,17 @@ static int compare_moments(const void *a, const void *b, const void *context)
     return x->time_ns != y->time_ns ? COMPARE(x->time_ns, y->time_ns) : COMPARE(!x->change, !y->change);
 }
 
+static size_t pick_bare_calls(void *context, row_range range, uint32_t *out)
+{
+    const links *linked = context;
+    size_t count = 0;
+    for (uint32_t at = (uint32_t)range.from; at < range.to; at++)
+        if (linked->op[at] == NONE && linked->trace->spans.at[at].kind == SPAN_CALL &&
+            !span_surroundings(linked, at)->path)
+            out[count++] = at;
+    return count;
+}
+
 /* A launch in no scope and no op takes the user's ranges of another thread, if exactly one has any open. */
 void borrow_scopes(linker *state)
 {
@@ -198,10 +275,12 @@ void borrow_scopes(linker *state)
     if (!state->user_scopes.count || whole->threads.count < 2)
         return;
     VEC(moment) moments = {0};
-    for (uint32_t at = 0; at < whole->spans.count; at++)
-        if (whole->spans.at[at].kind == SPAN_CALL && linked->op[at] == NONE && !span_surroundings(linked, at)->path)
-            vec_push(state->scratch, &moments,
-                     (moment){whole->threads.at[whole->spans.at[at].thread].pid, whole->spans.at[at].start_ns, at, 0});
+    u32_vec calls = pick_rows(state->scratch, whole->spans.count, pick_bare_calls, linked);
+    EACH(at, &calls) {
+        const span *call = &whole->spans.at[*at];
+        vec_push(state->scratch, &moments, (moment){whole->threads.at[call->thread].pid, call->start_ns, *at, 0});
+    }
+    vec_free(state->scratch, &calls);
     if (!moments.count)
         return;
     EACH(scope, &state->user_scopes) {

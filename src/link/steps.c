@@ -7,7 +7,7 @@
 #include <assert.h>
 
 #include "base/number.h"
-#include "base/sort.h"
+#include "base/ranges.h"
 #include "link/passes.h"
 #include "semantics/torch.h"
 
@@ -42,18 +42,35 @@ static void pick_by_glob(linker *state, const char *glob)
                       -1);
 }
 
+typedef struct {
+    const links *links;
+    span_kind kind;
+    unsigned trait;
+} step_sign;
+
+static size_t pick_with_sign(void *context, row_range range, uint32_t *out)
+{
+    step_sign sign = *(const step_sign *)context;
+    const span *spans = sign.links->trace->spans.at;
+    size_t count = 0;
+    for (size_t at = range.from; at < range.to; at++)
+        if (spans[at].kind == sign.kind && (sign.links->traits[spans[at].name] & sign.trait) == sign.trait)
+            out[count++] = (uint32_t)at;
+    return count;
+}
+
 static void pick_by_kind(linker *state, span_kind kind, unsigned trait)
 {
     const links *linked = state->links;
-    if (linked->steps.count || (state->traits_seen & trait) != trait)
+    if (linked->steps.count || (state->traits_seen & trait) != trait || !(state->kinds_seen >> kind & 1))
         return;
-    for (uint32_t at = 0; at < linked->trace->spans.count; at++) {
-        const span *each = &linked->trace->spans.at[at];
-        if (each->kind == kind && (linked->traits[each->name] & trait) == trait) {
-            add_step(state, at);
-            map_intern(state->scratch, &state->never_scopes, &at);
-        }
+    u32_vec found =
+        pick_rows(state->scratch, linked->trace->spans.count, pick_with_sign, &(step_sign){linked, kind, trait});
+    EACH(at, &found) {
+        add_step(state, *at);
+        map_intern(state->scratch, &state->never_scopes, at);
     }
+    vec_free(state->scratch, &found);
 }
 
 static int compare_steps(const void *a, const void *b, const void *context)

@@ -5,7 +5,9 @@
  * profiler lost the kernels of the rest.
  *
  * A trace in which every launch has its kernel costs one pass over the spans. */
-#include "base/sort.h"
+#include <stdatomic.h>
+
+#include "base/ranges.h"
 #include "link/passes.h"
 
 /* A launch can fail, and then runs nothing. So a loss is reported from one launch in this many, or from this many. */
@@ -27,7 +29,7 @@ static bool launches_kernel(const links *linked, uint32_t at)
 }
 
 /* A runtime call and the driver call inside it are one launch, whichever of them the kernel names. */
-static u32_vec find_unclaimed(const linker *state, const bool *is_claimed)
+static u32_vec find_unclaimed(const linker *state, const atomic_bool *is_claimed)
 {
     const links *linked = state->links;
     const span *spans = linked->trace->spans.at, *outer = NULL;
@@ -150,27 +152,55 @@ static void drop_pending(const links *linked, u32_vec *launches)
     launches->count = first;
 }
 
+typedef struct {
+    const links *links;
+    atomic_bool *is_claimed; /* For each span. */
+    atomic_bool events_name_ops;
+    atomic_size_t launches, claimed;
+} claims;
+
+static void mark_claims(void *context, row_range range)
+{
+    claims *found = context;
+    const links *linked = found->links;
+    bool names_spans = false;
+    for (size_t at = range.from; at < range.to; at++) {
+        names_spans |= linked->trace->events.at[at].names_launch_span;
+        if (linked->events[at].launch != NONE)
+            atomic_store_explicit(&found->is_claimed[linked->events[at].launch], true, memory_order_relaxed);
+    }
+    if (names_spans && !trace_is_recording(linked->trace))
+        found->events_name_ops = true;
+}
+
+static void count_claims(void *context, row_range range)
+{
+    claims *found = context;
+    size_t launches = 0, claimed = 0;
+    for (uint32_t at = (uint32_t)range.from; at < range.to; at++) {
+        bool launches_one = launches_kernel(found->links, at);
+        launches += launches_one;
+        claimed += launches_one & atomic_load_explicit(&found->is_claimed[at], memory_order_relaxed);
+    }
+    found->launches += launches;
+    found->claimed += claimed;
+}
+
 void settle_unmatched_launches(linker *state)
 {
     links *linked = state->links;
     trace *whole = linked->trace;
-    bool *is_claimed = NEW_ARRAY(state->scratch, bool, whole->spans.count);
-    for (uint32_t at = 0; at < whole->events.count; at++) {
-        /* Where events name ops, as on Ascend, the calls were never meant to be claimed. */
-        if (whole->events.at[at].names_launch_span && !trace_is_recording(whole))
-            return;
-        if (linked->events[at].launch != NONE)
-            is_claimed[linked->events[at].launch] = true;
-    }
-    size_t all = 0, claimed = 0;
-    for (uint32_t at = 0; at < whole->spans.count; at++) {
-        bool launches = launches_kernel(linked, at);
-        all += launches;
-        claimed += launches && is_claimed[at];
-    }
-    if (claimed == all)
+    arena *marks = arena_child(state->scratch);
+    claims found = {.links = linked, .is_claimed = NEW_ARRAY(marks, atomic_bool, whole->spans.count)};
+    run_ranges(whole->events.count, mark_claims, &found);
+    /* Where events name ops, as on Ascend, the calls were never meant to be claimed. */
+    if (!found.events_name_ops)
+        run_ranges(whole->spans.count, count_claims, &found);
+    size_t all = found.launches;
+    u32_vec launches = found.claimed < all ? find_unclaimed(state, found.is_claimed) : (u32_vec){0};
+    arena_clear(marks);
+    if (found.claimed == all)
         return;
-    u32_vec launches = find_unclaimed(state, is_claimed);
     drop_captured(state, &launches);
     /* A kernel that could not be paired may still be the one that a launch lacks. */
     if (!launches.count || pair_by_order(state, &launches) >= launches.count)

@@ -4,7 +4,7 @@
  * That id cannot always be believed: many versions of Kineto fill it with a copy of the correlation id, which matches
  * some unrelated op. An id that equals the correlation therefore counts only if the two spans overlap on one thread.
  * The cost is one sort of the ops, which come nearly in order, and one short search for each call. */
-#include "base/sort.h"
+#include "base/ranges.h"
 #include "read/kineto/kineto.h"
 
 static bool id_before(const void *context, uint32_t a, uint32_t b)
@@ -12,6 +12,8 @@ static bool id_before(const void *context, uint32_t a, uint32_t b)
     const uint32_t *ids = context;
     return ids[a] < ids[b];
 }
+
+ROW_SORTER(by_id, id_before);
 
 /* Calls come nearly in the order of their ops, so the search strides away from the last answer until it has passed
  * this one. It returns the first position whose op does not have a smaller id than the call. */
@@ -45,22 +47,49 @@ static bool needs_tie(const trace *whole, const span *call, uint32_t id, const s
     return correlation > 0 && (uint32_t)correlation != id;
 }
 
+typedef struct {
+    const trace *trace;
+    const uint32_t *ids;
+    u32_vec ops; /* Those that have an id, by id. */
+} tie_finder;
+
+static size_t pick_ops(void *context, row_range range, uint32_t *out)
+{
+    const tie_finder *finder = context;
+    const span *spans = finder->trace->spans.at;
+    size_t count = 0;
+    for (size_t at = range.from; at < range.to; at++) {
+        out[count] = (uint32_t)at;
+        count += (finder->ids[at] != 0) & (spans[at].kind == SPAN_OP);
+    }
+    return count;
+}
+
+static size_t pick_calls_to_tie(void *context, row_range range, uint32_t *out)
+{
+    const tie_finder *finder = context;
+    const uint32_t *ids = finder->ids;
+    size_t count = 0, near = 0;
+    for (uint32_t at = (uint32_t)range.from; at < range.to; at++) {
+        const span *call = &finder->trace->spans.at[at];
+        uint32_t op = ids[at] && call->kind == SPAN_CALL ? op_named_by(&finder->ops, ids, at, &near) : NONE;
+        if (op != NONE && needs_tie(finder->trace, call, ids[at], &finder->trace->spans.at[op]))
+            out[count++] = at;
+    }
+    return count;
+}
+
 void kineto_tie_calls_to_ops(const event_set *rank)
 {
     trace *whole = rank->trace;
-    const uint32_t *ids = rank->external_ids.at;
     arena *scratch = arena_child(whole->arena);
-    u32_vec ops = {0};
-    for (uint32_t at = 0; at < rank->external_ids.count; at++)
-        if (ids[at] && whole->spans.at[at].kind == SPAN_OP)
-            vec_push(scratch, &ops, at);
-    sort_rows(ops.at, ops.count, arena_alloc_sparse(scratch, ops.count * sizeof *ops.at), id_before, ids);
+    tie_finder finder = {.trace = whole, .ids = rank->external_ids.at};
+    finder.ops = pick_rows(scratch, rank->external_ids.count, pick_ops, &finder);
+    sort_in_ranges(scratch, finder.ops.at, finder.ops.count, &by_id, finder.ids);
+    u32_vec calls = pick_rows(scratch, rank->external_ids.count, pick_calls_to_tie, &finder);
     size_t near = 0;
-    for (uint32_t at = 0; at < rank->external_ids.count; at++) {
-        const span *call = &whole->spans.at[at];
-        uint32_t op = ids[at] && call->kind == SPAN_CALL ? op_named_by(&ops, ids, at, &near) : NONE;
-        if (op != NONE && needs_tie(whole, call, ids[at], &whole->spans.at[op]))
-            vec_push(whole->arena, &whole->stated_ops, (stated_op){at, op});
-    }
+    EACH(call, &calls)
+        vec_push(whole->arena, &whole->stated_ops,
+                 (stated_op){*call, op_named_by(&finder.ops, finder.ids, *call, &near)});
     arena_clear(scratch);
 }
