@@ -1,6 +1,8 @@
 /* Opens and frees the handle of a run. Opening checks the options and lists the files, but reads none of them,
  * because what to keep of a file depends on the question. */
 #include "api/pipeline.h"
+#include "base/memory_limit.h"
+#include "base/number.h"
 #include "base/workers.h"
 #include "digest/digest_file.h"
 
@@ -29,6 +31,28 @@ static void parse_window(const char *window, link_options *options)
         fail(FAIL_USAGE, "--window takes START:END with units, as in 10ms:1.5s or 2s:; not '%s'", window);
 }
 
+/* As ulimit, Slurm and Docker do, this takes K, M, G and T for powers of 1,024. */
+static size_t parse_memory_limit(const char *size)
+{
+    static const char *const units[] = {"b", "k|kb|kib", "m|mb|mib", "g|gb|gib", "t|tb|tib"};
+    slice digits = {size, strspn(size, "0123456789.")};
+    char unit[4] = "";
+    const char *given = size + digits.length;
+    for (size_t at = 0; given[at] && at < sizeof unit - 1; at++)
+        unit[at] = to_lower(given[at]);
+    size_t power = 0;
+    while (*unit && power < COUNT_OF(units) && !is_one_of(slice_of(unit), units[power]))
+        power++;
+    double bytes;
+    if (!parse_real(digits, &bytes) || strlen(given) >= sizeof unit || power == COUNT_OF(units))
+        fail(FAIL_USAGE, "--max-memory takes a size, as in 256M or 1.5G; not '%s'", size);
+    bytes *= (double)((uint64_t)1 << 10 * power);
+    if (bytes < SMALLEST_MEMORY_LIMIT)
+        fail(FAIL_USAGE, "--max-memory %s is less than the program itself needs; give at least %dM", size,
+             SMALLEST_MEMORY_LIMIT >> 20);
+    return (size_t)round_capped(bytes);
+}
+
 static void open_run(void *context)
 {
     opening *call = context;
@@ -38,6 +62,10 @@ static void open_run(void *context)
     opl_open_options *options = &handle->options;
     copy_options(options, sizeof *options, call->options);
     options->threads = options->threads ? MIN(options->threads, MAX_THREADS) : default_thread_count();
+    if (options->max_memory) {
+        handle->max_memory_bytes = parse_memory_limit(options->max_memory);
+        options->threads = (unsigned)MIN(options->threads, handle->max_memory_bytes / LIMIT_BYTES_PER_THREAD);
+    }
     handle->provider = (provider){pipeline_digests, pipeline_visit, pipeline_is_cancelled};
     handle->progress_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     handle->link_options.scopes = parse_scopes(options->scopes);
