@@ -15,6 +15,9 @@ SHARED = ROOT.parent / "shared"
 
 COMMANDS = ("summary", "layers", "ops", "kernels", "steps", "idle", "copies", "check")
 
+# What the program says when it is asked for a workbook that it cannot write.
+WITHOUT_XLSX = "built without libxlsxwriter"
+
 
 def run(*args, status=0, stdin=b"", env=None):
     """Run the program, and require its exit status (None: any) and UTF-8 output."""
@@ -23,6 +26,8 @@ def run(*args, status=0, stdin=b"", env=None):
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode(errors="replace")
     # Sanitizers exit with 1 or carry on, which would pass for the program's own behaviour.
     assert "Sanitizer" not in done.stderr and "runtime error:" not in done.stderr, done.stderr
+    if WITHOUT_XLSX in done.stderr:
+        pytest.skip(WITHOUT_XLSX)
     assert status in (None, done.returncode), f"{' '.join(command)}\n{done.stderr}"
     return done
 
