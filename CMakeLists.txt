@@ -23,7 +23,8 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release)
 endif()
-add_compile_definitions(_GNU_SOURCE)
+# macOS declares lgamma_r() only with _REENTRANT.
+add_compile_definitions(_GNU_SOURCE $<$<PLATFORM_ID:Darwin>:_REENTRANT>)
 add_compile_options(-Wall -Wextra $<$<BOOL:${OPL_WERROR}>:-Werror>)
 # A build for users has no assertions: they cost time, and the library must never end its caller.
 if(OPL_TESTS OR OPL_SANITIZE)

@@ -23,7 +23,7 @@ compile = @scripts/build.sh $(BUILD) all -DCMAKE_BUILD_TYPE=Release $(1) $(CMAKE
 SHELL = bash
 .SHELLFLAGS = -eo pipefail -c
 .NOTPARALLEL:
-.PHONY: all release demo test test-heavy test-arm test-abi test-all baselines fuzz install portable lint format bench clean
+.PHONY: all release demo test test-heavy test-arm test-abi test-all baselines fuzz install portable macos lint format bench clean
 
 all:
 	@scripts/need.sh build
@@ -61,6 +61,13 @@ test-arm:
 	@scripts/arm-root.sh $(ARM_ROOT)
 	@scripts/build.sh $(BUILD)/arm unit_tests -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake -DOPL_TESTS=ON -DOPL_WERROR=ON
 	cd $(BUILD)/arm && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
+
+# The command and the library for macOS, to show that they compile and link. Nothing here can run them.
+macos: export MACOS_ROOT = $(abspath $(BUILD))/macos-root
+macos:
+	@scripts/need.sh build
+	@scripts/macos-root.sh $(MACOS_ROOT)
+	@scripts/build.sh $(BUILD)/macos all -DCMAKE_TOOLCHAIN_FILE=cmake/macos.cmake -DOPL_WERROR=ON $(CMAKE_FLAGS)
 
 # Both shared libraries against the released ones. It builds a copy of the sources, with debugging information.
 test-abi:

@@ -79,7 +79,8 @@ endif()
 # libiberty demangles C++ names. Unlike libstdc++ it takes those over 1024 bytes, as CUTLASS has, and is only an archive.
 # conda has it among the compiler's own files. macOS has none, but its C++ runtime takes names of any length.
 if(APPLE)
-    list(APPEND OPL_LIBRARIES c++)
+    find_library(CXX_RUNTIME c++ REQUIRED)
+    list(APPEND OPL_LIBRARIES ${CXX_RUNTIME})
     list(APPEND OPL_LINK_FLAGS -lc++)
 else()
     find_library(IBERTY_ARCHIVE libiberty.a PATHS ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES} ${own_places_only})

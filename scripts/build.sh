@@ -5,7 +5,7 @@ set -euo pipefail
 folder=$1 target=$2
 shift 2
 
-cmake -S "$(dirname "$0")/.." -B "$folder" "$@" >/dev/null
+cmake -S "$(dirname "$0")/.." -B "$folder" --no-warn-unused-cli "$@" >/dev/null
 
 # make begins each step with [ 42%], and ninja with [12/345].
 hide_progress() {

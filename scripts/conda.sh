@@ -24,9 +24,9 @@ if [ -f "$asked" ]; then
     action=install
 else
     # The list is written last, so a folder of conda's without it is what an interrupted run left.
-    [ ! -d "$folder/conda-meta" ] || rm -rf "$folder"
+    [ ! -d "$folder/conda-meta" ] && [ ! -f "$folder/.mambarc" ] || rm -rf "$folder"
     action=create
 fi
-"$(dirname "$0")/quietly.sh" "$conda" $action --yes --quiet --prefix "$folder" --override-channels -c conda-forge "$@"
+"$(dirname "$0")/quietly.sh" "$conda" $action --yes --prefix "$folder" --override-channels -c conda-forge "$@"
 # shellcheck disable=SC2086
 printf '%s\n' $new >>"$asked"

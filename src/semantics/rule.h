@@ -37,10 +37,16 @@ typedef struct {
 #define FIRST_MATCH_RULES(table, ...) DEFINE_RULES(table, false, __VA_ARGS__)
 #define FLAG_RULES(table, ...) DEFINE_RULES(table, true, __VA_ARGS__)
 
+#ifdef __APPLE__
+#define RULES_SECTION "__DATA,opl_rule_tables"
+#else
+#define RULES_SECTION "opl_rule_tables"
+#endif
+
 #define DEFINE_RULES(table, is_flags, ...)                                                                             \
     static const name_rule table##_rules[] = {__VA_ARGS__};                                                            \
     static const rule_table table = {#table, table##_rules, COUNT_OF(table##_rules), is_flags};                        \
-    static const rule_table *const table##_entry __attribute__((used, section("opl_rule_tables"))) = &table
+    static const rule_table *const table##_entry __attribute__((used, section(RULES_SECTION))) = &table
 
 bool rule_matches(const name_rule *rule, slice name);
 

@@ -13,6 +13,9 @@
 
 #include "read/nsys/nsys.h"
 
+/* POSIX promises this, but no header of it. */
+extern char **environ;
+
 typedef struct {
     reading *job;
     char report[PATH_MAX];
