@@ -135,23 +135,93 @@ static void drop_graph_captures(run *whole)
     }
 }
 
+/* Enough of a digest to rule out nearly every other as its copy, without reading either. */
+typedef struct {
+    digest *digest;
+    int64_t work_count, work_ns;
+    uint64_t step_bits; /* Each step sets two, by its times. */
+} capture_mark;
+
+typedef VEC(capture_mark) capture_marks;
+
+/* A digest that states its rank is compared only with those of that rank and those that state none. */
+typedef struct capture_index {
+    capture_marks all, unranked;
+    MAP(struct rank_marks {
+        int64_t rank;
+        capture_marks marks;
+    }) by_rank;
+    bool has_graph_capture;
+} capture_index;
+
+static capture_mark mark_of(digest *one)
+{
+    capture_mark mark = {one, one->work_count, one->work_ns, 0};
+    EACH(step, &one->steps) {
+        int64_t times[] = {unix_ns(one, step->start_ns), step->host_ns};
+        uint32_t hash = hash_bytes(times, sizeof times);
+        mark.step_bits |= (uint64_t)1 << hash % 64 | (uint64_t)1 << hash / 64 % 64;
+    }
+    return mark;
+}
+
+static bool may_be_copies(const capture_mark *a, const capture_mark *b)
+{
+    if (a->work_count == b->work_count)
+        return a->work_ns == b->work_ns;
+    const capture_mark *poorer = a->work_count < b->work_count ? a : b, *richer = poorer == a ? b : a;
+    return poorer->step_bits && !(poorer->step_bits & ~richer->step_bits);
+}
+
+/* Returns whether it found any. */
+static bool mark_copies(arena *scratch, run *whole, const capture_mark *added, const capture_marks *among)
+{
+    bool found = false;
+    EACH(known, among) {
+        if (!may_be_copies(added, known))
+            continue;
+        digest *richer = is_richer(added->digest, known->digest) ? added->digest : known->digest;
+        digest *poorer = richer == added->digest ? known->digest : added->digest;
+        if (poorer->is_copy || richer->is_copy || !is_same_capture(scratch, whole, poorer, richer))
+            continue;
+        poorer->is_copy = found = true;
+        note_pair(whole, ANOMALY_SAME_CAPTURE, poorer, richer);
+    }
+    return found;
+}
+
+static capture_marks *marks_of_rank(run *whole, const digest *one)
+{
+    return one->header.states_rank ? &map_row(whole->arena, &whole->captures->by_rank, &one->header.rank)->marks
+                                   : &whole->captures->unranked;
+}
+
 void run_add_file(run *whole, digest *const *digests, size_t count)
 {
+    capture_index *index = whole->captures = whole->captures ? whole->captures : NEW(whole->arena, capture_index);
     arena *scratch = arena_child(whole->arena);
+    capture_mark *marks = NEW_ARRAY(scratch, capture_mark, count);
+    bool has_copies = false;
     for (size_t at = 0; at < count; at++) {
-        digest *const *added = &digests[at];
-        EACH(known, &whole->digests) {
-            digest *richer = is_richer(*added, *known) ? *added : *known, *poorer = richer == *added ? *known : *added;
-            if (poorer->is_copy || richer->is_copy || !is_same_capture(scratch, whole, poorer, richer))
-                continue;
-            poorer->is_copy = true;
-            note_pair(whole, ANOMALY_SAME_CAPTURE, poorer, richer);
-        }
+        marks[at] = mark_of(digests[at]);
+        bool states_rank = digests[at]->header.states_rank;
+        has_copies |=
+            mark_copies(scratch, whole, &marks[at], states_rank ? marks_of_rank(whole, digests[at]) : &index->all);
+        has_copies |= states_rank && mark_copies(scratch, whole, &marks[at], &index->unranked);
+        index->has_graph_capture |= is_graph_capture(digests[at]);
+    }
+    /* The processes of one file are no copies of each other, so they join only now. */
+    for (size_t at = 0; at < count; at++) {
+        capture_marks *of_rank = marks_of_rank(whole, digests[at]);
+        vec_push(whole->arena, of_rank, marks[at]);
+        vec_push(whole->arena, &index->all, marks[at]);
     }
     arena_clear(scratch);
     vec_append(whole->arena, &whole->digests, digests, count);
-    drop_graph_captures(whole);
-    drop_copies(whole);
+    if (index->has_graph_capture)
+        drop_graph_captures(whole);
+    if (has_copies || index->has_graph_capture)
+        drop_copies(whole);
 }
 
 /* Numbers the digests of one file. Processes without device work, such as data loader workers, join its first rank. */
