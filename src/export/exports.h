@@ -29,8 +29,6 @@ void export_sqlite(export_target *to, const question *question);
 void export_xlsx(export_target *to, const question *question);
 void export_tvm(export_target *target, const question *question);
 void export_digest(export_target *to, const question *question);
-void export_report(export_target *to, const question *question);
-void export_diff_report(export_target *to, const table *compared, const char *kind);
 
 /* Answers one read-only statement over the tables of export_sqlite(). */
 table *answer_sql(const question *question, const char *statement);

@@ -130,14 +130,10 @@ static void write_steps(const workbook *file, const question *question, const ta
 /* The table of steps has only its first rows. */
 static table_list tables_of_sheets(const question *question)
 {
-    struct question by_shapes = *question, first_steps = *question;
-    by_shapes.by = BY_SHAPES;
+    struct question first_steps = *question;
     first_steps.most_steps = ROWS_AT_ONCE;
-    question_run(question, overview_needs(question) | view_needs(&ops_view, &by_shapes));
     table_list tables = overview_tables(&first_steps);
-    table *shapes = ops_view.tabulate(&by_shapes), *told = table_new(question->scratch, "notes");
-    shapes->command = "shapes";
-    vec_push(question->scratch, &tables, shapes);
+    table *told = table_new(question->scratch, "notes");
     TABLE_COLUMNS(told, {"view", COLUMN_TEXT}, {"note", COLUMN_TEXT});
     EACH(rows, &tables) {
         EACH(note, &(*rows)->notes) {

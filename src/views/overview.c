@@ -15,7 +15,8 @@ unsigned overview_needs(const question *question)
     unsigned needs = 0;
     for (size_t i = 0; overview[i]; i++)
         needs |= view_needs(overview[i], &plain);
-    return needs;
+    plain.by = BY_SHAPES;
+    return needs | view_needs(&ops_view, &plain);
 }
 
 /* `basis` is NULL for totals. */
@@ -34,7 +35,7 @@ static table *tabulate_view(const view *of, const question *question, const step
         table_adopt_detail(rows, IN_STEPS, of->tabulate(&in_steps));
     /* Its notes are about a flag. The page says once what it leaves out. */
     size_t notes = rows->notes.count;
-    divide_by_steps(rows, &divided, question);
+    divide_by_steps(rows, &divided, basis);
     rows->notes.count = notes;
     return rows;
 }
@@ -54,6 +55,11 @@ static table_list tabulate_overview(const question *question, const step_basis *
             vec_push(question->scratch, &tables, tabulate_view(overview[i], &plain, basis));
         arena_clear(plain.scratch);
     }
+    plain.by = BY_SHAPES;
+    table *shapes = tabulate_view(&ops_view, &plain, basis);
+    arena_clear(plain.scratch);
+    shapes->command = "shapes";
+    vec_push(question->scratch, &tables, shapes);
     add_run_notes(tables.at[0], question);
     return tables;
 }
@@ -65,14 +71,5 @@ table_list overview_tables(const question *question)
 
 table_list overview_tables_per_step(const question *question, const step_basis *basis)
 {
-    table_list tables = tabulate_overview(question, basis);
-    struct question by_shapes = *question;
-    by_shapes.by = BY_SHAPES;
-    by_shapes.raw = false;
-    by_shapes.scratch = arena_child(question->scratch);
-    table *shapes = tabulate_view(&ops_view, &by_shapes, basis);
-    arena_clear(by_shapes.scratch);
-    shapes->command = "shapes";
-    vec_push(question->scratch, &tables, shapes);
-    return tables;
+    return tabulate_overview(question, basis);
 }

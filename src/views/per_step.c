@@ -32,20 +32,26 @@ static struct sample_key key_of_sample(unsigned by, int64_t rank, int64_t device
         by & BY_DEVICE ? device : 0};
 }
 
-static sample_counts count_samples(const step_basis *basis, unsigned by, bool counts_ranks)
+static sample_counts count_samples(arena *scratch, const step_basis *basis, unsigned by, bool counts_ranks)
 {
+    sample_counts counts = {0};
+    /* The basis has counted them all already, and a long capture takes a while to count. */
+    if (!by && (!counts_ranks || basis->devices == basis->ranks)) {
+        map_row(scratch, &counts, &((struct sample_key){0}))->samples = basis->samples;
+        return counts;
+    }
     question whole_steps = about_whole_steps(&basis->in_steps);
+    whole_steps.scratch = scratch;
     sample_map samples = find_samples(&whole_steps, basis->by_host);
     MAP(step_identity) seen = {0};
-    sample_counts counts = {0};
     EACH(each, &samples) {
         const step_identity *of = &each->key.of;
         if (counts_ranks && map_find(&seen, of) != NONE)
             continue;
         if (counts_ranks)
-            map_intern(whole_steps.scratch, &seen, of);
+            map_intern(scratch, &seen, of);
         struct sample_key key = key_of_sample(by, of->rank, each->key.device, of->capture, of->step);
-        map_row(whole_steps.scratch, &counts, &key)->samples++;
+        map_row(scratch, &counts, &key)->samples++;
     }
     return counts;
 }
@@ -59,9 +65,8 @@ static void divide_cell(value *cell, column_type type, double samples)
         cell->integer = samples > 1 ? round_capped(mean) : cell->integer;
 }
 
-void divide_by_steps(table *rows, const view *of, const question *question)
+void divide_by_steps(table *rows, const view *of, const step_basis *basis)
 {
-    step_basis basis = find_step_basis(question);
     const table *in_steps = table_detail(rows, IN_STEPS);
     if (in_steps) {
         rows->columns.count = rows->values.count = 0;
@@ -69,15 +74,16 @@ void divide_by_steps(table *rows, const view *of, const question *question)
         vec_append(rows->arena, &rows->values, in_steps->values.at, in_steps->values.count);
         table_remove_detail(rows, IN_STEPS);
     }
-    if (!basis.has_steps)
+    if (!basis->has_steps)
         table_note(rows, "no steps are marked, so --per-step takes the whole trace as one");
-    else if (basis.outside_ns > 0)
+    else if (basis->outside_ns > 0)
         table_note(rows, "--per-step leaves out the work outside steps, which the headline's outside_ns gives");
     headline_add_integer(rows, "is_per_step", COLUMN_BOOLEAN, true);
 
     unsigned by = named_by_rows(rows);
-    sample_counts counts = count_samples(&basis, by, of->counts_ranks);
-    bool *is_total = NEW_ARRAY(question->scratch, bool, rows->columns.count);
+    arena *scratch = arena_child(basis->in_steps.scratch);
+    sample_counts counts = count_samples(scratch, basis, by, of->counts_ranks);
+    bool *is_total = NEW_ARRAY(scratch, bool, rows->columns.count);
     EACH(each, &rows->columns)
         is_total[each - rows->columns.at] =
             (each->type == COLUMN_NS || each->type == COLUMN_COUNT || each->type == COLUMN_BYTES) &&
@@ -93,4 +99,5 @@ void divide_by_steps(table *rows, const view *of, const question *question)
             if (is_total[at] && cells[at].type == VALUE_INTEGER)
                 divide_cell(&cells[at], rows->columns.at[at].type, counts.at[found].samples);
     }
+    arena_clear(scratch);
 }

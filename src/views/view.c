@@ -38,8 +38,10 @@ table *answer_view(const view *of, const question *question)
     const char *streamless = question->by & BY_STREAM ? digest_made_without(question, NEED_STREAMS) : NULL;
     if (streamless)
         table_note(rows, "%s: an older opledger made this digest, without streams; give the trace itself", streamless);
-    if (question->is_per_step)
-        divide_by_steps(rows, of, &adjusted);
+    if (question->is_per_step) {
+        step_basis basis = find_step_basis(&adjusted);
+        divide_by_steps(rows, of, &basis);
+    }
     return rows;
 }
 

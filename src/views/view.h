@@ -58,7 +58,7 @@ step_basis explain_per_step(table *to, const question *question, table *(*tabula
 #define IN_STEPS "in_steps"
 
 /* Turns the rows of an answered view into those of the mean step, and says so in the headline's `is_per_step`. */
-void divide_by_steps(table *rows, const view *of, const question *question);
+void divide_by_steps(table *rows, const view *of, const step_basis *basis);
 
 /* Orders the rows, and the details that stand for them on a screen, as --sort says. Returns the column's name. */
 const char *order_rows(table *rows, const char *order);

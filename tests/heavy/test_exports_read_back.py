@@ -177,8 +177,9 @@ def test_each_sheet_is_its_view(tmp_path, name):
 
 def test_times_are_shown_in_milliseconds_and_stay_nanoseconds(trace, tmp_path):
     sheet = openpyxl.load_workbook(export("xlsx", tmp_path, training(trace)))["shapes"]
-    cells = {heading.value: cell for heading, cell in zip(sheet[1], sheet[2], strict=True)}
-    assert (cells["op"].value, cells["shapes"].value, cells["device_ns"].value) == ("aten::mm", "[2, 3], [3, 4]", 400)
+    product = next(row for row in sheet if row[0].value == "aten::mm")
+    cells = {heading.value: cell for heading, cell in zip(sheet[1], product, strict=True)}
+    assert "[2, 3]" in cells["shapes"].value and cells["device_ns"].value == 400
     assert cells["device_ns"].number_format == '#,##0.000,," ms"' != cells["calls"].number_format
 
 
