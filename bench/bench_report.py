@@ -19,9 +19,11 @@ def write_without_steps(path: Path) -> None:
 def judge_page(bench: Bench, label: str, page: Path) -> None:
     bench.under(f"MB of {label}", page.stat().st_size / 1e6, 3)
     script = Path(__file__).with_name("timeline_frames.py")
-    sweeps = json.loads(subprocess.check_output([peer_venv("browser") / "bin/python", script, page, str(bench.repeats)]))
+    sweeps = json.loads(
+        subprocess.check_output([peer_venv("browser") / "bin/python", script, page, str(bench.repeats)])
+    )
     frames_ms = [statistics.median(times) for times in zip(*sweeps, strict=True)]
-    print(f"  {len(frames_ms)} frames, each the median of {bench.repeats}: typically {statistics.median(frames_ms):.1f} ms")
+    print(f"  The median of {len(frames_ms)} frames takes {statistics.median(frames_ms):.1f} ms")
     bench.under("  Milliseconds of the slowest frame", max(frames_ms), 16)
 
 

@@ -16,7 +16,8 @@ def write_steps(path: Path) -> None:
         for step in range(STEPS):
             at, link = step * STEP_US, f'"args":{{"correlation":{step + 1}}}'
             out.write(
-                f'{"," if step else ""}\n{host}"user_annotation","name":"ProfilerStep#{step}","ts":{at},"dur":{STEP_US}}},'
+                f'{"," if step else ""}\n'
+                f'{host}"user_annotation","name":"ProfilerStep#{step}","ts":{at},"dur":{STEP_US}}},'
                 f'{host}"cpu_op","name":"aten::mm","ts":{at + 1},"dur":10}},'
                 f'{host}"cuda_runtime","name":"cudaLaunchKernel","ts":{at + 2},"dur":5,{link}}},'
                 f'{{"ph":"X","pid":0,"tid":7,"cat":"kernel","name":"gemm","ts":{at + 9},"dur":{20 + step % 7},{link}}}'

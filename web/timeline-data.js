@@ -131,7 +131,8 @@ function threadTrack(track, tracks, labels) {
   return { ...track, title: `${title} ${track.id}`, isBusy, rows, outline: byStart([transfers, ...companionRows(track, "path", tracks)]) };
 }
 
-function readPart(part, labels, title) {
+// `run` tells the two sides of a comparison apart.
+function readPart(part, labels, title, run = "") {
   const all = part.tracks.map((track) => ({ ...track, rows: track.rows.map((row) => readBars(row, ["path", "transfers"].includes(track.type) ? null : labels)) }));
   const devices = [...new Set(all.filter((track) => ["stream", "idle"].includes(track.type)).map((track) => track.device))].sort((a, b) => a - b);
   const threads = all.filter((track) => track.type === "thread").map((track) => threadTrack(track, all, labels));
@@ -141,7 +142,7 @@ function readPart(part, labels, title) {
     ...threads.sort((a, b) => b.isBusy - a.isBusy || first(a) - first(b) || b.rows.length - a.rows.length),
   ].filter((track) => track.rows.length);
   const deviceName = (all.find((track) => track.device_name) || {}).device_name;
-  const made = { ...part, title, remark: duration(part.time_ns), deviceName, tracks };
+  const made = { ...part, title, run, remark: duration(part.time_ns), deviceName, tracks };
   for (const track of tracks) {
     track.part = made;
     track.rows = track.rows.map((bars) => ({ bars, track }));
@@ -176,7 +177,7 @@ function diffScenes(sides) {
   const sceneOf = (title, role) => {
     const steps = sides.map(({ data }) => data.steps.find((step) => step.role === role) || data.steps[0]);
     return newScene(title, steps, () => steps.flatMap((step, at) =>
-      step.parts.map((part) => readPart(part, labels[at], `${sides[at].name}: rank ${part.rank}, ${stepName(step)}`))));
+      step.parts.map((part) => readPart(part, labels[at], `${sides[at].name}: rank ${part.rank}, ${stepName(step)}`, sides[at].name))));
   };
   const hasSlowest = sides.some(({ data }) => data.steps.some((step) => step.role === "slowest"));
   return [sceneOf("Typical steps", "typical"), ...(hasSlowest ? [sceneOf("Slowest steps", "slowest")] : [])];

@@ -1,6 +1,6 @@
 // A light picks out some bars of the timeline. It is {title, test(bar)}.
-/* global isEvent */
-/* exported titledLight, searchLight, layerLight, rowsLight */
+/* global isEvent, sum, amount, duration */
+/* exported titledLight, searchLight, layerLight, rowsLight, litInWords */
 
 // For a finding or a change, whose bars were picked when the page was written.
 function titledLight(title) {
@@ -41,4 +41,19 @@ function rowsLight(title, rows, columns) {
   const keyOf = (read) => columns.map((column) => comparable(column, read(column))).join("\n");
   const keys = new Set(rows.map((row) => keyOf((column) => row[column])));
   return { title, test: (bar) => keys.has(keyOf((column) => BAR_COLUMNS[column](bar))) };
+}
+
+// Sums up the lit bars of one run. With several ranks, the figures are means over those that have any.
+function litInWords(bars) {
+  const ranksOf = (some) => new Set(some.map((bar) => bar.row.track.part)).size;
+  const time = (some) => duration(sum(some, "busy") / ranksOf(some));
+  const counted = (some, noun) => {
+    const count = Math.round(sum(some, "count") / ranksOf(some));
+    return `${amount(count)} ${noun}${count === 1 ? "" : "s"}`;
+  };
+  const events = bars.filter(isEvent), idle = bars.filter((bar) => bar.subject.shape === "idle"), spans = bars.filter((bar) => bar.row.track.type === "thread");
+  const found = [events.length && `${counted(events, "device event")}, ${time(events)}`, idle.length && `${time(idle)} idle`, !events.length && spans.length && counted(spans, "host span")];
+  // A merged block is lit as a whole, so the figures are then rough.
+  const about = bars.some((bar) => bar.count > 1) ? "roughly " : "";
+  return bars.length ? `${about}${found.filter(Boolean).join("; ")}${ranksOf(bars) > 1 ? " a rank" : ""}` : "nothing in this step";
 }

@@ -1,7 +1,7 @@
 // The timeline: its controls, its layout, and what is in sight, selected and lit.
 /* global el, styled, section, legend, searchBox, sum, largest, duration, amount, phaseParts */
 /* global runScenes, diffScenes, sceneBars, firstBarAfter, isEvent, readPalette, paintPlot, paintAxis, AXIS */
-/* global barDetails, barHint, layerLight, titledLight, searchLight, listenToTimeline */
+/* global barDetails, barHint, layerLight, titledLight, searchLight, litInWords, listenToTimeline */
 /* exported runTimeline, diffTimeline */
 
 const LAYOUT = { row: 17, stream: 21, thinRow: 3, foldedRow: 13, foldedThinRow: 6, trackGap: 5, head: 24, shortestNs: 20, reachPixels: 3 };
@@ -269,18 +269,15 @@ class Timeline {
   }
 
   applyLight() {
-    const { light } = this, isCounted = (bar) => bar.isLit && !bar.isAside && !["layer", "phase"].includes(bar.subject.shape);
+    const { light } = this;
     for (const bar of this.bars) bar.isLit = light !== null && light.test(bar);
-    const all = this.bars.filter(isCounted), events = all.filter(isEvent), idle = all.filter((bar) => bar.subject.shape === "idle");
-    const spans = all.filter((bar) => bar.row.track.type === "thread"), mean = (bars) => duration(sum(bars, "busy") / new Set(bars.map((bar) => bar.row.track.part)).size);
-    const counted = (bars, noun) => `${amount(sum(bars, "count"))} ${noun}${sum(bars, "count") === 1 ? "" : "s"}`;
-    // A merged block is lit as a whole, so the figures are then rough.
-    const about = all.some((bar) => bar.count > 1) ? "about " : "", each = this.parts.length > 1 ? " a rank" : "";
-    const found = [events.length && `${about}${counted(events, "device event")}, ${mean(events)}${each}`, idle.length && `${mean(idle)} idle${each}`, !events.length && spans.length && counted(spans, "host span")];
+    const all = this.bars.filter((bar) => bar.isLit && !bar.isAside && !["layer", "phase"].includes(bar.subject.shape));
+    const events = all.filter(isEvent), idle = all.filter((bar) => bar.subject.shape === "idle");
     // Next and previous go through the device's events if there are any, since spans nest and would repeat them.
     this.lit = (events.length ? events : idle.length && !light.isSearch ? idle : all).sort((a, b) => a.start - b.start);
+    const ofRun = (name) => `${name && `${name}: `}${litInWords(all.filter((bar) => bar.row.track.part.run === name))}`;
     this.litBar.hidden = !light;
-    if (light) this.litText.replaceChildren(el("b", {}, light.title), `: ${found.filter(Boolean).join("; ") || "nothing in this step"}`);
+    if (light) this.litText.replaceChildren(el("b", {}, light.title), ": ", [...new Set(this.parts.map((part) => part.run))].map(ofRun).join(". "));
     this.findingMenu.selectedIndex = this.findings.indexOf(light) + 1;
     if (!light || !light.isSearch) this.search.value = "";
     this.redraw();

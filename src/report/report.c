@@ -229,7 +229,7 @@ static void cut_steps(const table_list *tables)
 void write_report(export_target *to, const question *question, const excerpts *kept)
 {
     text *out = &to->out.text;
-    if (has_only_snapshots(question, overview_needs(question) | NEED_SHAPES | metrics_view.needs |
+    if (has_only_snapshots(question, overview_needs(question) | metrics_view.needs |
                                          view_needs(&memory_view, question) | (kept ? TIMELINE_NEEDS : 0))) {
         export_snapshot_report(to, question);
         return;

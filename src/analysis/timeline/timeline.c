@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "base/sort.h"
-#include "read/inputs.h"
 
 /* A step that has a critical path is taken for the typical one, unless another is this much nearer to the median. */
 #define WORTH_A_PATH 0.05
@@ -64,18 +63,19 @@ static excerpt_list gather_excerpts(const timeline *made, const question *questi
     return list;
 }
 
-static const char *stored_file(const question *question)
+/* The first chosen process that comes from a file of digests, or NULL. */
+static const digest *first_stored(const question *question)
 {
     const run *whole = question_run(question, 0);
     EACH(one, &whole->digests)
         if ((*one)->is_stored && selects_digest(&question->chosen, *one))
-            return file_name_of(name_text(whole->names, (*one)->header.file));
+            return *one;
     return NULL;
 }
 
 static const char *explain_no_excerpts(const timeline *made, const question *question, const excerpts *kept)
 {
-    if (stored_file(question))
+    if (first_stored(question))
         return "a digest holds totals, and not single events; give the trace itself";
     if (untimed_file(question_run(question, 0), &question->chosen))
         return "the input has durations, but not the times at which they began";
@@ -196,9 +196,9 @@ static void note_missing_ranks(timeline *made, const question *question)
     if (awaited != UNKNOWN && number_set_has(&question->chosen.ranks, awaited) && map_find(&ranks, &awaited) == NONE)
         add_note(made, arena_printf(made->arena, "rank %" PRId64 ", which the others wait for most, is not among them",
                                     awaited));
-    if (stored_file(question))
-        add_note(made, arena_printf(made->arena, "%s is a digest, which holds totals and not single events",
-                                    stored_file(question)));
+    if (first_stored(question))
+        add_note(made, arena_printf(made->arena, "rank %" PRId64 " is given as a digest, which has no single events",
+                                    first_stored(question)->header.rank));
 }
 
 static void gather_parts(timeline *made)

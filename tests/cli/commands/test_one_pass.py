@@ -3,7 +3,6 @@
 import ctypes
 import json
 import os
-import re
 import struct
 from collections import Counter
 
@@ -12,6 +11,7 @@ import pytest
 from support.cli import ROOT, answer, rows, run, select
 from support.kineto import MAIN, PID, Trace, microseconds
 from support.nsys import Export
+from support.page import page_data
 from support.workload import Workload
 
 IN_CLOSE_NOWRITE, IN_OPEN = 0x10, 0x20
@@ -108,7 +108,7 @@ def sampled(path):
 
 def report_data(tmp_path, source, **options):
     run("report", source, "-o", tmp_path / "report.html", **options)
-    data = json.loads(re.search(r'id="data"[^>]*>(.*?)</script>', (tmp_path / "report.html").read_text(), re.S)[1])
+    data = page_data(tmp_path / "report.html")
     del data["title"]
     return data
 

@@ -1,16 +1,13 @@
 """Replay inside the outputs that hold every view."""
 
-import json
-import re
-
 from support.cli import answer, run
+from support.page import page_data
 from support.program import MS, Do, write_traces
 
 
 def report_tables(tmp_path, *args):
     run("report", *args, "-o", tmp_path / "report.html")
-    page = (tmp_path / "report.html").read_text()
-    return json.loads(re.search(r'id="data"[^>]*>(.*?)</script>', page, re.S)[1])["tables"]
+    return page_data(tmp_path / "report.html")["tables"]
 
 
 def test_the_report_holds_what_the_commands_give(tmp_path, towers):

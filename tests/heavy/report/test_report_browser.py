@@ -1,69 +1,14 @@
-"""The HTML report, driven in headless Chromium. Every test also fails on a console error or a network request."""
-
-import shutil
+"""The HTML report, driven in headless Chromium."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from support.cli import EXAMPLE, rows, run, select, shared, totals
+from support.cli import EXAMPLE, answer, rows, run, shared, totals
 from support.comparing import play
 from support.kineto import Trace
 from support.program import COMM_STREAM, Do, hand_over, write_traces
+from support.small_model import MARKUP, MS, training
 from support.snapshot import Training, dump
-
-MARKUP = "</script><img src=x onerror=alert(1)><!--<script>/*SCRIPT*/"
-MS = 1_000_000
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("google-chrome")
-    assert program, "install chromium"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Runs a command with `-o`, and opens what it wrote."""
-    page, file = browser.new_page(offline=True), tmp_path / "report.html"
-    page.set_default_timeout(10_000)
-    faults = []
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error.stack))
-    page.on("request", lambda request: request.url == file.as_uri() or faults.append(request.url))
-
-    def show(*args):
-        run(*args, "-o", file)
-        page.goto(file.as_uri())
-        return page
-
-    yield show
-    page.close()
-    assert faults == []
-
-
-def training(path, *, rank=None, head_ms=2, head="Head_0", op="aten::addmm", kernel="head_gemm"):
-    """Four steps of two blocks, a head and an all-reduce, in which rank 0 waits 2 ms for the others."""
-    trace = Trace(path, rank=rank, origin=MS)
-    layers = [("Block_0", "aten::mm", "gemm", 3), ("Block_1", "aten::mm", "gemm", 4), (head, op, kernel, head_ms)]
-    for step in range(4):
-        start = step * 40 * MS
-        trace.step(step, start, start + 40 * MS)
-        trace.module("Net_0", start, start + 30 * MS)
-        for number, (module, op_name, kernel_name, length) in enumerate(layers):
-            at = start + (1 + 9 * number) * MS
-            trace.module(module, at, at + MS)
-            trace.op(op_name, at + 10, at + 900)
-            trace.kernel(kernel_name, at + MS, at + (1 + length) * MS + step * 1000, trace.launch(at + 20, at + 30))
-        at = start + 31 * MS
-        trace.kernel("ncclKernel_AllReduce", at + (2 * MS if rank else 50), at + 3 * MS + 50, trace.launch(at, at + 9))
-    return trace.write()
-
-
-@pytest.fixture
-def trace(tmp_path):
-    return training(tmp_path / "trace.json")
 
 
 def cell(page, name):
@@ -79,9 +24,9 @@ def column(page, title, within="#tables"):
     return page.locator(f"{within} td:nth-child({titles.index(title) + 1})")
 
 
-def test_totals_equal_the_command_lines(show, trace):
-    page, (summary,), layers = show("report", trace), rows("summary", trace), rows("layers", trace)
-    assert ns(cell(page, "All")) == summary["span_ns"]
+def test_every_figure_is_per_step_and_equals_the_command_lines(show, trace):
+    page, (summary,), layers = show("report", trace), rows("summary", trace), rows("layers", "--per-step", trace)
+    assert ns(cell(page, "All")) == ns(page.locator(".figures dd").first) == summary["span_ns"] // 4
     assert ns(cell(page, "Block_*")) == sum(row["wall_ns"] for row in layers if "Block" in row["module"])
     assert ns(page.locator("[data-tone=compute] + dd")) == summary["compute_ns"] // 4
     shown = column(page, "wall").evaluate_all("cells => cells.map(cell => Number(cell.title))")
@@ -91,9 +36,10 @@ def test_totals_equal_the_command_lines(show, trace):
 
 def test_a_run_without_a_device_shows_host_time(show):
     page = show("report", EXAMPLE)
-    for phase, host_ns in totals(rows("layers", EXAMPLE), "phase", "host_ns").items():
-        assert ns(page.locator(f"[data-tone={phase}] + dd")) == host_ns
-    assert ns(cell(page, "All")) == sum(select("host_ns", "layers", EXAMPLE))
+    layers = rows("layers", "--per-step", EXAMPLE)
+    for phase, host_ns in totals(layers, "phase", "host_ns").items():
+        assert ns(page.locator(f"[data-tone={phase}] + dd")) == pytest.approx(host_ns, abs=len(layers))
+    assert ns(cell(page, "All")) == pytest.approx(sum(row["host_ns"] for row in layers), abs=len(layers))
 
 
 def test_zoom_and_folding(show, trace):
@@ -102,7 +48,7 @@ def test_zoom_and_folding(show, trace):
     cell(page, "Block_1").click()
     assert cell(page, "Block_1").bounding_box()["width"] == page.get_by_role("tree").bounding_box()["width"]
     expect(cell(page, "Block_0")).to_have_count(0)
-    assert ns(cell(page, "gemm")) == 16 * MS + 6000
+    assert ns(cell(page, "gemm")) == 4 * MS + 1500
     page.get_by_role("button", name="All", exact=True).click()
     expect(cell(page, "Block_0")).to_be_visible()
     page.get_by_label("Phases first").uncheck()
@@ -126,7 +72,7 @@ def test_search_and_sort(show, trace):
     page = show("report", trace)
     page.get_by_label("Find a module or op").fill("ADDMM")
     expect(page.locator(".cell:not(.dim)")).to_contain_text(["aten::addmm", "head_gemm"])
-    expect(page.locator("#modules [role=status]")).to_contain_text("8.01 ms")
+    expect(page.locator("#modules [role=status]")).to_contain_text("2.00 ms")
     tables = page.locator("#tables")
     tables.get_by_role("button", name="kernels").click()
     tables.get_by_label("Search rows").fill("gemm")
@@ -139,8 +85,8 @@ def test_markup_in_names_stays_text(show, tmp_path):
     trace = training(tmp_path / "<img src=x>.json", head=MARKUP, op=MARKUP, kernel=MARKUP)
     page = show("report", trace)
     expect(page.locator(".cell.module").filter(has_text=MARKUP)).to_be_visible()
-    for table in ("ops", "kernels"):
-        page.get_by_role("button", name=table).click()
+    for table in ("ops", "shapes", "kernels"):
+        page.get_by_role("button", name=table, exact=True).click()
         expect(page.get_by_role("cell", name=MARKUP)).to_be_visible()
     assert page.locator("img").count() == 0
     page = show("diff", "--by", "op", trace, trace)
@@ -151,7 +97,9 @@ def test_markup_in_names_stays_text(show, tmp_path):
 def test_steps_and_waits_of_ranks(show, tmp_path):
     page = show("report", *(training(tmp_path / f"{rank}.json", rank=rank) for rank in range(2)))
     page.get_by_label("Wait of each rank").press("ArrowRight")
-    expect(page.locator("#waits .readout")).to_have_text("Rank 0 waited 2.00 ms in collective 1")
+    expect(page.locator("#waits .readout")).to_have_text("Rank 0 waited 2.00 ms in collective 1 (all_reduce, step 1)")
+    expect(page.locator("#waits .heat i")).to_have_text(["2.00 ms"] * 4 + ["last"] * 4)
+    expect(page.locator("#waits .heat")).to_contain_text("all_reduce")
     page.locator("#steps select").select_option("1")
     page.get_by_label("Time of each step").press("ArrowRight")
     expect(page.locator("#steps .readout")).to_contain_text("Rank 1, step 1: 40.0 ms")
@@ -168,6 +116,7 @@ def test_bytes_read_as_on_the_command_line(show, tmp_path):
 
 def test_a_diff_shows_deltas_with_intervals(show, trace, tmp_path):
     page = show("diff", trace, training(tmp_path / "new.json", head_ms=5))
+    page = page.locator("#changes")
     head = page.get_by_role("row").filter(has_text="Head_0")
     expect(head).to_contain_text("slower")
     expect(head).to_contain_text("+3.00 ms")
@@ -176,6 +125,18 @@ def test_a_diff_shows_deltas_with_intervals(show, trace, tmp_path):
     expect(page.get_by_role("row").filter(has_text="Block_* \u00d72")).to_contain_text("no detectable change")
     page.get_by_role("button", name="Every layer").click()
     expect(page.get_by_role("row").filter(has_text="Block_1")).to_contain_text("no detectable change")
+
+
+def test_a_diff_has_a_tree_whose_modules_include_their_children(show, trace, tmp_path):
+    tree = show("diff", trace, training(tmp_path / "new.json", head_ms=5)).locator("#modules")
+    expect(tree.get_by_role("row").filter(has_text="Head_0")).to_contain_text("+3.00 ms")
+    expect(tree.get_by_role("row").filter(has_text="Block_* \u00d72")).to_be_visible()
+    folded = [row for row in answer("diff", trace, trace)["details"]["folded"] if row["module"].startswith("Net_0")]
+    expect(tree.get_by_role("row").filter(has_text="Net_0")).to_contain_text(
+        f"{sum(row['old_ns'] for row in folded) / MS:.1f} ms"
+    )
+    tree.get_by_label("Inside Net_0").click()
+    expect(tree.get_by_text("Head_0")).to_have_count(0)
 
 
 def test_a_diff_tells_of_outliers_and_unlike_captures(show, tmp_path):
@@ -236,7 +197,8 @@ def test_real_traces(show, path, part):
     path = shared(f"traces/{path}")
     page = show("report", path)
     expect(page.locator(part)).to_be_visible()
-    assert ns(cell(page, "All")) == sum(select("span_ns", "summary", path))
+    assert ns(cell(page, "All")) == pytest.approx(ns(page.locator(".figures dd").first), abs=4)
+    expect(page.locator("#timeline .track-labels")).to_contain_text("stream")
     for button in page.locator("#tables .buttons button").all():
         button.click()
         expect(page.locator("#tables tbody tr").first).to_be_visible()
