@@ -1,5 +1,5 @@
-/* Prints `remote list` as a table, CSV or JSON. The protocol allows no character in a name that would need escaping.
- * The columns about steps are there only when a job of `opledger profile` is among the programs. */
+/* Prints `remote list` as a table, Markdown, CSV or JSON. The protocol allows no character in a name that would need
+ * escaping. The columns about steps are there only when a job of `opledger profile` is among the programs. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -57,8 +57,8 @@ static void print_csv(const program_list *list)
 static void print_screen(const program_list *list)
 {
     if (!list->count) {
-        printf(
-            "No program listens. One opts in with opl_remote_start(), or is started by `opledger profile --wait`.\n");
+        printf("No program listens. One opts in with opl_remote_start(), or is started by `opledger record --wait` "
+               "or\n`opledger profile --wait`.\n");
         return;
     }
     size_t width = strlen("name");
@@ -77,12 +77,30 @@ static void print_screen(const program_list *list)
     }
 }
 
+/* A name may hold underscores, which Markdown would take for emphasis outside backticks. */
+static void print_markdown(const program_list *list)
+{
+    printf("| pid | name | functions |%s\n|---:|---|---|%s\n", has_job(list) ? " steps | step_ns |" : "",
+           has_job(list) ? "---:|---:|" : "");
+    for (size_t i = 0; i < list->count; i++) {
+        const program *each = &list->items[i];
+        const char *tick = *functions_of(each) ? "`" : "";
+        printf("| %d | `%s` | %s%s%s |", each->pid, each->name, tick, functions_of(each), tick);
+        if (has_job(list))
+            printf(" %s | %s |", number_or(each->is_job, each->steps, "").text,
+                   number_or(each->step_ns > 0, each->step_ns, "").text);
+        printf("\n");
+    }
+}
+
 int print_programs(const program_list *list, const char *format)
 {
     if (!format || !strcmp(format, "table"))
         print_screen(list);
     else if (!strcmp(format, "csv"))
         print_csv(list);
+    else if (!strcmp(format, "markdown"))
+        print_markdown(list);
     else
         print_json(list);
     return finish_output();

@@ -44,6 +44,9 @@ def test_list(site, via):
     expected = sorted([(server.pid, "server", "infer"), (host.pid, "remote_host", "slow,stop")])
     assert select("pid name functions", "remote", "list", *via) == expected
     assert f'{host.pid},remote_host,"slow,stop"\n' in run("remote", "list", "-f", "csv", *via).stdout
+    markdown = run("remote", "list", "-f", "markdown", *via).stdout.splitlines()
+    assert markdown[:2] == ["| pid | name | functions |", "|---:|---|---|"]
+    assert markdown[2:] == [f"| {pid} | `{name}` | `{functions}` |" for pid, name, functions in expected]
     screen = run("remote", "list", *via).stdout.splitlines()
     assert [line.split() for line in screen[1:]] == [list(map(str, row)) for row in expected]
 
