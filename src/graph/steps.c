@@ -51,9 +51,11 @@ static planned_step *survey_steps(builder *state)
             add_work(&steps[linked->events[each->row].step], each->time_ns);
     }
     size_t hint = 0;
+    /* In a recording without ops, the ranges are the host's work. */
+    bool counts_ranges = trace_is_recording(whole) && !trace_has_ops(whole);
     for (size_t at = 0; !whole->events.count && at < whole->spans.count; at++) {
         const span *each = &whole->spans.at[at];
-        uint32_t step = each->kind == SPAN_OP ? step_of(linked, each, &hint) : NONE;
+        uint32_t step = each->kind == SPAN_OP || counts_ranges ? step_of(linked, each, &hint) : NONE;
         if (step != NONE)
             add_work(&steps[step], each->start_ns);
         if (is_outside_window(linked, each->start_ns))
