@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "record/stream.h"
+#include "record/tracer.h"
 
 enum {
     USUAL_WAIT_MS = 1000,
@@ -112,8 +113,10 @@ static bool has_requests_in_flight(const opl_capture *capture)
     return false;
 }
 
-static void close_and_wait(opl_capture *capture, int64_t deadline_ns)
+void capture_close(opl_capture *capture)
 {
+    if (!capture || capture->end_epoch != UINT32_MAX)
+        return;
     lock_files();
     pthread_mutex_lock(&recorder.lock);
     capture->end_epoch = ++recorder.epoch;
@@ -121,7 +124,11 @@ static void close_and_wait(opl_capture *capture, int64_t deadline_ns)
     pthread_mutex_unlock(&recorder.lock);
     file_write_status(capture);
     unlock_files();
+}
 
+static void close_and_wait(opl_capture *capture, int64_t deadline_ns)
+{
+    capture_close(capture);
     pthread_mutex_lock(&recorder.lock);
     while (has_requests_in_flight(capture) && opl_now_ns() < deadline_ns)
         wait_until(&recorder.request_ended, deadline_ns);

@@ -31,8 +31,7 @@ void opl_begin_runtime(opl_runtime_op op, uint64_t bytes)
         opl_set_count("bytes", (int64_t)bytes);
 }
 
-/* For records that stand alone: the stream, having written the time and epoch, or NULL. */
-static stream *stamped_stream(void)
+stream *stamped_stream(void)
 {
     int saved_errno = errno;
     stream *own = current_gate() ? own_stream() : NULL;

@@ -91,6 +91,11 @@ void file_write(opl_capture *capture, chunk_type type, uint32_t subject, const v
 /* The tightest of a few tries, since the thread can be interrupted between the two clocks. */
 static void read_clocks(uint64_t *tick, int64_t *time_ns)
 {
+    if (!recorder.has_cycle_counter) {
+        *tick = read_ticks();
+        *time_ns = (int64_t)*tick;
+        return;
+    }
     uint64_t tightest = UINT64_MAX;
     for (int i = 0; i < CLOCK_TRIES; i++) {
         uint64_t before = read_ticks();

@@ -24,6 +24,12 @@ typedef enum {
     CHUNK_DEVICE,        /* the name of device `subject` */
     CHUNK_CONFIGURATION, /* key, NUL, text, NUL, ... */
     CHUNK_NOTE,          /* a text */
+    /* What a tracer of the device's vendor saw. A reader that does not know a type skips it. */
+    CHUNK_TRACED_CALLS,  /* traced_call after traced_call */
+    CHUNK_TRACED_WORK,   /* traced_work after traced_work */
+    CHUNK_TRACED_WAITS,  /* traced_wait after traced_wait */
+    CHUNK_TRACED_DEVICE, /* a traced_device, then the name of the tracer's device `subject` */
+    CHUNK_DROPPED,       /* u64: how many more records the tracer has dropped */
 } chunk_type;
 
 typedef struct {
@@ -70,6 +76,7 @@ typedef enum {
     RECORD_LAUNCH_ID,    /* u64 */
     RECORD_MEMORY,       /* a memory_record */
     RECORD_LOOSE_RANGE,  /* i64 start, i64 end in nanoseconds, text */
+    RECORD_GRAPH_NODE,   /* a node_record */
 } record_type;
 
 typedef struct {
@@ -94,6 +101,72 @@ typedef struct {
     uint32_t device, stream, name;
     uint16_t kind, clock;
 } work_record;
+
+typedef struct {
+    uint64_t node;
+    uint64_t original; /* 0 unless the node is a copy */
+} node_record;
+
+/* A tracer's times are CLOCK_MONOTONIC, or 0 where unknown. A call shares its correlation id with what it launched. */
+typedef struct {
+    int64_t start_ns, end_ns;
+    uint32_t correlation, tid, name, reserved;
+} traced_call;
+
+typedef enum {
+    TRACED_KERNEL,
+    TRACED_COPY_TO_DEVICE,
+    TRACED_COPY_TO_HOST,
+    TRACED_COPY_ON_DEVICE,
+    TRACED_FILL,
+    TRACED_COPY_ON_HOST,
+    TRACED_COPY_TO_PEER,
+    TRACED_COPY, /* of unknown direction */
+} traced_kind;
+
+enum { TRACED_PAGEABLE = 1, TRACED_PINNED };
+
+/* CUDA limits all but the grid's first dimension to 16 bits. */
+typedef struct {
+    uint32_t name, shared_bytes, grid_x;
+    uint16_t grid_y, grid_z, block[3], registers;
+} traced_kernel;
+
+typedef struct {
+    int64_t start_ns, end_ns;
+    uint64_t node; /* of the graph that is replayed, or 0 */
+    uint32_t correlation, context, stream;
+    uint16_t device;
+    uint8_t kind, host_memory;
+    union {
+        traced_kernel kernel;
+        struct {
+            uint64_t bytes, reserved[2];
+        } copy;
+    };
+} traced_work;
+
+typedef enum {
+    TRACED_EVENT_RECORD,
+    TRACED_HOST_FOR_EVENT,
+    TRACED_STREAM_FOR_EVENT,
+    TRACED_HOST_FOR_STREAM,
+    TRACED_HOST_FOR_DEVICE,
+} traced_wait_kind;
+
+typedef struct {
+    uint64_t sync_id; /* shared by one recording of an event and the waits for it; 0 if the tracer has none */
+    uint32_t correlation, context, stream, event, kind, reserved;
+} traced_wait;
+
+typedef struct {
+    uint64_t memory_bytes;
+    uint32_t processors, major, minor, reserved;
+} traced_device;
+
+_Static_assert(sizeof(traced_call) == 32 && sizeof(traced_work) == 64 && sizeof(traced_wait) == 32 &&
+                   sizeof(traced_device) == 24,
+               "stored recordings have these sizes");
 
 static inline uint64_t checksum_step(uint64_t state, uint64_t word)
 {

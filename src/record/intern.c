@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "record/recorder.h"
+#include "record/tracer.h"
 
 enum { MOST_NAMES = 1 << 26, MOST_SETTINGS = 256 };
 
@@ -65,6 +66,14 @@ opl_name opl_intern(const char *text)
     unlock_names();
     errno = saved_errno;
     return name;
+}
+
+const char *interned_text(opl_name name)
+{
+    lock_names();
+    const char *text = name ? texts[name - 1] : NULL;
+    unlock_names();
+    return text;
 }
 
 static bool append(const char *text, char *buffer, size_t capacity, size_t *length)

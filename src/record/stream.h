@@ -69,6 +69,9 @@ static inline stream *recording_stream(void)
 /* spans.c. Returns whether the span is recorded. `resumed` is a request that another thread handed on, or NULL. */
 bool begin_span(record_type type, opl_name name, opl_request *resumed);
 
+/* details.c. For records that stand alone: the stream, having written the time and epoch, or NULL. */
+stream *stamped_stream(void);
+
 /* requests.c */
 opl_request *request_begin(const stream *own, opl_name name);
 void request_end_part(stream *own, opl_request *request);

@@ -29,6 +29,7 @@ TARGETS = (
 )
 DATABASE_TARGETS = ("database", "rocpd")
 ROCPROF_TABLES = ("kernel_trace", "hip_api_trace", "marker_api_trace", "memory_copy_trace", "agent_info")
+SAMPLES = Path(__file__).resolve().parents[1] / "samples"
 MOST_SEEDS = 150
 SHORT_RUNS = 1500
 
@@ -63,7 +64,9 @@ def gather_seeds(test_files, work):
     (work / "remote/corpus").mkdir(parents=True, exist_ok=True)
     for request in ("describe", "capture task-clock,page-faults", "run decode 10 cycles"):
         (work / "remote/corpus" / request.split()[0]).write_text(f"opledger 1 {request}")
-    for path in sorted(test_files.rglob("*"), key=lambda path: hashlib.sha1(path.parent.name.encode()).digest()):
+    # The stored recordings come first, so that each kind of chunk is among the seeds however many the tests wrote.
+    written = sorted(test_files.rglob("*"), key=lambda path: hashlib.sha1(path.parent.name.encode()).digest())
+    for path in [*sorted(SAMPLES.glob("*.opl")), *written]:
         if not path.is_file() or not 0 < path.stat().st_size < 200_000:
             continue
         content = path.read_bytes()

@@ -141,7 +141,7 @@ int choose_program(const program **out, const program_list *list, const char *wa
         return complain(EXIT_FAILED, "%zu programs match; give a pid from `opledger remote list`", matches);
     if (!list->count)
         return complain(EXIT_FAILED, "no program listens: it must call opl_remote_start() or be started by `opledger "
-                                     "profile --wait`, as the same user and with "
+                                     "record --wait` or `opledger profile --wait`, as the same user and with "
                                      "the same OPLEDGER_RUNTIME_DIR or XDG_RUNTIME_DIR");
     return matches ? 0 : complain(EXIT_FAILED, "no program '%s' listens; see `opledger remote list`", wanted);
 }

@@ -2,7 +2,7 @@
  * times. */
 #include "base/number.h"
 #include "read/opl/chunks.h"
-#include "read/opl/player.h"
+#include "read/opl/traced.h"
 
 bool recording_probe(source *input)
 {
@@ -52,6 +52,13 @@ static void play_chunk(player *state, const chunk *one)
     case CHUNK_NOTE:
         trace_note_at(whole, ANOMALY_RECORDER_NOTE, trace_name(whole, one->payload), 1, -1);
         break;
+    case CHUNK_TRACED_CALLS:
+    case CHUNK_TRACED_WORK:
+    case CHUNK_TRACED_WAITS:
+    case CHUNK_TRACED_DEVICE:
+    case CHUNK_DROPPED:
+        take_traced_chunk(state, &one->header, one->payload);
+        break;
     default:
         break;
     }
@@ -85,22 +92,34 @@ static void adopt_status(player *state)
                       trace_name(whole, slice_of(errno_text((int)(status->write_error & 0xFFF)))), 1, -1);
 }
 
-/* False if there is no status to read the chunks by. */
-static bool play_recording(reading *job, const recording *one)
+/* `opledger record` names the program, which does not call the recorder itself. */
+static void give_hints(trace *whole)
 {
-    player state = {.scratch = {.arena = job->arena}};
+    bool is_unmodified = false;
+    EACH(each, &whole->configuration)
+        is_unmodified |= slice_is(name_slice(whole->names, each->key), "Program");
+    whole->module_hint = is_unmodified ? "push an NVTX range `module:PATH` around each module's forward"
+                                       : "put opl_begin(OPL_MODULE, name) around each layer";
+    whole->op_hint = is_unmodified ? "PyTorch names them under torch.autograd.profiler.emit_nvtx()"
+                                   : "put opl_begin(OPL_OP, name) around each operator";
+}
+
+/* False if there is no status to read the chunks by. */
+static bool play_recording(reading *job, const recording *one, arena *scratch)
+{
+    player state = {.closed_ns = UNKNOWN, .traced.arena = scratch, .scratch = {.arena = job->arena}};
     EACH(each, &one->chunks) {
         if (each->header.type != CHUNK_STATUS || each->payload.length < sizeof state.status)
             continue;
         memcpy(&state.status, each->payload.at, sizeof state.status);
+        if (state.closed_ns == UNKNOWN && state.status.end_epoch != UINT32_MAX && time_in_range(state.status.last_ns))
+            state.closed_ns = state.status.last_ns;
         state.trace = state.trace ? state.trace : reading_add_trace(job);
     }
     trace *whole = state.trace;
     if (!whole)
         return false;
     whole->profiler = PROFILER_OPLEDGER;
-    whole->module_hint = "put opl_begin(OPL_MODULE, name) around each layer";
-    whole->op_hint = "put opl_begin(OPL_OP, name) around each operator";
     trace_note_at(whole, ANOMALY_BAD_CHUNK, 0, one->bad_chunks, one->first_bad_byte);
     adopt_status(&state);
     EACH(each, &one->chunks) {
@@ -110,6 +129,8 @@ static bool play_recording(reading *job, const recording *one)
     }
     close_open_spans_at(&state, time_in_range(state.status.last_ns) ? state.status.last_ns : UNKNOWN);
     play_device_work(&state);
+    play_traced(&state);
+    give_hints(whole);
     for (size_t at = 0; at < state.requests.count; at++) {
         whole->requests.at[at].is_done = map_find(&state.done_requests, &state.requests.at[at]) != NONE;
         note_count(whole, ANOMALY_CUT_REQUEST, !whole->requests.at[at].is_done);
@@ -123,7 +144,7 @@ void recording_read(reading *job)
     recording_list recordings = read_recordings(job, file_bytes);
     int64_t unusable = 0;
     EACH(one, &recordings)
-        unusable += !play_recording(job, one);
+        unusable += !play_recording(job, one, file_bytes);
     arena_clear(file_bytes);
     if (!job->traces.count)
         fail(FAIL_INPUT, "%s: the recording ends, or is damaged, before its first status; record it again", job->name);

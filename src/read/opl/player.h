@@ -23,8 +23,45 @@ typedef struct {
 } played_thread;
 
 typedef struct {
+    uint32_t type, subject;
+    slice payload;
+} traced_chunk;
+
+/* Where a node of a CUDA graph was made. */
+typedef struct {
+    uint64_t id, original; /* The original is 0 unless it is a copy. */
+    int64_t time_ns;
+    uint32_t thread, span; /* The innermost span that was open, or NONE. */
+} graph_node_origin;
+
+typedef struct {
+    uint64_t node;
+    uint32_t event;
+} replayed_node;
+
+/* What CUPTI traced, and what is known of it so far. */
+typedef struct {
+    arena *arena; /* It is cleared once the file has been read. */
+    bool is_present;
+    int32_t first_device;
+    VEC(traced_chunk) chunks;
+    MAP(graph_node_origin) nodes;
+    VEC(replayed_node) replayed;
+    u32_vec call_names; /* By the name as it was recorded. */
+    MAP(struct {
+        uint32_t id;
+        int32_t device;
+    }) contexts;
+    MAP(struct known_geometry {
+        traced_kernel shape;
+        uint32_t attributes;
+    }) geometries;
+} traced_records;
+
+typedef struct {
     trace *trace;
     capture_status status;
+    int64_t closed_ns; /* When the capture stopped taking spans, or UNKNOWN if the program ended first. */
     device_clock clock;
     u32_vec names; /* by the recorder's id */
     MAP(played_thread) threads;
@@ -36,6 +73,7 @@ typedef struct {
     MAP(uint64_t) done_requests;
     u32_vec count_rows_plus_one; /* By name: its latest row in the trace's counts. */
     VEC(work_record) work;
+    traced_records traced;
     text scratch;
 } player;
 

@@ -5,7 +5,7 @@
 
 #include "base/number.h"
 #include "read/json_shapes.h"
-#include "read/opl/player.h"
+#include "read/opl/traced.h"
 #include "semantics/nvtx_label.h"
 #include "semantics/torch.h"
 
@@ -160,6 +160,7 @@ static void take_text_name(player *state, open_span *open, slice whole)
         (label.sequence == UNKNOWN && !nvtx_is_named_like_op(label.name)))
         return;
     named->kind = SPAN_OP;
+    state->trace->capture_options |= label.sizes.at ? CAPTURED_SHAPES : 0;
     if (label.sequence >= 0)
         named->sequence = trace_link(state->trace, label.sequence);
     if (label.sizes.at && state->trace->needs & (NEED_SHAPES | NEED_COSTS)) {
@@ -202,6 +203,8 @@ static void take_lone_record(player *state, const played_thread *thread, record_
         memcpy(&change, payload.at, sizeof change);
         trace_add_allocation(whole, (allocation){clock_time_ns(&state->clock, thread->tick), change.address,
                                                  change.bytes, UNKNOWN, thread->thread, MAX(change.device, -1)});
+    } else if (type == RECORD_GRAPH_NODE) {
+        take_graph_node(state, thread, payload);
     } else if (type == RECORD_LOOSE_RANGE) { /* on a track of its own, since it need not nest */
         span range = {.start_ns = (int64_t)load_u64(payload.at),
                       .end_ns = (int64_t)load_u64(payload.at + 8),
@@ -221,14 +224,15 @@ static bool take_sized(player *state, played_thread *thread, record_type type, s
                                                        [RECORD_COUNT] = 12,
                                                        [RECORD_LAUNCH_ID] = 8,
                                                        [RECORD_MEMORY] = sizeof(memory_record),
-                                                       [RECORD_LOOSE_RANGE] = 16};
+                                                       [RECORD_LOOSE_RANGE] = 16,
+                                                       [RECORD_GRAPH_NODE] = sizeof(node_record)};
     if (payload.length < fixed_bytes[type])
         return false;
     if (type == RECORD_SYNC) {
         take_sync(state, thread, payload);
     } else if (type == RECORD_REQUEST_DONE) { /* it can be read before the request's beginning, on another thread */
         map_intern(state->trace->arena, &state->done_requests, &((uint64_t){load_u64(payload.at)}));
-    } else if (type == RECORD_MEMORY || type == RECORD_LOOSE_RANGE) {
+    } else if (type == RECORD_MEMORY || type == RECORD_LOOSE_RANGE || type == RECORD_GRAPH_NODE) {
         if (thread->is_synced && is_ours(state, thread))
             take_lone_record(state, thread, type, payload);
     } else if (thread->open.count && vec_last(&thread->open).span != NONE) {

@@ -13,10 +13,18 @@
 #include <unistd.h>
 
 #include "record/remote/state.h"
+#include "record/tracer.h"
 
-enum { WARM_UP_RUNS = 3, SIZE_CHECK_MS = 100, LINE_BYTES = 256, PIECE_BYTES = 32 << 10 };
+enum { WARM_UP_RUNS = 3, SIZE_CHECK_MS = 100, LINE_BYTES = 1024, PIECE_BYTES = 32 << 10 };
 
 typedef enum { GO_ON, FINISH, ABANDON } verdict;
+
+static const remote_window *window;
+
+void remote_set_window(const remote_window *given)
+{
+    window = given;
+}
 
 static bool send_all(const remote_client *client, const char *bytes, size_t length)
 {
@@ -155,13 +163,23 @@ static void end_capture(const remote_client *client, opl_capture *capture, verdi
 
 static void capture_until_told(remote_client *client, const remote_request *request)
 {
-    opl_capture *capture = start_capture(client, request);
-    if (!capture)
+    if (window && !window->open()) {
+        say(client, "error another client is capturing this program; try again later\n");
         return;
+    }
+    opl_capture *capture = start_capture(client, request);
+    const char *warning = window && capture ? window->warning() : NULL;
+    if (warning) {
+        opl_capture_note(capture, warning);
+        say(client, "note %.*s\n", LINE_BYTES - (int)sizeof "note \n", warning);
+    }
     verdict last = GO_ON;
-    while (last == GO_ON)
+    while (capture && last == GO_ON)
         last = watch(client, capture, SIZE_CHECK_MS);
-    end_capture(client, capture, last);
+    if (window)
+        window->close(capture);
+    if (capture)
+        end_capture(client, capture, last);
 }
 
 /* As opl_profile(), but the client is heard between runs. Returns the capture, still open, or NULL. */

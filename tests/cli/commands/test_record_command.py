@@ -106,6 +106,7 @@ def test_module_exports_only_its_entry_points():
         ["nm", "-D", "--defined-only", BINARY.parent / "libopledger_attach.so"], text=True
     )
     assert set(listing.split()[2::3]) == {
+        "InitializeInjection",
         "InitializeInjectionNvtx2",
         "clGetLayerInfo",
         "clInitLayer",
