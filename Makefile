@@ -59,7 +59,7 @@ test-arm: export ARM_ROOT = $(abspath $(BUILD))/arm-root
 test-arm:
 	@scripts/need.sh build arm
 	@scripts/arm-root.sh $(ARM_ROOT)
-	@scripts/build.sh $(BUILD)/arm unit_tests -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake -DOPL_TESTS=ON -DOPL_WERROR=ON
+	@CMAKE_TOOLCHAIN_FILE=$(abspath cmake/aarch64.cmake) scripts/build.sh $(BUILD)/arm unit_tests -DOPL_TESTS=ON -DOPL_WERROR=ON
 	cd $(BUILD)/arm && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 
 # The command and the library for macOS, to show that they compile and link. Nothing here can run them.
@@ -67,7 +67,7 @@ macos: export MACOS_ROOT = $(abspath $(BUILD))/macos-root
 macos:
 	@scripts/need.sh build
 	@scripts/macos-root.sh $(MACOS_ROOT)
-	@scripts/build.sh $(BUILD)/macos all -DCMAKE_TOOLCHAIN_FILE=cmake/macos.cmake -DOPL_WERROR=ON $(CMAKE_FLAGS)
+	@CMAKE_TOOLCHAIN_FILE=$(abspath cmake/macos.cmake) scripts/build.sh $(BUILD)/macos all -DOPL_WERROR=ON $(CMAKE_FLAGS)
 
 # Both shared libraries against the released ones. It builds a copy of the sources, with debugging information.
 test-abi:

@@ -5,7 +5,7 @@ set -euo pipefail
 folder=$1 target=$2
 shift 2
 
-cmake -S "$(dirname "$0")/.." -B "$folder" --no-warn-unused-cli "$@" >/dev/null
+cmake -S "$(dirname "$0")/.." -B "$folder" "$@" >/dev/null
 
 # make begins each step with [ 42%], and ninja with [12/345].
 hide_progress() {
@@ -15,10 +15,10 @@ hide_progress() {
             [[ $line == ninja:\ no\ work* || $line == --\ * ]] || printf "$clear%s\n" "$line"
         elif [[ $line == *Building* && -t 1 ]]; then
             clear='\r\033[K'
-            printf "$clear%s" "Building $folder ${line%%]*}]"
+            printf "$clear%s" "Building in $folder/ ${line%%]*}]"
         elif [[ $line == *Building* && ! $announced ]]; then
             announced=yes
-            echo "Building $folder"
+            echo "Building in $folder/"
         fi
     done
     printf '%b' "$clear"
