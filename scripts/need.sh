@@ -13,7 +13,7 @@ debian_packages_of() {
     build) "$scripts/packages.sh" apt build optional ;;
     test) "$scripts/packages.sh" apt test ;;
     lint) echo clang-format clang-tidy eslint opencl-c-headers ;;
-    bench) echo python3 time isal ;;
+    bench) echo python3 time isal zstd ;;
     heavy) echo git clang-tidy ocl-icd-opencl-dev pocl-opencl-icd libpapi-dev openssh-server openssh-client chromium cmark-gfm ;;
     abi) echo abigail-tools ;;
     fuzz) echo clang libclang-rt-dev ;;
