@@ -5,7 +5,7 @@ import statistics
 import subprocess
 from pathlib import Path
 
-from harness import BUILD, OPLEDGER, Bench, cached, peer_venv
+from harness import BUILD, OPLEDGER, Bench, Command, cached, measure, peer_venv
 from large_trace import large_trace
 from many_steps import STEPS, many_steps
 
@@ -40,5 +40,13 @@ def run(bench: Bench) -> None:
     judge_page(bench, "the large trace's report", page)
     judge_page(bench, "its report without steps", full_page)
 
-    (cost,) = bench.compare({f"report of {STEPS:,} steps": [OPLEDGER, "report", many_steps(), "-o", page]})
-    bench.under("Its peak memory in MB", cost.peak_bytes / 1e6, 500)
+    workbook = page.with_name("many-steps.xlsx")
+    jobs: dict[str, Command] = {
+        "report": [OPLEDGER, "report", many_steps(), "-o", page],
+        "export --to xlsx": [OPLEDGER, "export", "--to", "xlsx", many_steps(), "-o", workbook],
+    }
+    jobs |= {f"{label} --max-memory 450M": [*command, "--max-memory", "450M"] for label, command in jobs.items()}
+    # Memory hardly varies from run to run, and each of these takes long.
+    for label, command in jobs.items():
+        cost = measure(command)
+        bench.under(f"MB for {STEPS:,} steps, {label} ({cost.seconds:.0f} s)", cost.peak_bytes / 1e6, 500)

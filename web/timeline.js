@@ -57,7 +57,7 @@ class Timeline {
       el("div", { class: "controls" }, this.stepMenu, this.findings.length ? this.findingMenu : null, this.search,
         el("div", { class: "zoom" }, button("Zoom in", "+", () => this.zoom(0.5, this.focusTime())), button("Zoom out", "−", () => this.zoom(2, this.focusTime())),
           button("Show the whole step", "Fit", () => this.zoomTo(null)))),
-      el("div", { class: "controls" }, this.keys, this.pathKey, this.litBar),
+      el("div", { class: "controls" }, this.keys, this.litBar, this.pathKey),
       el("div", { class: "scale" }, this.inSight, this.axis), this.scroller, this.hint, this.details, this.remarks);
   }
 
@@ -276,7 +276,8 @@ class Timeline {
     // Next and previous go through the device's events if there are any, since spans nest and would repeat them.
     this.lit = (events.length ? events : idle.length && !light.isSearch ? idle : all).sort((a, b) => a.start - b.start);
     const ofRun = (name) => `${name && `${name}: `}${litInWords(all.filter((bar) => bar.row.track.part.run === name))}`;
-    this.litBar.hidden = !light;
+    // The one takes the other's place, so that the tracks do not move under the pointer.
+    [this.litBar.hidden, this.keys.hidden] = [!light, Boolean(light)];
     if (light) this.litText.replaceChildren(el("b", {}, light.title), ": ", [...new Set(this.parts.map((part) => part.run))].map(ofRun).join(". "));
     this.findingMenu.selectedIndex = this.findings.indexOf(light) + 1;
     if (!light || !light.isSearch) this.search.value = "";

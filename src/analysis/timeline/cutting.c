@@ -26,6 +26,7 @@ typedef struct {
     size_t most_bars;
     VEC(idle_stretch) idle;
     text remark;
+    uint8_t *span_details; /* For each name: that of detail_of_span() plus one, or 0. */
 } cutter;
 
 static void widen_step(const cutter *state, uint32_t step_row, int64_t start_ns, int64_t end_ns)
@@ -71,7 +72,9 @@ static void bound_steps(cutter *state)
     size_t hint = 0;
     for (size_t at = 0; !whole->events.count && at < whole->spans.count; at++) {
         const span *one = &whole->spans.at[at];
-        if (one->kind == SPAN_OP && one->origin != SPAN_IS_ASYNCHRONOUS && !is_outside_window(linked, one->start_ns))
+        /* A capture without steps is bounded by all its spans, since a recording may have no ops. */
+        bool counts = one->kind == SPAN_OP || state->step_rows[0] == NONE;
+        if (counts && one->origin != SPAN_IS_ASYNCHRONOUS && !is_outside_window(linked, one->start_ns))
             widen_step(state, step_of(linked, one, &hint), one->start_ns, one->end_ns);
     }
 }
@@ -301,6 +304,21 @@ static bar_subject describe_idle(const cutter *state, const idle_stretch *idle, 
                          .is_short_gap = idle->is_short};
 }
 
+/* The detail that idle time would have in a span of that name, where the name tells; else DETAIL_NONE. */
+static uint8_t detail_of_span(const cutter *state, name_id name)
+{
+    uint8_t *known = &state->span_details[name];
+    if (!*known) {
+        activity doing = activity_of(name_slice(state->ledger->trace->names, name));
+        *known = 1 + (doing == ACTIVITY_DATA         ? DETAIL_DATA
+                      : doing == ACTIVITY_COMPILING  ? DETAIL_COMPILATION
+                      : doing == ACTIVITY_COLLECTING ? DETAIL_COLLECTION
+                      : doing == ACTIVITY_ALLOCATING ? DETAIL_ALLOCATION
+                                                     : DETAIL_NONE);
+    }
+    return *known - 1;
+}
+
 static bar_subject describe_span(const cutter *state, uint32_t at, uint32_t *owner)
 {
     static const bar_shape shapes[] = {
@@ -315,7 +333,8 @@ static bar_subject describe_span(const cutter *state, uint32_t at, uint32_t *own
     return (bar_subject){.name = kept_name(state, one->name),
                          .op = op == NONE ? 0 : kept_name(state, linked->trace->spans.at[op].name),
                          .shapes = shapes_of(state, one->attributes),
-                         .shape = shapes[one->kind]};
+                         .shape = shapes[one->kind],
+                         .detail = detail_of_span(state, one->name)};
 }
 
 static bar_subject describe_frame(const cutter *state, uint32_t at, uint32_t *owner)
@@ -381,6 +400,7 @@ void cut_excerpt(excerpt *out, arena *owner, const ledger *ledger, const selecti
 {
     arena *scratch = arena_child(ledger->trace->arena);
     cutter state = {out, owner, scratch, ledger, chosen, step_rows, most_bars, .remark = {.arena = scratch}};
+    state.span_details = NEW_ARRAY(scratch, uint8_t, names_count(ledger->trace->names));
     bound_steps(&state);
     draft_events(&state);
     visit_gaps(ledger, scratch, draft_gap, &state);
@@ -390,7 +410,7 @@ void cut_excerpt(excerpt *out, arena *owner, const ledger *ledger, const selecti
     EACH(step, &out->steps) {
         if (step->start_ns >= step->end_ns)
             continue;
-        step->time_ns = step->number == UNKNOWN ? step->end_ns - step->start_ns : step->time_ns;
+        step->time_ns = step->time_ns ? step->time_ns : step->end_ns - step->start_ns;
         copy_step(&state, step);
         out->steps.at[kept++] = *step;
     }

@@ -27,7 +27,8 @@ typedef struct {
     name_id remark;         /* A kernel's grid, a copy's size, or the cause of idle time. */
     name_id launch;         /* The call that launched a device event, or 0. */
     uint32_t launch_thread; /* That call's row of the trace's threads. */
-    uint8_t shape, detail;
+    uint8_t shape;
+    uint8_t detail; /* Of idle time, or of the idle time that such a span would cause. */
     uint8_t is_short_gap, unused;
 } bar_subject;
 

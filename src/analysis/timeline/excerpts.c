@@ -24,7 +24,7 @@ excerpts *excerpts_new(arena *owner, const selection *chosen, size_t files)
 static bool is_timed_cell(const lone_digest *from, const cell *each)
 {
     const site *where = &from->sites.at[each->key.site];
-    return each->key.step != NONE && !where->is_outside && (where->role == SITE_HOST) != from->digest.header.has_events;
+    return !where->is_outside && (where->role == SITE_HOST) != from->digest.header.has_events;
 }
 
 /* For ranking a process's steps: the wall time of all its devices or, without any, the step's range. It is 0 for a
@@ -35,7 +35,7 @@ static int64_t *weigh_steps(arena *scratch, const lone_digest *from, const selec
     int64_t *weights_ns = NEW_ARRAY(scratch, int64_t, one->steps.count);
     EACH(each, &one->cells) {
         uint32_t step = each->key.step;
-        if (is_timed_cell(from, each) && selects_digest_step(chosen, one, step))
+        if (step != NONE && is_timed_cell(from, each) && selects_digest_step(chosen, one, step))
             weights_ns[step] =
                 one->header.has_events ? add_capped(weights_ns[step], each->own_ns) : one->steps.at[step].host_ns;
     }
@@ -94,8 +94,10 @@ static void time_steps(excerpt *out, arena *scratch, const lone_digest *from, co
         if (key.kept == NONE || !is_timed_cell(from, each))
             continue;
         struct device_time *wall = map_row(scratch, &walls, &key);
-        wall->wall_ns = from->digest.header.has_events ? add_capped(wall->wall_ns, each->own_ns)
-                                                       : from->digest.steps.at[each->key.step].host_ns;
+        if (from->digest.header.has_events)
+            wall->wall_ns = add_capped(wall->wall_ns, each->own_ns);
+        else if (each->key.step != NONE)
+            wall->wall_ns = from->digest.steps.at[each->key.step].host_ns;
         out->steps.at[key.kept].time_ns = MAX(out->steps.at[key.kept].time_ns, wall->wall_ns);
     }
 }
@@ -103,7 +105,7 @@ static void time_steps(excerpt *out, arena *scratch, const lone_digest *from, co
 static bool has_work_in_steps(const lone_digest *from)
 {
     EACH(each, &from->digest.cells)
-        if (is_timed_cell(from, each))
+        if (each->key.step != NONE && is_timed_cell(from, each))
             return true;
     return false;
 }
@@ -118,11 +120,11 @@ static excerpt make_excerpt(arena *owner, const ledger *ledger, const lone_diges
         const digest_step *step = &from->digest.steps.at[*row];
         vec_push(owner, &made.steps, (step_excerpt){.number = step->number, .kind = step->batch.kind});
     }
-    time_steps(&made, scratch, from, &rows);
     if (!selects_some_steps(chosen) && !has_work_in_steps(from)) {
         vec_push(scratch, &rows, NONE);
         vec_push(owner, &made.steps, (step_excerpt){.number = UNKNOWN});
     }
+    time_steps(&made, scratch, from, &rows);
     if (rows.count)
         cut_excerpt(&made, owner, ledger, chosen, rows.at,
                     MIN(MAX(bars / rows.count, FEWEST_STEP_BARS), MOST_STEP_BARS));

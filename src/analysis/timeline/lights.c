@@ -2,7 +2,7 @@
  *
  * A replayed step is lit exactly: its graph says when each node that a fix would change was recorded. Any other step
  * has no graph, so its device events are lit where their names and owners are those of such nodes. Idle time is no
- * node, and is lit by its cause. */
+ * node, and is lit by its cause, as are the spans whose names tell that cause. */
 #include "analysis/replay/changes.h"
 #include "analysis/replay/marks.h"
 #include "analysis/timeline/timeline.h"
@@ -170,8 +170,10 @@ static void light_replayed_work(const timeline *made, lit_process *lit, const re
     const graph *whole = member->graph;
     light_set *of_labels = NEW_ARRAY(made->arena, light_set, whole->labels.count);
     for (size_t at = 0; at < whole->labels.count; at++) {
-        of_labels[at] = lights_of_label(made, member, &whole->labels.at[at]);
-        light_names(made, lit, &whole->labels.at[at], of_labels[at]);
+        const node_label *label = &whole->labels.at[at];
+        bool is_collective = label->role == NODE_EVENT && label->kind == KIND_COMM;
+        of_labels[at] = lights_of_label(made, member, label) | (is_collective ? lit->of_communication : 0);
+        light_names(made, lit, label, of_labels[at]);
     }
     light_nodes(made, lit, whole, of_labels);
 }
@@ -266,10 +268,10 @@ void find_lights(timeline *made)
     EACH(process, &made->processes) {
         lit_process *lit = process->lights = NEW(made->arena, lit_process);
         const replay_member *member = member_of(made->found->real, process->excerpt->digest);
+        light_symptoms(made, lit);
         if (member)
             light_replayed_work(made, lit, member);
         light_ledger_work(made, lit);
-        light_symptoms(made, lit);
     }
     light_path(made);
     EACH(process, &made->processes)
@@ -344,7 +346,7 @@ light_set lights_of_bar(const timeline *made, const shown_part *part, const trac
     if (track->type != TRACK_STREAM) {
         uint32_t collectives =
             one->count == 1 && track->type == TRACK_THREAD ? map_find(&lit->tracks, &HOST_COLLECTIVES) : NONE;
-        return (at == NONE ? 0 : lights_of_span(&lit->tracks.at[at], one)) |
+        return lit->of_idle[subject->detail][false] | (at == NONE ? 0 : lights_of_span(&lit->tracks.at[at], one)) |
                (collectives == NONE ? 0 : lights_of_events(&lit->tracks.at[collectives], one));
     }
     light_set symptoms = subject->shape == SHAPE_COMM ? lit->of_communication : 0;

@@ -112,6 +112,18 @@ def test_too_many_events_are_merged_and_none_is_lost(tmp_path):
     assert any(bar.name.startswith("1234_") for bar in events)
 
 
+def test_a_capture_without_steps_is_drawn_whole(tmp_path):
+    trace = Trace(tmp_path / "trace.json")
+    trace.range("fetch", MS, 3 * MS)
+    trace.op("aten::add", 4 * MS, 5 * MS)
+    timeline = timeline_of(tmp_path, trace.write())
+    assert roles(timeline) == {None: "typical"}
+    assert [(bar.name, bar.start, bar.end) for bar in bars(timeline, track="thread")] == [
+        ("fetch", 0, 2 * MS),
+        ("aten::add", 3 * MS, 4 * MS),
+    ]
+
+
 def test_a_selection_sets_the_rest_aside(tmp_path):
     path = random_trace(tmp_path / "trace.json", random.Random(0), 40)
     events = bars(timeline_of(tmp_path, "--module", "Block_2", path), track="stream")
