@@ -152,7 +152,7 @@ function readPart(part, labels, title, run = "") {
 }
 
 function stepName(step) {
-  if (step.number === null) return `whole capture${step.capture ? ` ${step.capture}` : ""}`;
+  if (step.number === null) return `no steps marked${step.capture ? ` in capture ${step.capture}` : ""}`;
   return `${step.kind ? `${step.kind} step` : "step"} ${step.number}${step.capture ? ` of capture ${step.capture}` : ""}`;
 }
 

@@ -241,10 +241,12 @@ static void light_path(timeline *made)
         return;
     }
     path_marks marks = mark_critical_paths(real);
+    size_t drawn = 0;
     EACH(process, &made->processes) {
         EACH(mark, &marks) {
             if (mark->member->graph != &process->excerpt->digest->graph)
                 continue;
+            drawn++;
             const graph_lane *lane = &mark->member->graph->lanes.at[mark->label->lane];
             if (!lane->is_stream)
                 add_path_bar(made, process, (track_key){lane->id, 0, TRACK_PATH}, mark);
@@ -254,6 +256,8 @@ static void light_path(timeline *made)
                 light_stretch(made, process->lights, lane, (lit_stretch){mark->recorded, only(LIGHT_OF_PATH)});
         }
     }
+    if (drawn < marks.count)
+        vec_push(made->arena, &made->notes, "the critical path also runs through ranks that are not drawn");
 }
 
 static int compare_starts(const void *a, const void *b, const void *context)

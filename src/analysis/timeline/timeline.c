@@ -166,14 +166,30 @@ static int64_t awaited_rank(const diagnosis *found)
     return worst ? worst->rank : UNKNOWN;
 }
 
-/* The rank that others wait for, the one with the slowest step, and then the lowest. */
+/* The rank that holds most of the critical path, or UNKNOWN. */
+static int64_t critical_rank(const timeline *made)
+{
+    MAP(struct rank_time {
+        int64_t key;
+        double ns;
+    }) ranks = {0};
+    struct rank_time most = {UNKNOWN, 0};
+    EACH(piece, &made->found->path.pieces) {
+        struct rank_time *own = map_row(made->arena, &ranks, &piece->member->rank);
+        own->ns += piece->ns;
+        most = own->ns > most.ns ? *own : most;
+    }
+    return most.key;
+}
+
+/* Those that explain most come first, and then the lowest. */
 static void choose_processes(timeline *made, const excerpt_list *list, const excerpt *slowest, size_t most)
 {
-    int64_t awaited = awaited_rank(made->found);
+    const int64_t wanted[] = {awaited_rank(made->found), critical_rank(made), rank_of(slowest)};
     bool *is_shown = NEW_ARRAY(made->arena, bool, list->count);
-    for (int round = 0; round < 3; round++) {
+    for (size_t round = 0; round <= COUNT_OF(wanted); round++) {
         for (size_t at = 0; most && at < list->count; at++) {
-            bool is_due = round == 0 ? rank_of(list->at[at]) == awaited : round == 2 || list->at[at] == slowest;
+            bool is_due = round == COUNT_OF(wanted) || rank_of(list->at[at]) == wanted[round];
             most -= is_due && !is_shown[at];
             is_shown[at] |= is_due;
         }

@@ -172,7 +172,9 @@ def test_of_many_ranks_the_one_that_the_others_wait_for_is_drawn(tmp_path):
     timeline = timeline_of(tmp_path, folder)
     assert [part["rank"] for part in timeline["steps"][0]["parts"]][-1] == 11
     assert "8 of 70 ranks are drawn; --rank picks others" in timeline["notes"]
-    assert [part["rank"] for part in timeline_of(tmp_path, "--rank", "9,69", folder)["steps"][0]["parts"]] == [9, 69]
+    chosen = timeline_of(tmp_path, "--rank", "9,69", folder)
+    assert [part["rank"] for part in chosen["steps"][0]["parts"]] == [9, 69]
+    assert "the critical path also runs through ranks that are not drawn" in chosen["notes"]
 
 
 def test_threads_do_not_change_the_page(tmp_path):
