@@ -29,10 +29,11 @@ static void add_leads(host_reducer *state)
     const links *linked = state->reducer->links;
     const trace *whole = linked->trace;
     size_t slots = linked->steps.count + 1;
+    arena *scratch = arena_child(whole->arena);
     struct launch_window {
         i64_vec leads;
         int64_t first_ns, last_ns;
-    } *windows = NEW_ARRAY(whole->arena, struct launch_window, slots);
+    } *windows = NEW_ARRAY(scratch, struct launch_window, slots);
     for (size_t i = 0; i < whole->events.count; i++) {
         uint32_t at = state->reducer->ledger->order[i], launch = linked->events[at].launch;
         if (launch == NONE)
@@ -41,7 +42,7 @@ static void add_leads(host_reducer *state)
         struct launch_window *window = &windows[host_of_step(state, linked->events[at].step) - state->steps];
         window->first_ns = window->leads.count ? MIN(window->first_ns, call->start_ns) : call->start_ns;
         window->last_ns = window->leads.count ? MAX(window->last_ns, call->end_ns) : call->end_ns;
-        vec_push(whole->arena, &window->leads, MAX(whole->events.at[at].start_ns - call->end_ns, 0));
+        vec_push(scratch, &window->leads, MAX(whole->events.at[at].start_ns - call->end_ns, 0));
     }
     for (size_t slot = 0; slot < slots; slot++) {
         i64_vec *leads = &windows[slot].leads;
@@ -49,13 +50,14 @@ static void add_leads(host_reducer *state)
         for (size_t i = 0; i < kept; i++)
             leads->at[i] = leads->at[i * leads->count / kept];
         state->steps[slot].lead_ns = kept ? median(leads->at, kept) : UNKNOWN;
-        vec_free(whole->arena, leads);
+        vec_free(scratch, leads);
         const span *range = slot < linked->steps.count ? &whole->spans.at[linked->steps.at[slot].span] : NULL;
         state->steps[slot].busy_ns =
             range ? range->end_ns - range->start_ns : windows[slot].last_ns - windows[slot].first_ns;
         if (!range)
             state->outside = (span){.start_ns = windows[slot].first_ns, .end_ns = windows[slot].last_ns};
     }
+    arena_clear(scratch);
 }
 
 static int compare_starts(const void *a, const void *b, const void *context)

@@ -3,6 +3,7 @@
 #include "digest/run.h"
 
 #include "base/number.h"
+#include "base/system.h"
 #include "digest/sections.h"
 
 typedef struct {
@@ -47,9 +48,27 @@ static void check_totals(run *into, const lone_digest *from)
     into->total_ns = total_ns;
 }
 
-digest *run_adopt(run *into, const lone_digest *from)
+digest *run_admit(run *into, const lone_digest *from)
 {
     check_totals(into, from);
+    return NEW(into->arena, digest);
+}
+
+/* A long capture's rows would be held twice at the peak, so each piece is given back to the system once it is copied.
+ */
+static void move_bytes(char *to, char *from, size_t bytes)
+{
+    enum { PIECE = 4 << 20 }; /* It is a multiple of every system's page. */
+    for (size_t done = 0, length; done < bytes; done += length) {
+        length = MIN(PIECE - (uintptr_t)(from + done) % PIECE, bytes - done);
+        memcpy(to + done, from + done, length);
+        if (length == PIECE)
+            system_evict(from + done, PIECE);
+    }
+}
+
+static void fill_digest(run *into, digest *copy, const lone_digest *from, bool uses_rows_up)
+{
     arena *scratch = arena_child(into->arena);
     adoption state = {into, from, NEW_ARRAY(scratch, name_id, names_count(from->names)),
                       NEW_ARRAY(scratch, uint32_t, from->labels.count),
@@ -64,7 +83,6 @@ digest *run_adopt(run *into, const lone_digest *from)
         rename_row(&state, &site_section, &renamed);
         state.sites[at] = map_intern(into->arena, &into->sites, &renamed);
     }
-    digest *copy = NEW(into->arena, digest);
     copy->header = from->digest.header;
     copy->is_stored = from->digest.is_stored;
     EACH(each, &from->digest.cells) {
@@ -78,8 +96,12 @@ digest *run_adopt(run *into, const lone_digest *from)
         section_rows rows = section_get(&from->digest, section);
         if (!rows.count)
             continue;
-        rows.at =
-            memcpy(arena_alloc(into->arena, rows.count, section->row_size), rows.at, rows.count * section->row_size);
+        char *kept = arena_alloc(into->arena, rows.count, section->row_size);
+        if (uses_rows_up)
+            move_bytes(kept, rows.at, rows.count * section->row_size);
+        else
+            memcpy(kept, rows.at, rows.count * section->row_size);
+        rows.at = kept;
         for (size_t row = 0; (section->name_words | section->site_words) && row < rows.count; row++)
             rename_row(&state, section, rows.at + row * section->row_size);
         section_set(copy, section, rows);
@@ -89,5 +111,16 @@ digest *run_adopt(run *into, const lone_digest *from)
         if (copy->is_stored && !step->batch.kind)
             step->batch = server_step_batch(name_slice(into->names, step->name));
     arena_clear(scratch);
+}
+
+void run_take_rows(run *into, digest *admitted, const lone_digest *from)
+{
+    fill_digest(into, admitted, from, true);
+}
+
+digest *run_adopt(run *into, const lone_digest *from)
+{
+    digest *copy = run_admit(into, from);
+    fill_digest(into, copy, from, false);
     return copy;
 }

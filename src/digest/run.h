@@ -30,4 +30,9 @@ run *run_new(arena *owner, unsigned needs);
 /* Copies a digest into the run's arena, names and sites. It counts once run_add_file() has been given it. */
 digest *run_adopt(run *into, const lone_digest *from);
 
+/* The same in two steps, for a digest that may be large. The first checks it and gives it an empty place in the run.
+ * The second fills that place, and leaves the rows of `from` unusable. */
+digest *run_admit(run *into, const lone_digest *from);
+void run_take_rows(run *into, digest *admitted, const lone_digest *from);
+
 #endif
