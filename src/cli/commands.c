@@ -247,7 +247,8 @@ const command commands[] = {
      .takes = TAKES_READING | TAKES_SELECTION | TAKES_PEAKS | TAKES(STEP_TIME) | TAKES(OUTPUT),
      .operands = "-o FILE PATH...",
      .brief = "one HTML file that works offline",
-     .details = "It holds aggregates, not events, so it is small enough to attach to a pull request.",
+     .details = "Its timeline has a typical step and the slowest, or those of --steps. It is small enough to attach to "
+                "a pull request.",
      .examples = "opledger report traces/ -o report.html"},
     {.name = "digest",
      .group = ELSEWHERE,
