@@ -68,6 +68,10 @@ static table *tabulate(const question *question)
     whole_ns = whole_ns ? whole_ns : rolled->sum.events ? rolled->sum.device_ns : rolled->sum.self_ns;
 
     table *out = table_new(question->answer, "calls");
+    if (rolled->groups.count && duration_of(&rolled->groups.at[0].sum) > whole_ns)
+        table_note(out,
+                   "a row that is longer than the run's total has no share: it holds work outside the steps, or the "
+                   "host's time where the total is a device's");
     TABLE_COLUMNS(out, {"name", COLUMN_TEXT}, {"duration_ns", COLUMN_NS}, {"share", COLUMN_SHARE},
                   {"calls", COLUMN_COUNT}, {"mean_ns", COLUMN_NS}, {"device", COLUMN_TEXT}, {"shapes", COLUMN_TEXT},
                   {"hash", COLUMN_TEXT}, {"attributes", COLUMN_TEXT}, {"device_total_ns", COLUMN_NS});
@@ -84,7 +88,7 @@ static table *tabulate(const question *question)
             device_totals.at[device].total_ns = stated_total_ns(question, rollup_text(rolled, where->place));
         put_text(out, rollup_text(rolled, labels[each->id].op));
         put_integer(out, duration_of(&each->sum));
-        put_real(out, ratio((double)duration_of(&each->sum), (double)whole_ns));
+        put_real_if(out, duration_of(&each->sum) <= whole_ns, ratio((double)duration_of(&each->sum), (double)whole_ns));
         put_integer(out, each->sum.calls);
         put_known(out, each->sum.calls ? duration_of(&each->sum) / each->sum.calls : UNKNOWN);
         put_text(out, name_or_null(rolled->run->names, where->place));

@@ -26,6 +26,12 @@ static void decide(diagnosis *found, const char *code, const char *sentence)
 /* "The device idles 168 ms (76%) of a 220 ms step" ends so. */
 static const char *of_whole(const diagnosis *found)
 {
+    /* The verdict is about the mean step. A few long steps can put that far from the median, which a screen shows too.
+     */
+    const double far = 1.25;
+    if (found->basis.has_steps && found->wall_ns > far * (double)found->basis.median_ns)
+        return arena_printf(found->arena, "of the %s mean step (the median is %s)", as_duration(found->wall_ns).text,
+                            as_duration((double)found->basis.median_ns).text);
     return arena_printf(found->arena, found->basis.has_steps ? "of the %s step" : "of %s",
                         as_duration(found->wall_ns).text);
 }

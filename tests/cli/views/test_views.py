@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.cli import layers, rows, select, totals
+from support.cli import answer, layers, rows, select, totals
 from support.kineto import AUTOGRAD
 
 
@@ -147,3 +147,20 @@ def test_module_takes_a_name_as_a_screen_shows_it(trace, name, modules):
         trace.op("aten::add", at + 10, at + 50)
         trace.op("aten::mm", at + 110, at + 150)
     assert set(select("module", "layers", "--module", name, trace)) == {f"Net_0/{path}" for path in modules}
+
+
+def test_calls_give_no_shares_of_a_total_that_does_not_hold_them(trace):
+    trace.op("aten::warm_up", 0, 5000)
+    trace.step(0, 6000, 7000)
+    trace.op("aten::mm", 6100, 6600)
+    document = answer("calls", trace)
+    assert [row["share"] for row in document["rows"]] == [None, 0.5] and "no share" in document["notes"][0]
+    assert [row["share"] for row in answer("calls", "--steps", 0, trace)["rows"]] == [0.5]
+
+
+def test_a_verdict_says_when_its_mean_step_is_far_from_the_median(trace):
+    for step, (start, end) in enumerate(((0, 1000), (1000, 2000), (2000, 9000))):
+        trace.step(step, start * 1000, end * 1000)
+        trace.kernel("gemm", start * 1000 + 30, end * 1000, trace.launch(start * 1000 + 10, start * 1000 + 20))
+    assert "of the 3.00 ms mean step (the median is 1.00 ms)" in answer("summary", trace)["headline"]["verdict"]
+    assert "of the 1.00 ms step" in answer("summary", "--steps", "0-1", trace)["headline"]["verdict"]
