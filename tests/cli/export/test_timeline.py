@@ -1,5 +1,6 @@
 """What the report's timeline holds. tests/heavy/report/ drives it in a browser."""
 
+import importlib
 import itertools
 import json
 import random
@@ -7,7 +8,7 @@ from collections import defaultdict
 
 import pytest
 
-from support.cli import rows, run, shared
+from support.cli import BINARY, rows, run, shared
 from support.kineto import Trace
 from support.page import bars, page_data, timeline_of
 from support.program import ALL_REDUCE, COMM_STREAM, MS, US, Do, hand_over, write_traces
@@ -197,6 +198,19 @@ def test_the_timeline_alone_is_that_of_the_report(tmp_path):
     folder = job(tmp_path, [1, 21])
     run("export", "--to", "timeline", folder, "-o", tmp_path / "alone.html")
     assert page_data(tmp_path / "alone.html")["timeline"] == timeline_of(tmp_path, folder)
+
+
+def test_a_loaded_run_is_read_again_for_its_events_or_says_that_it_cannot_be(tmp_path):
+    if "OPL_SANITIZE:STRING=address" in (BINARY.parent / "CMakeCache.txt").read_text():
+        pytest.skip("Python cannot load a sanitized library")
+    path, page = steps_of(tmp_path / "trace.json", [500] * 9), tmp_path / "page.html"
+    loaded = importlib.import_module("support.package").opledger.load(path)
+    for step in (7, 8):
+        loaded.report(page, steps=step)
+        assert roles(page_data(page)["timeline"]) == {step: "typical"}
+    path.unlink()
+    loaded.report(page)
+    assert "cannot be read again" in page_data(page)["timeline"]["refusal"]
 
 
 def test_a_diff_has_the_timeline_of_each_run(tmp_path):
