@@ -27,6 +27,19 @@ def judge_page(bench: Bench, label: str, page: Path) -> None:
     bench.under("  Milliseconds of the slowest frame", max(frames_ms), 16)
 
 
+def judge_many_steps(bench: Bench) -> None:
+    """Memory hardly varies from run to run, and each of these takes long, so they run once."""
+    on_host, with_kernels = many_steps(has_kernels=False), many_steps(has_kernels=True)
+    for job, suffix in (("report", "html"), ("export --to xlsx", "xlsx")):
+        command: Command = [OPLEDGER, *job.split(), "-o", BUILD / "bench-cache" / f"many-steps.{suffix}"]
+        label = f"MB of `{job}` for {STEPS:,} steps of one op"
+        bench.under(label, measure([*command, on_host]).peak_bytes / 1e6, 500)
+        # With twice the events, reading the file takes more than that by itself, unless it may spill.
+        print(f"{label} and one kernel: {measure([*command, with_kernels]).peak_bytes / 1e6:.0f}")
+        limited = measure([*command, "--max-memory", "450M", with_kernels])
+        bench.under("  The same with --max-memory 450M", limited.peak_bytes / 1e6, 500)
+
+
 def run(bench: Bench) -> None:
     large, stepless = large_trace(), cached("large-without-steps.json", write_without_steps)
     page, full_page = (BUILD / "bench-cache" / name for name in ("report.html", "report-without-steps.html"))
@@ -39,14 +52,4 @@ def run(bench: Bench) -> None:
     )
     judge_page(bench, "the large trace's report", page)
     judge_page(bench, "its report without steps", full_page)
-
-    workbook = page.with_name("many-steps.xlsx")
-    jobs: dict[str, Command] = {
-        "report": [OPLEDGER, "report", many_steps(), "-o", page],
-        "export --to xlsx": [OPLEDGER, "export", "--to", "xlsx", many_steps(), "-o", workbook],
-    }
-    jobs |= {f"{label} --max-memory 450M": [*command, "--max-memory", "450M"] for label, command in jobs.items()}
-    # Memory hardly varies from run to run, and each of these takes long.
-    for label, command in jobs.items():
-        cost = measure(command)
-        bench.under(f"MB for {STEPS:,} steps, {label} ({cost.seconds:.0f} s)", cost.peak_bytes / 1e6, 500)
+    judge_many_steps(bench)
