@@ -54,6 +54,24 @@ digest *run_admit(run *into, const lone_digest *from)
     return NEW(into->arena, digest);
 }
 
+/* Only large blocks can be spilled under a limit of memory. So once a run has grown, as one of many ranks does, rows
+ * are cut from such blocks. */
+static char *room_for_rows(run *into, size_t bytes)
+{
+    enum { BLOCK_BYTES = 16 << 20, ALIGNMENT = 16 };
+    bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    into->room.taken_bytes += bytes;
+    if (into->room.taken_bytes < BLOCK_BYTES || bytes > BLOCK_BYTES / 16)
+        return arena_alloc(into->arena, bytes, 1);
+    if (bytes > into->room.unused_bytes) {
+        into->room.unused = arena_resize(into->arena, NULL, BLOCK_BYTES);
+        into->room.unused_bytes = BLOCK_BYTES;
+    }
+    into->room.unused_bytes -= bytes;
+    into->room.unused += bytes;
+    return into->room.unused - bytes;
+}
+
 /* A long capture's rows would be held twice at the peak, so each piece is given back to the system once it is copied.
  */
 static void move_bytes(char *to, char *from, size_t bytes)
@@ -96,7 +114,7 @@ static void fill_digest(run *into, digest *copy, const lone_digest *from, bool u
         section_rows rows = section_get(&from->digest, section);
         if (!rows.count)
             continue;
-        char *kept = arena_alloc(into->arena, rows.count, section->row_size);
+        char *kept = room_for_rows(into, rows.count * section->row_size);
         if (uses_rows_up)
             move_bytes(kept, rows.at, rows.count * section->row_size);
         else

@@ -21,8 +21,12 @@ typedef struct {
     VEC(struct snapshot_digest *) snapshots; /* By file name; see snapshot_digest.h. */
     VEC(file_note) file_notes;
     struct capture_index *captures; /* What finds copies among the digests; see captures.c. */
-    bool has_further_captures;      /* Some rank was captured more than once. */
-    int64_t total_ns;               /* Of everything, which bounds every sum that a view can make. */
+    struct {
+        char *unused;
+        size_t unused_bytes, taken_bytes;
+    } room;                    /* For the digests' rows; see run.c. */
+    bool has_further_captures; /* Some rank was captured more than once. */
+    int64_t total_ns;          /* Of everything, which bounds every sum that a view can make. */
 } run;
 
 run *run_new(arena *owner, unsigned needs);
