@@ -27,7 +27,8 @@ endif()
 add_compile_definitions(_GNU_SOURCE $<$<PLATFORM_ID:Darwin>:_REENTRANT>)
 add_compile_options(-Wall -Wextra $<$<BOOL:${OPL_WERROR}>:-Werror>)
 # A build for users has no assertions: they cost time, and the library must never end its caller.
-if(OPL_TESTS OR OPL_SANITIZE)
+# The type None has them anyway, and without the flag nothing is compiled again when the tests are turned on.
+if((OPL_TESTS OR OPL_SANITIZE) AND NOT CMAKE_BUILD_TYPE STREQUAL None)
     add_compile_options(-UNDEBUG)
 endif()
 if(OPL_SANITIZE)

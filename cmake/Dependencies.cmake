@@ -1,6 +1,6 @@
 # Finds the compiler and the libraries, and names all that is missing at once, with the command that installs it.
 # Sets OPL_LIBRARIES and OPL_INCLUDE_DIRS; OPL_LINK_FLAGS, the same libraries as -l flags; and HAVE_isal and its like.
-# The names in `missing` are those of scripts/packages.txt.
+# The names in `missing` are those of scripts/packages.txt, and too-old says that the system's package will not do.
 set(missing)
 
 include(CheckLanguage)
@@ -70,7 +70,7 @@ if(HAVE_sqlite)
     file(STRINGS ${sqlite_INCLUDE_DIR}/sqlite3.h sqlite_version REGEX "^#define SQLITE_VERSION_NUMBER")
     string(REGEX MATCH "[0-9]+" sqlite_version "${sqlite_version}")
     if(sqlite_version LESS 3036000)
-        list(APPEND missing sqlite)
+        list(APPEND missing sqlite too-old)
         unset(sqlite_INCLUDE_DIR CACHE)
         unset(sqlite_LIBRARY CACHE)
     endif()

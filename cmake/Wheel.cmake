@@ -35,6 +35,8 @@ if(NOT APPLE)
     foreach(target cli ${wheel_libraries} ${wheel_modules})
         target_link_options(${target} PRIVATE -s)
     endforeach()
+    # pip has it in a new temporary folder for each build.
+    unset(PATCHELF CACHE)
     find_program(PATCHELF patchelf REQUIRED)
     install(CODE "
         set(patchelf [[${PATCHELF}]])

@@ -1,8 +1,9 @@
 #!/bin/sh
 # Usage: how-to-install.sh NAME...
-# Says that these rows of packages.txt are missing, and gives the commands that install them on this machine.
-# CMake prints it, and leaves an indented line as it is.
+# Says that these rows of packages.txt are missing, and gives the commands that install them on this machine. The name
+# too-old leaves out the system's own. CMake prints it, and leaves an indented line as it is.
 set -eu
+names=$*
 packages() { sh "$(dirname "$0")/packages.sh" "$@"; }
 
 echo "opledger cannot be built without: $(packages said "$@")."
@@ -10,7 +11,9 @@ if [ "$(uname)" = Darwin ]; then
     echo "  xcode-select --install; brew install $(packages brew "$@" optional)"
     exit
 fi
-if command -v apt-get >/dev/null; then
+if [ "${names#*too-old}" != "$names" ]; then
+    echo "This system's own package is too old."
+elif command -v apt-get >/dev/null; then
     printf 'With root, run:\n  sudo apt-get install %s\n' "$(packages apt "$@" optional)"
 elif command -v dnf >/dev/null; then
     printf 'With root, run:\n  sudo dnf install %s\n' "$(packages dnf "$@")"

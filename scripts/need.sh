@@ -79,13 +79,14 @@ provide_without_root() {
     status=0
     "$scripts/conda.sh" "$conda_folder" $("$scripts/packages.sh" conda build optional ${with_tests:+test}) || status=$?
     [ $status -eq 127 ] || return $status
-    if is_debian; then
-        as_root="apt-get install$missing"
+    if [ -z "$missing" ] || echo "$rows" | grep -q too-old; then
+        as_root=
+    elif is_debian; then
+        as_root=", or have root run: apt-get install$missing"
     else
-        as_root="dnf install $("$scripts/packages.sh" dnf ${rows:-test})"
+        as_root=", or have root run: dnf install $("$scripts/packages.sh" dnf $rows)"
     fi
-    echo "Packages are missing: put conda, mamba or micromamba on PATH (no root is needed) and run make again," \
-        "or have root run: $as_root" >&2
+    echo "Packages are missing: put conda, mamba or micromamba on PATH (no root is needed) and run make again$as_root" >&2
     exit 1
 }
 
@@ -100,17 +101,23 @@ for group in "$@"; do
     esac
 done
 
+# Once conda's compiler is in use, it stays so, even under `sudo make install`.
+if [ -n "$with_build" ] && [ -f "$conda_folder/opledger-packages.txt" ]; then
+    missing=
+    provide_without_root
+    with_build= wanted=$for_others
+fi
+
 # shellcheck disable=SC2086
-missing=$(not_installed $wanted)
-if [ -n "$missing" ] && is_debian && may_install; then
+missing=${wanted:+$(not_installed $wanted)}
+[ -n "$missing" ] || exit 0
+if is_debian && may_install; then
     # shellcheck disable=SC2086
     install_with_apt $missing
     exit
 fi
 
-if [ -n "$with_build" ] && { [ -n "$missing" ] || [ -d "$conda_folder" ]; }; then
-    provide_without_root
-fi
+[ -z "$with_build" ] || provide_without_root
 # Not an error: these may be there under other names, and what is really missing shows when it is used.
 # shellcheck disable=SC2086
 others=${for_others:+$(not_installed $for_others)}

@@ -15,6 +15,7 @@ import sys
 from pathlib import Path
 
 from released import BASELINE, inputs
+from support.cli import WITHOUT_XLSX
 
 FILE = BASELINE / "promises.txt"
 EXIT_CASES = (
@@ -190,5 +191,7 @@ def broken(product, *beginnings):
     """{subject: the released names that it has lost}, of the subjects that begin in one of these ways."""
     promised = dict(line.split(" : ") for line in FILE.read_text().splitlines() if line.startswith(beginnings))
     assert promised, f"nothing was promised about {beginnings}"
+    if WITHOUT_XLSX.encode() in product.program.read_bytes():
+        promised = {subject: names for subject, names in promised.items() if not subject.endswith("--to xlsx")}
     lost = {subject: sorted(set(shlex.split(names)) - product.names(subject)) for subject, names in promised.items()}
     return {subject: names for subject, names in lost.items() if names}

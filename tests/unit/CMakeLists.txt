@@ -6,6 +6,8 @@ foreach(source ${TEST_SOURCES})
     target_link_libraries(${name} PRIVATE core record ${cmocka_LIBRARY})
     target_include_directories(${name} SYSTEM PRIVATE ${cmocka_INCLUDE_DIR})
     target_compile_definitions(${name} PRIVATE EXAMPLE_TRACE="${PROJECT_SOURCE_DIR}/examples/transformer.json.gz")
+    # cmocka 2, which conda has, warns of macros that have no successor in Debian's cmocka 1.
+    target_compile_options(${name} PRIVATE -Wno-deprecated-declarations)
     add_dependencies(unit_tests ${name})
     add_test(NAME ${name} COMMAND ${name})
 endforeach()

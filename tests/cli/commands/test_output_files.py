@@ -61,7 +61,7 @@ def test_bytes_that_do_not_compress_survive(tmp_path, size):
     assert gzip.decompress((tmp_path / "out.gz").read_bytes()) == noise
 
 
-def test_standard_output_is_appended_to_when_the_shell_says_so(trace, tmp_path):
+def test_a_workbook_is_appended_to_standard_output_when_the_shell_says_so(trace, tmp_path):
     (tmp_path / "log").write_bytes(b"before")
     with (tmp_path / "log").open("ab") as log:
         subprocess.run([BINARY, "export", "--to", "xlsx", "-o", "-", training(trace)], stdout=log, check=True)

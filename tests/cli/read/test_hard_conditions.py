@@ -38,7 +38,10 @@ def test_a_memory_cap_gives_an_answer_or_a_message():
     if b"__asan_init" in BINARY.read_bytes():
         pytest.skip("AddressSanitizer cannot start under a cap")
     outcomes = set()
-    for megabytes in (*range(8, 48, 2), 512):
+    for megabytes in (*range(8, 128, 2), 512):
+        # The caps go higher only where the libraries are large, as conda's are.
+        if 48 <= megabytes < 512 and 0 in outcomes:
+            continue
         cap = (megabytes << 20,) * 2
         done = subprocess.run(
             [BINARY, "--threads=1", EXAMPLE],
