@@ -198,6 +198,9 @@ def test_real_traces(show, path, part):
     page = show("report", path)
     expect(page.locator(part)).to_be_visible()
     assert ns(cell(page, "All")) == pytest.approx(ns(page.locator(".figures dd").first), abs=4)
+    folded = page.locator(".part[aria-expanded=false]")
+    if folded.count():
+        folded.first.click()
     expect(page.locator("#timeline .track-labels")).to_contain_text("stream")
     for button in page.locator("#tables .buttons button").all():
         button.click()
