@@ -80,9 +80,7 @@ static void free_block(arena_block *block)
 
 static void *spill_block(arena *owner, arena_block *old, size_t bytes, bool dense)
 {
-    arena_block *block = spill_map(sizeof *block + bytes);
-    if (dense)
-        system_prefer_huge_pages(block, sizeof *block + bytes);
+    arena_block *block = spill_map(sizeof *block + bytes, dense);
     *block = (arena_block){.bytes = bytes, .mapped_bytes = sizeof *block + bytes, .is_spilled = true};
     link_block(owner, block);
     if (!old)

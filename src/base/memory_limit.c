@@ -164,17 +164,33 @@ void evictable_forget(const void *pages)
     free(found);
 }
 
-/* Returns 0 or an errno. A write to a mapped page that finds the disk full would end the process with a signal, as
- * would a file over `ulimit -f`. So the room is taken first. */
-static int take_room(int fd, size_t bytes)
+/* Linux caches a file in pieces as large as the writes that made it, and one touch maps a whole piece. With its own
+ * choice of up to 2 MB, a search across an array would bring all of it in before the watcher could act. */
+static int write_zeros(int fd, size_t bytes)
 {
-    struct rlimit largest;
-    return !getrlimit(RLIMIT_FSIZE, &largest) && bytes > largest.rlim_cur ? EFBIG : system_allocate_file(fd, bytes);
+    static char zeros[64 << 10];
+    while (bytes) {
+        ssize_t written = write(fd, zeros, bytes < sizeof zeros ? bytes : sizeof zeros);
+        if (written < 0 && errno != EINTR)
+            return errno;
+        bytes -= written < 0 ? 0 : (size_t)written;
+    }
+    return 0;
 }
 
-void *spill_map(size_t bytes)
+/* Returns 0 or an errno. A write to a mapped page that finds the disk full would end the process with a signal, as
+ * would a file over `ulimit -f`. So the room is taken first. */
+static int take_room(int fd, size_t bytes, bool dense)
 {
-    int fd = system_open_temporary(), error = fd < 0 ? errno : take_room(fd, bytes);
+    struct rlimit largest;
+    if (!getrlimit(RLIMIT_FSIZE, &largest) && bytes > largest.rlim_cur)
+        return EFBIG;
+    return !dense && system_allocate_file(fd, bytes) ? 0 : write_zeros(fd, bytes);
+}
+
+void *spill_map(size_t bytes, bool dense)
+{
+    int fd = system_open_temporary(), error = fd < 0 ? errno : take_room(fd, bytes, dense);
     void *pages = error ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     error = pages == MAP_FAILED && !error ? errno : error;
     if (fd >= 0)
@@ -190,6 +206,8 @@ void *spill_map(size_t bytes)
              "%s: what does not fit in --max-memory cannot be kept there: %s; set TMPDIR to a folder on a disk with "
              "room, or raise the limit",
              system_temporary_folder(), errno_text(error));
+    if (!dense)
+        posix_madvise(pages, bytes, POSIX_MADV_RANDOM); /* Reading ahead would make large pieces too. */
     return pages;
 }
 

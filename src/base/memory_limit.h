@@ -39,8 +39,16 @@ bool memory_limit_must_spill(size_t bytes);
 /* Evicts now if that is due. Busy threads call it between pieces of work, since they can keep the watcher waiting. */
 void memory_limit_enforce(void);
 
-/* Zeroed pages of a new file. It fails if TMPDIR has no room for them. */
-void *spill_map(size_t bytes);
+/* For a long pass that is not cut into ranges. */
+static inline void memory_limit_enforce_at(size_t row)
+{
+    enum { ROWS_BETWEEN_CHECKS = 1 << 13 };
+    if (row % ROWS_BETWEEN_CHECKS == ROWS_BETWEEN_CHECKS - 1)
+        memory_limit_enforce();
+}
+
+/* Zeroed pages of a new file. It fails if TMPDIR has no room for them. `dense` says that most will be written. */
+void *spill_map(size_t bytes, bool dense);
 void spill_unmap(void *pages, size_t bytes);
 
 /* Has the pages of any mapped file evicted with the spilled ones, until they are forgotten. False without memory. */

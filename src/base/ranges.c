@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+#include "base/memory_limit.h"
 #include "base/number.h"
 #include "base/workers.h"
 
@@ -20,13 +21,15 @@ enum {
 
 size_t range_count(size_t rows)
 {
-    if (allowed_threads() < 2)
+    /* A limit of memory is enforced between ranges, so it is best served by many. */
+    bool is_limited = memory_limit_in_force();
+    if (allowed_threads() < 2 && !is_limited)
         return 1;
     const char *wanted = getenv("OPLEDGER_RANGE_ROWS");
     int64_t length;
     if (wanted && parse_integer(slice_of(wanted), &length) && length > 0)
         return MIN(MAX(rows / (size_t)length, 1), MOST_RANGES);
-    size_t useful = MIN(allowed_threads() * RANGES_PER_THREAD, MOST_RANGES);
+    size_t useful = is_limited ? MOST_RANGES : MIN(allowed_threads() * RANGES_PER_THREAD, MOST_RANGES);
     return rows < FEWEST_ROWS_TO_CUT ? 1 : MIN(rows / SHORTEST_RANGE, useful);
 }
 

@@ -65,12 +65,9 @@ size_t system_resident_bytes(void)
     return second ? strtoul(second, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE) : 0;
 }
 
-int system_allocate_file(int fd, size_t bytes)
+bool system_allocate_file(int fd, size_t bytes)
 {
-    int error;
-    while ((error = posix_fallocate(fd, 0, (off_t)bytes)) == EINTR)
-        continue;
-    return error;
+    return !fallocate(fd, 0, 0, (off_t)bytes);
 }
 
 unsigned system_processor_count(void)
@@ -127,16 +124,10 @@ size_t system_resident_bytes(void)
     return 0;
 }
 
-int system_allocate_file(int fd, size_t bytes)
+bool system_allocate_file(int fd, size_t bytes)
 {
-    static const char zeros[16 << 10];
-    while (bytes) {
-        ssize_t written = write(fd, zeros, bytes < sizeof zeros ? bytes : sizeof zeros);
-        if (written < 0 && errno != EINTR)
-            return errno;
-        bytes -= written < 0 ? 0 : (size_t)written;
-    }
-    return 0;
+    (void)fd, (void)bytes;
+    return false;
 }
 
 unsigned system_processor_count(void)

@@ -37,8 +37,8 @@ void system_evict(void *pages, size_t bytes);
 /* How much of this process is in memory, or 0 if that is not known. */
 size_t system_resident_bytes(void);
 
-/* Gives an empty file so many zero bytes, with their room on the disk. Returns 0 or an errno. */
-int system_allocate_file(int fd, size_t bytes);
+/* Gives an empty file so many zero bytes, with their room on the disk, without writing them. False if it cannot. */
+bool system_allocate_file(int fd, size_t bytes);
 
 /* The processors that this process may run on, or 0 if that is not known. */
 unsigned system_processor_count(void);

@@ -7,6 +7,7 @@
  * - An asynchronous span, such as gloo:send, times work that goes on after its call has returned. It holds nothing. */
 #include <assert.h>
 
+#include "base/memory_limit.h"
 #include "base/workers.h"
 #include "link/passes.h"
 #include "semantics/torch.h"
@@ -66,6 +67,7 @@ static void find_thread_parents(void *context, size_t thread)
     for (uint32_t position = first; position < end; position++) {
         uint32_t at = linked->sorted.order[position];
         span *each = &spans[at];
+        memory_limit_enforce_at(position);
         while (depth && !span_is_inside(each, &spans[open[depth - 1]]))
             depth--;
         uint32_t parent = parent_on_top(linked, open, depth), slot = depth;

@@ -7,6 +7,7 @@
  * that can, or whose parent lies in an earlier range. The pass in order then visits only the anchors. */
 #include <assert.h>
 
+#include "base/memory_limit.h"
 #include "base/ranges.h"
 #include "link/passes.h"
 #include "semantics/compiled.h"
@@ -235,6 +236,7 @@ void find_surroundings(linker *state)
         __builtin_prefetch(&linked->trace->spans.at[later]);
         __builtin_prefetch(&linked->parent[later]);
         __builtin_prefetch(&linked->around[later]);
+        memory_limit_enforce_at(i);
         visit_anchor(state, &finder, anchors.at[i]);
     }
     vec_free(state->scratch, &anchors);
