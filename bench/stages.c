@@ -4,7 +4,7 @@
  * core. Of jobs that would run side by side, the longest counts as serial. So does all that the scanner's threads take
  * turns for, although the others scan meanwhile. Starting threads, and their contest for memory, are not seen.
  *
- * Each line gives a stage, its processor time in seconds, and the serial part of that. */
+ * Each line gives a stage, its time in seconds, and the serial part of that. */
 #include <opledger/opledger.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,7 +27,7 @@ static void (*keep_batch)(void *context, void *batch);
 static timing now(void)
 {
     struct timespec clock;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &clock);
+    clock_gettime(CLOCK_MONOTONIC, &clock);
     double seconds = (double)clock.tv_sec + (double)clock.tv_nsec / 1e9;
     return (timing){seconds, seconds - parallel_seconds};
 }
@@ -128,6 +128,7 @@ int main(int argc, char **argv)
         return 2;
     }
     opl_open_options options = {.size = sizeof options, .threads = (unsigned)strtoul(argv[3], NULL, 10)};
+    timing start = now();
     opl_run *handle;
     opl_table *answer;
     opl_error error;
@@ -142,6 +143,6 @@ int main(int argc, char **argv)
     print_stage("The rest of reading", less(reading_file, scanning));
     print_stage("Linking and charging", linking);
     print_stage("Reducing", reducing);
-    print_stage("Start, view and end", less(less(less(now(), reading_file), linking), reducing));
+    print_stage("The view and freeing", less(less(less(less(now(), start), reading_file), linking), reducing));
     return 0;
 }

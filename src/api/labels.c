@@ -24,7 +24,7 @@ static void read_lender(void *context)
     read_file(&file);
     link_options plain = {.scopes = options->scopes, .step_range = options->step_range};
     EACH(each, &file.traces) {
-        const links *linked = link_trace(*each, &plain, file.threads);
+        const links *linked = link_trace(*each, &plain);
         add_captured_graphs(handle->labels, linked);
         label_source_add(handle->labels, linked);
     }

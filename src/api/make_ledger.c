@@ -6,7 +6,6 @@
 typedef struct {
     ledger *ledger;
     const link_options *options;
-    unsigned threads;
     arena *for_charging; /* Linking uses the trace's arena meanwhile. */
     const links *linked;
 } ledger_job;
@@ -17,12 +16,12 @@ static void link_or_charge(void *context, size_t index)
     if (index)
         charge_events(job->ledger, job->for_charging);
     else
-        job->linked = link_trace(job->ledger->trace, job->options, job->threads);
+        job->linked = link_trace(job->ledger->trace, job->options);
 }
 
 const ledger *make_ledger(trace *whole, const link_options *options, unsigned threads)
 {
-    ledger_job job = {NEW(whole->arena, ledger), options, threads, arena_child(whole->arena), NULL};
+    ledger_job job = {NEW(whole->arena, ledger), options, arena_child(whole->arena), NULL};
     job.ledger->trace = whole;
     run_jobs(threads, 2, link_or_charge, &job);
     ledger_add_links(job.ledger, job.linked);

@@ -125,17 +125,35 @@ static int compare_worst(const void *a, const void *b, const void *cells)
     return x_step != y_step ? COMPARE(x_step, y_step) : COMPARE(y->idle_ns, x->idle_ns);
 }
 
+static void free_index(arena *owner, hash_index *index)
+{
+    arena_release(owner, index->slots);
+    *index = (hash_index){0};
+}
+
 void adopt_gaps(reducer *state, const reducer_list *parts)
 {
-    __typeof__(state->out->digest.worst_gaps) *worst = &state->out->digest.worst_gaps;
+    /* No cell of a gap is one of the work, so those are appended without a search, and the indexes can go. */
+    reducer *idle = parts->at;
+    free_index(state->arena, &state->cells.index);
+    __typeof__(idle->out->digest.worst_gaps) *worst = &state->out->digest.worst_gaps;
+    uint32_t first_cell = (uint32_t)state->cells.count;
     EACH(part, parts) {
-        const uint32_t *cells = adopt_part(state, part);
+        const uint32_t *cells = part == idle ? NULL : adopt_part(idle, part);
         EACH(each, &part->out->digest.worst_gaps) {
-            each->cell = cells[each->cell];
+            each->cell = first_cell + (cells ? cells[each->cell] : each->cell);
             vec_push(state->arena, worst, *each);
         }
-        arena_clear(part->arena);
+        if (part != idle)
+            arena_clear(part->arena);
     }
+    free_index(idle->arena, &idle->cells.index);
+    const uint32_t *sites = adopt_sites(state, idle);
+    EACH(each, &idle->cells)
+        each->key.site = sites[each->key.site];
+    vec_append(state->arena, &state->cells, idle->cells.at, idle->cells.count);
+    arena_clear(idle->arena);
+
     vec_sort(state->arena, worst, compare_worst, state->cells.at);
     size_t kept = 0;
     EACH(each, worst) {

@@ -20,12 +20,11 @@ reducer reducer_part(const reducer *state, arena *owner)
     return part;
 }
 
-uint32_t *adopt_part(reducer *state, const reducer *part)
+uint32_t *adopt_sites(reducer *state, const reducer *part)
 {
     const lone_digest *from = part->out;
-    uint32_t *labels =
-        arena_resize(part->arena, NULL, (from->labels.count + from->sites.count + part->cells.count) * sizeof *labels);
-    uint32_t *sites = labels + from->labels.count, *cells = sites + from->sites.count;
+    uint32_t *labels = NEW_ARRAY(part->arena, uint32_t, from->labels.count);
+    uint32_t *sites = NEW_ARRAY(part->arena, uint32_t, from->sites.count);
     for (size_t at = 0; at < from->labels.count; at++)
         labels[at] = map_intern(state->arena, &state->out->labels, &from->labels.at[at]);
     for (size_t at = 0; at < from->sites.count; at++) {
@@ -33,6 +32,13 @@ uint32_t *adopt_part(reducer *state, const reducer *part)
         where.labels = labels[where.labels];
         sites[at] = map_intern(state->arena, &state->out->sites, &where);
     }
+    return sites;
+}
+
+uint32_t *adopt_part(reducer *state, const reducer *part)
+{
+    const uint32_t *sites = adopt_sites(state, part);
+    uint32_t *cells = NEW_ARRAY(part->arena, uint32_t, part->cells.count);
     for (size_t at = 0; at < part->cells.count; at++) {
         cell added = part->cells.at[at];
         added.key.site = sites[added.key.site];

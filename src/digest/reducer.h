@@ -47,9 +47,13 @@ reducer reducer_part(const reducer *state, arena *owner);
 /* Adds a part's cells and measures to the state's. Returns the row that each cell has there, in the part's arena. */
 uint32_t *adopt_part(reducer *state, const reducer *part);
 
+/* The same for its sites alone. */
+uint32_t *adopt_sites(reducer *state, const reducer *part);
+
 typedef VEC(reducer) reducer_list;
 
-/* reduce_gaps() fills the parts, and writes to nothing that the rest uses. adopt_gaps() takes them over. */
+/* reduce_gaps() fills the parts, and writes to nothing that the rest uses. adopt_gaps() takes them over, after
+ * which no cell can be looked up. */
 reducer_list gap_reducers(const reducer *state, arena *owner);
 void reduce_gaps(const reducer_list *parts);
 void adopt_gaps(reducer *state, const reducer_list *parts);

@@ -31,11 +31,30 @@ static inline bool lead_matches(const lead *expected, const char *at)
     return !(~(low | high << 32) & expected->mask);
 }
 
+/* Flipping one bit moves the quote next to the control characters, so that one comparison finds them all. */
+static inline uint32_t string_stops(__m256i bytes)
+{
+    return bits(at_most(bytes ^ _mm256_set1_epi8('"' ^ 0x20), 0x20) | equal(bytes, '\\'));
+}
+
+/* The table has each digit, and the point, in the place of its low four bits. */
+static inline uint32_t digit_stops(__m256i bytes)
+{
+    __m128i table = _mm_setr_epi8('0', '1', '2', '3', '4', '5', '6', '7', '8', '9', 0, 0, 0, 0, '.', 0);
+    return ~bits(_mm256_cmpeq_epi8(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(table), bytes), bytes));
+}
+
+static inline void mark_stops(const char *at, uint64_t *strings, uint64_t *digits)
+{
+    __m256i low = load(at), high = load(at + 32);
+    *strings = string_stops(low) | (uint64_t)string_stops(high) << 32;
+    *digits = digit_stops(low) | (uint64_t)digit_stops(high) << 32;
+}
+
 static inline const char *find_string_stop(const char *at)
 {
     for (;; at += 32) {
-        __m256i bytes = load(at);
-        uint32_t stops = bits(equal(bytes, '"') | equal(bytes, '\\') | at_most(bytes, 0x1F));
+        uint32_t stops = string_stops(load(at));
         if (stops)
             return at + __builtin_ctz(stops);
     }
@@ -44,8 +63,7 @@ static inline const char *find_string_stop(const char *at)
 static inline const char *find_digits_end(const char *at)
 {
     for (;; at += 32) {
-        __m256i bytes = load(at);
-        uint32_t stops = ~bits(at_most(_mm256_sub_epi8(bytes, _mm256_set1_epi8('0')), 9) | equal(bytes, '.'));
+        uint32_t stops = digit_stops(load(at));
         if (stops)
             return at + __builtin_ctz(stops);
     }
@@ -61,6 +79,7 @@ static inline const char *find_structure(const char *at)
     }
 }
 
+#define MARKS_STOPS
 #define SCAN_FUNCTION json_scan_avx2
 #include "io/json_scan_loop.h"
 #endif

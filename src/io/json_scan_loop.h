@@ -4,7 +4,78 @@
  *   const char *find_string_stop(const char *at)    the first quote, backslash or control character
  *   const char *find_digits_end(const char *at)     the first byte that is no digit or point
  *   const char *find_structure(const char *at)      the first quote, bracket, brace or zero byte
+ *
+ * It may also define MARKS_STOPS, and then:
+ *
+ *   void mark_stops(const char *at, uint64_t *strings, uint64_t *digits)    a bit for each such byte among 64
  */
+
+#ifdef MARKS_STOPS
+
+/* A value can be looked at only once the one before it has ended, so the scan runs at the pace at which ends are found.
+ * A vector's answer takes twice as long to arrive as a word from the cache. So the bytes that can end a value are
+ * marked ahead of the scan, a window at a time, where nothing waits for them. */
+enum { WINDOW_BYTES = 4096, WINDOW_WORDS = WINDOW_BYTES / 64 + 1 };
+
+typedef struct {
+    uint64_t strings[WINDOW_WORDS], digits[WINDOW_WORDS];
+} stop_marks;
+
+typedef struct {
+    const char *start;
+    stop_marks *marks;
+} scan_window;
+
+/* The padding has stops of both kinds, so nothing asks about what lies beyond it. */
+static __attribute__((noinline)) void mark_window(stop_marks *marks, const char *at, const char *end)
+{
+    size_t words = at > end ? 1 : MIN((size_t)(end - at) / 64 + 2, WINDOW_WORDS);
+    for (size_t word = 0; word < words; word++)
+        mark_stops(at + 64 * word, &marks->strings[word], &marks->digits[word]);
+}
+
+ALWAYS_INLINE void move_window(scan_window *window, const char *at, const char *end)
+{
+    if (__builtin_expect(at - window->start < WINDOW_BYTES, 1))
+        return;
+    window->start = at;
+    mark_window(window->marks, at, end);
+}
+
+/* The marks of at least 57 bytes, from this one on. */
+ALWAYS_INLINE uint64_t marks_from(const scan_window *window, const uint64_t *marks, const char *at)
+{
+    size_t offset = (size_t)(at - window->start);
+    return load_u64((const char *)marks + offset / 8) >> offset % 8;
+}
+
+ALWAYS_INLINE const char *first_string_stop(const scan_window *window, const char *at)
+{
+    uint64_t stops = marks_from(window, window->marks->strings, at);
+    return __builtin_expect(stops != 0, 1) ? at + __builtin_ctzll(stops) : find_string_stop(at);
+}
+
+ALWAYS_INLINE const char *first_digits_end(const scan_window *window, const char *at)
+{
+    uint64_t stops = marks_from(window, window->marks->digits, at);
+    return __builtin_expect(stops != 0, 1) ? at + __builtin_ctzll(stops) : find_digits_end(at);
+}
+
+#else
+
+typedef char stop_marks;
+
+typedef struct {
+    const char *start;
+    stop_marks *marks;
+} scan_window;
+
+#define mark_window(marks, at, end) (void)0
+#define move_window(window, at, end) (void)(window)
+#define first_string_stop(window, at) find_string_stop(at)
+#define first_digits_end(window, at) find_digits_end(at)
+
+#endif
 
 /* `at` is after the opening quote. Returns the closing one, or NULL if the string is not plain. */
 static inline const char *plain_string_end(const char *at, const char *end, uint32_t *type)
@@ -60,21 +131,22 @@ static const char *plain_rare_value(const char *at, const char *end, json_token 
     return after;
 }
 
-static inline const char *plain_value(const char *at, const char *end, json_token *out)
+ALWAYS_INLINE const char *plain_value(scan_window *window, const char *at, const char *end, json_token *out)
 {
     /* A remembered lead also matches the same key with more space after it. */
     if (__builtin_expect(*at <= ' ', 0))
         at = json_skip_space(at, end);
+    move_window(window, at, end);
     if (*at == '"') {
         uint32_t type = JSON_STRING;
-        const char *quote = plain_string_end(at + 1, end, &type);
-        if (!quote)
+        const char *quote = first_string_stop(window, at + 1);
+        if (__builtin_expect(*quote != '"', 0) && !(quote = plain_string_end(quote, end, &type)))
             return NULL;
         *out = (json_token){at + 1, (uint32_t)(quote - at - 1), type};
         return quote + 1;
     }
     if (is_digit(*at)) {
-        const char *after = find_digits_end(at);
+        const char *after = first_digits_end(window, at);
         *out = (json_token){at, (uint32_t)(after - at), JSON_NUMBER};
         if (__builtin_expect((*after | 0x20) != 'e', 1))
             return after;
@@ -94,6 +166,9 @@ static inline lead *next_lead(json_scanner *scanner, lead *previous, const char 
 const char *SCAN_FUNCTION(json_scanner *scanner, const char *at, const char *end)
 {
     json_record *record = &scanner->record;
+    stop_marks marks;
+    scan_window window = {at, &marks};
+    mark_window(&marks, at, end);
     for (;;) {
         const char *done = at;
         uint64_t present = 0;
@@ -103,7 +178,7 @@ const char *SCAN_FUNCTION(json_scanner *scanner, const char *at, const char *end
         record->start = at + current->opening;
         while (at += current->length, current->depth) {
             present |= (uint64_t)1 << current->field;
-            at = plain_value(at, end, &record->fields[current->field]);
+            at = plain_value(&window, at, end, &record->fields[current->field]);
             current = at ? next_lead(scanner, current, at, end) : NULL;
             if (!current)
                 return done;

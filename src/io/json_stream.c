@@ -64,6 +64,12 @@ static void prepare_scanner(const stream *s, block *b)
     b->scanner = json_scanner_new(b->arena, &s->consumer->schema, s->consumer->on_record, b->batch);
 }
 
+static void finish_batch(const stream *s, const block *b)
+{
+    if (s->consumer->finish_batch)
+        s->consumer->finish_batch(s->context, b->batch);
+}
+
 static void walk_pending(stream *s, slice more, bool last)
 {
     text_add_slice(&s->pending, more);
@@ -74,6 +80,7 @@ static void walk_pending(stream *s, slice more, bool last)
     json_piece piece = {s->pending.at, s->pending.at + s->pending.count, s->pending_offset};
     const char *resume = json_walk_document(&s->walk, s->seam.scanner, piece, last, &s->repairs);
     s->consumer->keep_batch(s->context, s->seam.batch);
+    finish_batch(s, &s->seam);
     s->pending_offset += resume - piece.at;
     s->pending.count = (size_t)(piece.end - resume);
     memmove(s->pending.at, resume, s->pending.count);
@@ -89,7 +96,8 @@ static bool is_between_records(const stream *s)
     return s->walk.place == AT_RECORDS && slice_is(slice_trim(text_slice(&s->pending)), ",");
 }
 
-static void settle(stream *s, block *b)
+/* Returns whether the block's batch was kept. */
+static bool settle(stream *s, block *b)
 {
     const char *rest = b->bytes, *end = b->bytes + b->length;
     bool guessed_right = false;
@@ -109,9 +117,10 @@ static void settle(stream *s, block *b)
         s->consumer->drop_batch(b->batch);
     }
     if (s->finished)
-        return;
+        return guessed_right;
     s->finished = b->length < s->block_bytes;
     walk_pending(s, slice_between(rest, end), s->finished);
+    return guessed_right;
 }
 
 /* NULL when there is nothing left to read. */
@@ -168,9 +177,13 @@ static void hand_in(stream *s, block *b)
         s->scanned[s->next_to_settle++ % MOST_BLOCKS] = NULL;
         s->settling = true;
         pthread_mutex_unlock(&s->lock);
-        settle(s, b);
+        bool was_kept = settle(s, b);
         pthread_mutex_lock(&s->lock);
         s->settling = false;
+        pthread_mutex_unlock(&s->lock);
+        if (was_kept)
+            finish_batch(s, b);
+        pthread_mutex_lock(&s->lock);
         s->free_blocks[s->free_count++] = b;
         pthread_cond_broadcast(&s->block_freed);
     }

@@ -89,15 +89,13 @@ static void find_lost_launch(gap_finder *finder, uint32_t next)
 }
 
 /* Shortens *until_ns to when the answer may change. */
-static gap_detail host_detail(gap_finder *finder, uint32_t thread, bool in_op, int64_t time_ns, int64_t *until_ns)
+static gap_detail find_host_detail(gap_finder *finder, uint32_t thread, bool in_op, int64_t time_ns, int64_t *until_ns)
 {
     static const gap_detail details[] = {[ACTIVITY_DATA] = DETAIL_DATA,
                                          [ACTIVITY_COMPILING] = DETAIL_COMPILATION,
                                          [ACTIVITY_COLLECTING] = DETAIL_COLLECTION,
                                          [ACTIVITY_ALLOCATING] = DETAIL_ALLOCATION,
                                          [ACTIVITY_PROFILER] = DETAIL_PROFILER};
-    if (!finder->ledger->activities)
-        return DETAIL_NONE;
     if (time_ns >= finder->lost_from_ns)
         return DETAIL_LOST_KERNELS;
     *until_ns = MIN(*until_ns, finder->lost_from_ns);
@@ -112,22 +110,30 @@ static gap_detail host_detail(gap_finder *finder, uint32_t thread, bool in_op, i
     return DETAIL_AFTER_SYNC;
 }
 
+static inline gap_detail host_detail(gap_finder *finder, uint32_t thread, bool in_op, int64_t time_ns,
+                                     int64_t *until_ns)
+{
+    return finder->ledger->activities ? find_host_detail(finder, thread, in_op, time_ns, until_ns) : DETAIL_NONE;
+}
+
 /* A host_walker. Whatever decides its outcome must be in `terms` or be one of the turns, or kept totals go wrong. */
 static void walk_host_time(void *context, const wait_terms *terms, int64_t from_ns, int64_t to_ns, piece_list *pieces,
                            host_stay *longest)
 {
     gap_finder *finder = context;
     const links *linked = finder->ledger->links;
-    uint32_t thread = terms->thread;
+    const span *spans = linked->trace->spans.at;
+    uint32_t thread = terms->thread, step = NONE;
+    int64_t step_until_ns = terms->follows_steps ? INT64_MIN : INT64_MAX;
     for (int64_t time_ns = from_ns, until_ns; time_ns < to_ns; time_ns = until_ns) {
         uint32_t open = span_open_at(&finder->cursor, thread, time_ns, &until_ns);
-        int64_t step_until_ns = INT64_MAX;
-        uint32_t step =
-            terms->follows_steps ? step_at(linked, thread, time_ns, &finder->step_hint, &step_until_ns) : NONE;
+        if (time_ns >= step_until_ns)
+            step = step_at(linked, thread, time_ns, &finder->step_hint, &step_until_ns);
         until_ns = MIN(MIN(until_ns, step_until_ns), to_ns);
         const surroundings *here = open == NONE ? &linked->surroundings.at[0] : span_surroundings(linked, open);
-        bool is_bare = open == NONE || here->is_borrowed || (!here->path && span_op(linked, open) == NONE);
-        bool in_op = open != NONE && (span_op(linked, open) != NONE || linked->trace->spans.at[open].kind == SPAN_CALL);
+        bool has_op = open != NONE && ((linked->op[open] != NONE) | (spans[open].kind == SPAN_OP));
+        bool is_bare = (open == NONE) | here->is_borrowed | (!here->path & !has_op);
+        bool in_op = has_op || (open != NONE && spans[open].kind == SPAN_CALL);
         gap_detail detail = host_detail(finder, thread, in_op, time_ns, &until_ns);
         ownership owner = is_bare && terms->keeps_bare_time
                               ? (ownership){.module = terms->bare_module, .phase = terms->bare_phase}

@@ -50,21 +50,25 @@ static uint32_t op_at(const links *linked, const arrow_end *end, link_id sequenc
     return found;
 }
 
-static int compare_arrow_ends(const void *a, const void *b, const void *context)
+static inline bool arrow_end_before(const void *context, uint32_t a, uint32_t b)
 {
-    (void)context;
-    const arrow_end *x = a, *y = b;
+    const arrow_end *x = (const arrow_end *)context + a, *y = (const arrow_end *)context + b;
     if (x->id != y->id)
-        return COMPARE(x->id, y->id);
-    return x->time_ns != y->time_ns ? COMPARE(x->time_ns, y->time_ns) : COMPARE(x->is_backward_end, y->is_backward_end);
+        return x->id < y->id;
+    return x->time_ns != y->time_ns ? x->time_ns < y->time_ns : x->is_backward_end < y->is_backward_end;
 }
+
+ROW_SORTER(by_id_and_time, arrow_end_before);
+
+struct arrow_target {
+    uint32_t node_plus_one; /* 0 unless this is a backward end, and both ends of its arrow have their ops. */
+    uint32_t forward;
+};
 
 typedef struct {
     const links *links;
-    struct arrow_target {
-        backward_node *node; /* NULL unless this is a backward end, and both ends of its arrow have their ops. */
-        uint32_t forward;
-    } * targets; /* For each end of an arrow. */
+    const uint32_t *order;        /* Of the arrows' ends. */
+    struct arrow_target *targets; /* For each of those. */
 } arrow_follower;
 
 /* A backward end goes with the last start before it, so a range does the ends of the starts that it has. */
@@ -75,7 +79,7 @@ static void follow_range_arrows(void *context, row_range range)
     const arrow_end *start = NULL;
     uint32_t forward_hint = 0, backward_hint = 0;
     for (size_t at = range.from; at < linked->trace->arrows.count; at++) {
-        const arrow_end *end = &linked->trace->arrows.at[at];
+        const arrow_end *end = &linked->trace->arrows.at[follower->order[at]];
         if (at >= range.to && (!start || !end->is_backward_end))
             break;
         if (!end->is_backward_end)
@@ -88,20 +92,23 @@ static void follow_range_arrows(void *context, row_range range)
         backward_node *node = node_of(linked, backward);
         uint32_t forward = op_at(linked, start, node->sequence, &forward_hint);
         if (forward != NONE)
-            follower->targets[at] = (struct arrow_target){node, forward};
+            follower->targets[at] = (struct arrow_target){(uint32_t)(node - linked->nodes.at) + 1, forward};
     }
 }
 
 static void follow_arrows(const links *linked, arena *scratch)
 {
     size_t count = linked->trace->arrows.count;
-    vec_sort(scratch, &linked->trace->arrows, compare_arrow_ends, NULL);
-    arrow_follower follower = {linked, NEW_ARRAY(scratch, struct arrow_target, count)};
+    uint32_t *order = NEW_ARRAY(scratch, uint32_t, count);
+    for (uint32_t at = 0; at < count; at++)
+        order[at] = at;
+    sort_in_ranges(scratch, order, count, &by_id_and_time, linked->trace->arrows.at);
+    arrow_follower follower = {linked, order, NEW_ARRAY(scratch, struct arrow_target, count)};
     run_ranges(count, follow_range_arrows, &follower);
     for (const struct arrow_target *each = follower.targets; each < follower.targets + count; each++) {
-        if (each->node) {
-            each->node->forward = each->forward;
-            each->node->evidence = EVIDENCE_ARROW;
+        if (each->node_plus_one) {
+            linked->nodes.at[each->node_plus_one - 1].forward = each->forward;
+            linked->nodes.at[each->node_plus_one - 1].evidence = EVIDENCE_ARROW;
         }
     }
 }

@@ -80,7 +80,7 @@ static void add_frames_as_spans(trace *whole)
     }
 }
 
-links *link_trace(trace *whole, const link_options *options, unsigned threads)
+links *link_trace(trace *whole, const link_options *options)
 {
     arena *owner = whole->arena;
     if (!options->step_range)
@@ -106,7 +106,7 @@ links *link_trace(trace *whole, const link_options *options, unsigned threads)
     linked->sorted = order_spans(owner, whole->spans.at, count, whole->threads.count);
     classify_names(&state);
     find_launches(&state);
-    find_parents(&state, threads);
+    find_parents(&state);
     settle_unmatched_launches(&state);
     find_steps(&state);
     find_surroundings(&state);

@@ -131,7 +131,7 @@ typedef struct {
     i64_vec lost_launches_ns; /* When each launch began whose kernel the profiler lost, in order. */
 } links;
 
-links *link_trace(trace *whole, const link_options *options, unsigned threads);
+links *link_trace(trace *whole, const link_options *options);
 
 /* The row of `steps` that holds a span's start, or NONE. *hint, from 0, makes nearby times cheap. */
 uint32_t step_of(const links *linked, const span *one, size_t *hint);

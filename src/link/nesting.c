@@ -110,6 +110,34 @@ uint32_t order_seek(const span_order *sorted, uint32_t thread, int64_t time_ns, 
     return from;
 }
 
+size_t order_thread_at(const span_order *sorted, size_t position)
+{
+    assert(position < sorted->count);
+    size_t thread = 0;
+    for (size_t to = sorted->threads; to - thread > 1;) {
+        size_t middle = thread + (to - thread) / 2;
+        *(sorted->thread_start[middle] <= position ? &thread : &to) = middle;
+    }
+    return thread;
+}
+
+size_t order_next_clearing(const span_order *sorted, size_t from, size_t to)
+{
+    if (from == to)
+        return to;
+    size_t thread = order_thread_at(sorted, from), at = sorted->thread_start[thread];
+    int64_t open_until_ns = INT64_MIN;
+    for (to = MIN(to, sorted->thread_start[thread + 1]); at < to; at++) {
+        for (; sorted->block_ends_ns && at % BLOCK_SPANS == 0 && at + BLOCK_SPANS <= from; at += BLOCK_SPANS)
+            open_until_ns = MAX(open_until_ns, sorted->block_ends_ns[at / BLOCK_SPANS]);
+        const span *each = &sorted->spans[sorted->order[at]];
+        if (at >= from && each->start_ns > open_until_ns)
+            break;
+        open_until_ns = MAX(open_until_ns, each->end_ns);
+    }
+    return at;
+}
+
 span_cursor span_cursor_new(arena *owner, const span_order *sorted)
 {
     return (span_cursor){sorted, NEW_ARRAY(owner, thread_cursor, sorted->threads),

@@ -24,6 +24,12 @@ span_order order_spans(arena *owner, const span *spans, size_t count, size_t thr
  * search is short if it is close. */
 uint32_t order_seek(const span_order *sorted, uint32_t thread, int64_t time_ns, uint32_t near);
 
+/* The thread of the span at a position. */
+size_t order_thread_at(const span_order *sorted, size_t position);
+
+/* The first position from `from` on whose span starts after all earlier ones of its thread have ended, or else `to`. */
+size_t order_next_clearing(const span_order *sorted, size_t from, size_t to);
+
 /* For a span that sorts after `outer` on its thread. */
 static inline bool span_is_inside(const span *inner, const span *outer)
 {

@@ -28,8 +28,10 @@ static uint32_t decide_owner(linker *state, surroundings *here)
     } else if (node && node->accumulates) {
         here->owner = named(state, "(gradient accumulation)", PHASE_BACKWARD);
     } else if (node) {
-        here->owner = named(state, FORWARD_NOT_RECORDED, PHASE_BACKWARD);
-        here->owner.evidence = node->forward == NONE ? EVIDENCE_CORRELATION : node->evidence;
+        if (!state->forward_not_recorded)
+            state->forward_not_recorded = names_add(state->links->trace->names, slice_of(FORWARD_NOT_RECORDED));
+        here->owner = (ownership){state->forward_not_recorded, PHASE_BACKWARD,
+                                  node->forward == NONE ? EVIDENCE_CORRELATION : node->evidence};
         return node->forward;
     } else if (here->within & TRAIT_OPTIMIZER) {
         here->owner = named(state, "(optimizer)", PHASE_OPTIMIZER);

@@ -8,7 +8,7 @@
 #include <assert.h>
 
 #include "base/memory_limit.h"
-#include "base/workers.h"
+#include "base/ranges.h"
 #include "link/passes.h"
 #include "semantics/torch.h"
 
@@ -17,7 +17,7 @@ enum { LONGEST_OVERHANG_NS = 100000 };
 
 typedef struct {
     links *links;
-    uint32_t *stacks; /* Each thread uses the part that its spans have in `order`. */
+    uint32_t *stacks; /* Each piece of the pass uses the part that its spans have in `order`. */
 } parent_finder;
 
 static inline bool need_not_nest(const links *linked, const span *one)
@@ -57,14 +57,13 @@ static uint32_t place_overhang(const links *linked, const span *one, const uint3
     return parent;
 }
 
-static void find_thread_parents(void *context, size_t thread)
+/* For positions of one thread, at the first of which no span is open. */
+static void nest_spans(const parent_finder *finder, size_t first, size_t end)
 {
-    const parent_finder *finder = context;
     links *linked = finder->links;
     span *spans = linked->trace->spans.at;
-    uint32_t first = linked->sorted.thread_start[thread], end = linked->sorted.thread_start[thread + 1];
     uint32_t *open = finder->stacks + first, depth = 0;
-    for (uint32_t position = first; position < end; position++) {
+    for (size_t position = first; position < end; position++) {
         uint32_t at = linked->sorted.order[position];
         span *each = &spans[at];
         memory_limit_enforce_at(position);
@@ -91,11 +90,25 @@ static void find_thread_parents(void *context, size_t thread)
     }
 }
 
-void find_parents(linker *state, unsigned threads)
+/* A range begins and ends where nothing is open, as between two steps. It is empty if it holds no such place. */
+static void find_range_parents(void *context, row_range range)
+{
+    const parent_finder *finder = context;
+    const span_order *sorted = &finder->links->sorted;
+    size_t from = order_next_clearing(sorted, range.from, range.to);
+    size_t to = from < range.to ? order_next_clearing(sorted, range.to, sorted->count) : from;
+    for (size_t end; from < to; from = end) {
+        end = MIN(sorted->thread_start[order_thread_at(sorted, from) + 1], to);
+        nest_spans(finder, from, end);
+    }
+}
+
+void find_parents(linker *state)
 {
     const span_order *sorted = &state->links->sorted;
     parent_finder finder = {state->links, arena_alloc_sparse(state->scratch, sorted->count * sizeof(uint32_t))};
-    run_jobs(threads, sorted->threads, find_thread_parents, &finder);
+    run_ranges(sorted->count, find_range_parents, &finder);
+    arena_release(state->scratch, finder.stacks);
 }
 
 /* A call that lies in some op of its own thread is not given to another thread's: the id may be a stale one. */

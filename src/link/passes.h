@@ -42,8 +42,9 @@ typedef struct {
     links *links;
     arena *scratch;
     const link_options *options;
-    unsigned traits_seen; /* of ops and ranges */
-    unsigned kinds_seen;  /* A bit for each kind of span. */
+    unsigned traits_seen;         /* of ops and ranges */
+    name_id forward_not_recorded; /* 0 until it is first needed. */
+    unsigned kinds_seen;          /* A bit for each kind of span. */
     MAP(struct { uint32_t span; }) never_scopes;
     MAP(scope_path) paths;
     MAP(first_scope) first_scopes;
@@ -56,7 +57,7 @@ void add_generation_steps(trace *whole);
 void find_sharded_layers(linker *state);
 void mend_missing_pops(linker *state);
 void find_launches(linker *state);
-void find_parents(linker *state, unsigned threads);
+void find_parents(linker *state);
 void settle_unmatched_launches(linker *state);
 void find_steps(linker *state);
 void suggest_step_range(linker *state);

@@ -166,15 +166,20 @@ static size_t pick_anchors(void *context, row_range range, uint32_t *out)
     const span *spans = linked->trace->spans.at;
     bool takes_all = linked->scopes == SCOPES_COMPILED;
     size_t count = 0;
+    uint32_t sibling = NONE; /* The last anchor that is one only because of where its parent lies. */
     for (size_t position = range.from; position < range.to; position++) {
         uint32_t at = linked->sorted.order[position], parent = linked->parent[at];
         const span *first = &spans[linked->sorted.order[range.from]];
-        if (takes_all || spans[at].kind < SPAN_OP || telling_traits(finder, &spans[at]) ||
-            (parent != NONE && spans[parent].thread == first->thread && spans[parent].start_ns <= first->start_ns)) {
-            out[count++] = at;
-            linked->around[at] = FOLLOWS_ANCHOR | at;
-        } else {
+        bool may_change = takes_all || spans[at].kind < SPAN_OP || telling_traits(finder, &spans[at]);
+        if (!may_change &&
+            (parent == NONE || spans[parent].thread != first->thread || spans[parent].start_ns > first->start_ns)) {
             linked->around[at] = parent == NONE ? 0 : linked->around[parent];
+        } else if (!may_change && sibling != NONE && linked->parent[sibling] == parent) {
+            linked->around[at] = FOLLOWS_ANCHOR | sibling;
+        } else {
+            sibling = may_change ? sibling : at;
+            linked->around[at] = FOLLOWS_ANCHOR | at;
+            out[count++] = at;
         }
     }
     return count;

@@ -2,6 +2,9 @@
  * wins, so a longer name such as all_reduce comes before one that it holds. */
 #include "semantics/collective.h"
 
+#include "base/ranges.h"
+#include <stdatomic.h>
+
 #include "base/number.h"
 #include "semantics/kernel_class.h"
 #include "semantics/rule.h"
@@ -46,19 +49,32 @@ FIRST_MATCH_RULES(communication_kernels,
                   {true, NAME_HOLDS_ANY_CASE, "deep_ep::|nvshmem|rocshmem|symmetric_memory::|mscclpp|oneccl",
                    "c10d::symmetric_memory::barrier_kernel", "deep_gemm::fp8_gemm_kernel"});
 
-void mark_communication_by_name(trace *whole)
+typedef struct {
+    const trace *trace;
+    atomic_uchar *kind_plus_one; /* For each name. Threads that meet a new one together both store the same. */
+} kind_marker;
+
+static void mark_range(void *context, row_range range)
 {
-    uint8_t *kind_plus_one = NEW_ARRAY(whole->arena, uint8_t, names_count(whole->names));
-    EACH(event, &whole->events) {
+    const kind_marker *marker = context;
+    for (size_t at = range.from; at < range.to; at++) {
+        device_event *event = &marker->trace->events.at[at];
         if (event->kind != KIND_COMPUTE)
             continue;
-        if (!kind_plus_one[event->name]) {
-            slice name = name_slice(whole->names, event->name);
+        if (!marker->kind_plus_one[event->name]) {
+            slice name = name_slice(marker->trace->names, event->name);
             bool communicates = meaning_of(&communication_kernels, name) && !is_inductor_kernel(name);
-            kind_plus_one[event->name] = 1 + (communicates ? KIND_COMM : KIND_COMPUTE);
+            marker->kind_plus_one[event->name] = 1 + (communicates ? KIND_COMM : KIND_COMPUTE);
         }
-        event->kind = kind_plus_one[event->name] - 1;
+        if (marker->kind_plus_one[event->name] == 1 + KIND_COMM)
+            event->kind = KIND_COMM;
     }
+}
+
+void mark_communication_by_name(trace *whole)
+{
+    kind_marker marker = {whole, NEW_ARRAY(whole->arena, atomic_uchar, names_count(whole->names))};
+    run_ranges(whole->events.count, mark_range, &marker);
 }
 
 enum { OP_UNTOLD, OP_ALSO_COMPUTES, OP_ONLY_COMMUNICATES };

@@ -49,20 +49,78 @@ static uint32_t moved_attributes(trace_part *part, trace *whole, uint32_t id)
     return part->attributes.at[id] - 1;
 }
 
-static void move_spans(trace_part *part, trace *whole, const span *from, size_t count, span *to)
+static void admit_spans(trace_part *part, trace *whole, const span *spans, size_t count)
 {
+    const uint32_t *names = part->names.at, *threads = part->threads.at;
     for (size_t i = 0; i < count; i++) {
-        span moved = from[i];
-        moved.name = moved_name(part, whole, moved.name);
-        moved.link = moved_link(part, whole, moved.link);
-        moved.thread = moved_thread(part, whole, moved.thread);
-        if (moved.attributes)
-            moved.attributes = moved_attributes(part, whole, moved.attributes);
-        to[i] = moved;
+        const span *each = &spans[i];
+        if (names[each->name] && threads[each->thread] && !(each->link & LINK_IS_NAME) && !each->attributes)
+            continue;
+        moved_name(part, whole, each->name);
+        moved_link(part, whole, each->link);
+        moved_thread(part, whole, each->thread);
+        if (each->attributes)
+            moved_attributes(part, whole, each->attributes);
     }
 }
 
-void part_move(trace_part *part, trace *whole)
+static inline link_id admitted_link(const trace_part *part, link_id link)
+{
+    return link & LINK_IS_NAME ? LINK_IS_NAME | (part->names.at[link & ~LINK_IS_NAME] - 1) : link;
+}
+
+static inline uint32_t admitted_attributes(const trace_part *part, uint32_t id)
+{
+    return id ? part->attributes.at[id] - 1 : 0;
+}
+
+static void copy_spans(const trace_part *part, const span *from, size_t count, span *to, size_t first)
+{
+    for (size_t i = 0; i < count; i++) {
+        span *moved = memcpy(&to[first + i], &from[i], sizeof *to);
+        moved->name = part->names.at[from[i].name] - 1;
+        moved->link = admitted_link(part, from[i].link);
+        moved->attributes = admitted_attributes(part, from[i].attributes);
+        moved->thread = part->threads.at[from[i].thread] - 1;
+    }
+}
+
+typedef struct {
+    const trace *rows;
+    trace *whole;
+} growing;
+
+static void grow_whole(void *context)
+{
+    const growing *job = context;
+    vec_reserve(job->whole->arena, &job->whole->spans, job->rows->spans.count);
+    vec_reserve(job->whole->arena, &job->whole->frames, job->rows->frames.count);
+    vec_reserve(job->whole->arena, &job->whole->events, job->rows->events.count);
+}
+
+#define LACKS_ROOM(whole, rows, list)                                                                                  \
+    (!(whole)->list.at || (whole)->list.count + (rows)->list.count > (whole)->list.capacity)
+
+static void make_places(trace_part *part, trace *whole, pthread_rwlock_t *growth)
+{
+    const trace *rows = part->rows;
+    if (LACKS_ROOM(whole, rows, spans) || LACKS_ROOM(whole, rows, frames) || LACKS_ROOM(whole, rows, events)) {
+        failure caught;
+        pthread_rwlock_wrlock(growth);
+        bool has_grown = attempt(grow_whole, &(growing){rows, whole}, &caught);
+        pthread_rwlock_unlock(growth);
+        if (!has_grown)
+            fail_again(&caught);
+    }
+    part->first_span = whole->spans.count;
+    part->first_frame = whole->frames.count;
+    part->first_event = whole->events.count;
+    whole->spans.count += rows->spans.count;
+    whole->frames.count += rows->frames.count;
+    whole->events.count += rows->events.count;
+}
+
+void part_admit(trace_part *part, trace *whole, pthread_rwlock_t *growth)
 {
     trace *rows = part->rows;
     /* Rows that name other rows cannot move, so a reader adds them to the whole. */
@@ -71,12 +129,9 @@ void part_move(trace_part *part, trace *whole)
     vec_extend(rows->arena, &part->threads, rows->threads.count);
     vec_extend(rows->arena, &part->attributes, rows->attributes.count);
 
-    vec_reserve(whole->arena, &whole->spans, rows->spans.count);
-    move_spans(part, whole, rows->spans.at, rows->spans.count, whole->spans.at + whole->spans.count);
-    whole->spans.count += rows->spans.count;
-    vec_reserve(whole->arena, &whole->frames, rows->frames.count);
-    move_spans(part, whole, rows->frames.at, rows->frames.count, whole->frames.at + whole->frames.count);
-    whole->frames.count += rows->frames.count;
+    make_places(part, whole, growth);
+    admit_spans(part, whole, rows->spans.at, rows->spans.count);
+    admit_spans(part, whole, rows->frames.at, rows->frames.count);
     EACH(each, &rows->overheads)
         each->name = moved_name(part, whole, each->name);
     vec_append(whole->arena, &whole->overheads, rows->overheads.at, rows->overheads.count);
@@ -87,7 +142,6 @@ void part_move(trace_part *part, trace *whole)
         if (event->attributes)
             event->attributes = moved_attributes(part, whole, event->attributes);
     }
-    vec_append(whole->arena, &whole->events, rows->events.at, rows->events.count);
     EACH(arrow, &rows->arrows) {
         arrow->id = moved_link(part, whole, arrow->id);
         arrow->thread = moved_thread(part, whole, arrow->thread);
@@ -110,6 +164,17 @@ void part_move(trace_part *part, trace *whole)
         trace_note_at(whole, found->key.code, moved_name(part, whole, found->key.subject), found->count,
                       found->first_byte);
     whole->capture_options |= rows->capture_options;
+}
+
+void part_finish(trace_part *part, trace *whole, pthread_rwlock_t *growth)
+{
+    const trace *rows = part->rows;
+    pthread_rwlock_rdlock(growth);
+    copy_spans(part, rows->spans.at, rows->spans.count, whole->spans.at, part->first_span);
+    copy_spans(part, rows->frames.at, rows->frames.count, whole->frames.at, part->first_frame);
+    if (rows->events.count)
+        memcpy(whole->events.at + part->first_event, rows->events.at, rows->events.count * sizeof *rows->events.at);
+    pthread_rwlock_unlock(growth);
     part_discard(part);
 }
 

@@ -3,20 +3,28 @@
 #ifndef OPL_TRACE_PART_H
 #define OPL_TRACE_PART_H
 
+#include <pthread.h>
+
 #include "trace/trace.h"
 
 typedef struct {
     trace *rows;
-    u32_vec names, threads, attributes; /* the whole's ids plus one */
+    u32_vec names, threads, attributes;          /* the whole's ids plus one */
+    size_t first_span, first_frame, first_event; /* The places that part_admit() made in the whole. */
 } trace_part;
 
 void part_init(trace_part *part, arena *owner, unsigned needs);
 
-/* Moves the rows and leaves the part empty. */
-void part_move(trace_part *part, trace *whole);
+/* A part moves in two steps, so that most of the work need not wait for its turn. The first is for one part at a time,
+ * in file order: it gives ids, moves the rare rows, and makes places for the spans and events. The second fills those
+ * and leaves the part empty, and may run beside either step of other parts. `growth` keeps the whole's rows from moving
+ * meanwhile. */
+void part_admit(trace_part *part, trace *whole, pthread_rwlock_t *growth);
+void part_finish(trace_part *part, trace *whole, pthread_rwlock_t *growth);
+
 void part_discard(trace_part *part);
 
-/* The whole's id of a name, for a reader's own rows. Valid after part_move(). */
+/* The whole's id of a name, for a reader's own rows. Valid after part_admit(). */
 name_id part_moved_name(trace_part *part, trace *whole, name_id name);
 
 #endif

@@ -18,7 +18,7 @@ static void expect_owner(arena *scratch, bool has_launch, const char *stated_pha
                        (span){10, 20, other, .correlation = kernel.correlation, .thread = thread, .kind = SPAN_CALL});
     }
     trace_add_event(whole, kernel);
-    ownership owner = link_trace(whole, &(link_options){0}, 1)->events[0].owner;
+    ownership owner = link_trace(whole, &(link_options){0})->events[0].owner;
     assert_int_equal(owner.module, module);
     assert_int_equal(owner.phase, expected);
 }

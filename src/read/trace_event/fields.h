@@ -75,14 +75,14 @@ static inline slice field_slice(const json_record *record, event_field field)
 }
 
 /* The format counts in microseconds. False if the field is missing or is no number. */
-static inline bool field_ns(const json_record *record, event_field field, int64_t *ns)
+ALWAYS_INLINE bool field_ns(const json_record *record, event_field field, int64_t *ns)
 {
     return parse_padded_thousandths(field_slice(record, field), ns) != NUMBER_INVALID;
 }
 
 /* A pid, tid or flow id as a number. Digits are that number, also in quotes. Any other text gets a negative number that
  * depends only on its bytes, so that all threads agree on it. The text must lie in a record. */
-static inline int64_t identifier_of(slice spelling)
+ALWAYS_INLINE int64_t identifier_of(slice spelling)
 {
     int64_t number;
     if (!spelling.length)

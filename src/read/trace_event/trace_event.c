@@ -11,6 +11,7 @@ typedef struct {
     file_signs signs;
     stretch_list stretches;
     edge_list edges;
+    pthread_rwlock_t growth; /* See part_admit(). */
 } event_file;
 
 bool trace_event_probe(source *input)
@@ -51,7 +52,7 @@ static void keep_batch(void *context, void *kept)
     trace *whole = file->set.trace;
     uint32_t rows_before[ROW_LISTS];
     count_rows(&file->set, rows_before);
-    part_move(&batch->part, whole);
+    part_admit(&batch->part, whole, &file->growth);
     EACH(each, &batch->set.loose) {
         each->name = part_moved_name(&batch->part, whole, each->name);
         each->task_type = part_moved_name(&batch->part, whole, each->task_type);
@@ -71,6 +72,13 @@ static void keep_batch(void *context, void *kept)
     file->signs.labelled_records += batch->signs.labelled_records;
     file->signs.proved_dialects |= batch->signs.proved_dialects;
     file->signs.has_pytorch_events |= batch->signs.has_pytorch_events;
+}
+
+static void finish_batch(void *context, void *kept)
+{
+    event_file *file = context;
+    event_batch *batch = kept;
+    part_finish(&batch->part, file->set.trace, &file->growth);
     drop_batch(batch);
 }
 
@@ -85,7 +93,8 @@ static void take_member(void *context, slice key, json_token member)
 
 static void scan_file(reading *job, event_file *file)
 {
-    json_consumer consumer = {event_schema, "traceEvents", new_batch, take_record, keep_batch, drop_batch, take_member};
+    json_consumer consumer = {event_schema, "traceEvents", new_batch,   take_record,
+                              keep_batch,   drop_batch,    take_member, finish_batch};
     json_outcome outcome = json_stream(job->arena, job->input, job->threads, &consumer, file);
     if (!outcome.found_array && outcome.repairs.kinds[JSON_CUT_OFF].count)
         fail(FAIL_INPUT, "%s: the JSON ends before any trace event; copy or record the file again", job->input->path);
@@ -98,6 +107,7 @@ static void scan_file(reading *job, event_file *file)
         event_batch *batch = new_batch(file, file->scratch);
         read_pairs(&file->edges, batch);
         keep_batch(file, batch);
+        finish_batch(file, batch);
     }
 }
 
@@ -143,8 +153,10 @@ void note_unused_intervals(const event_set *rank, size_t used)
 void trace_event_read(reading *job, const dialect *const *dialects)
 {
     slice head = source_head(job->input);
-    event_file file = {
-        .dialects = dialects, .scratch = arena_child(job->arena), .set = {.trace = reading_add_trace(job)}};
+    event_file file = {.dialects = dialects,
+                       .scratch = arena_child(job->arena),
+                       .set = {.trace = reading_add_trace(job)},
+                       .growth = PTHREAD_RWLOCK_INITIALIZER};
     file.edges.texts.arena = file.scratch;
     scan_file(job, &file);
     const dialect *spoken = dialect_of(&file);

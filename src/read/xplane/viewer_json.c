@@ -154,8 +154,14 @@ void xplane_read_json(reading *job)
     memcpy(keys, record_keys, sizeof record_keys);
     for (size_t i = 0; i < STAT_SPELLINGS; i++)
         keys[COUNT_OF(record_keys) + i] = (json_key){stat_spellings[i].name, true, (uint8_t)stat_spellings[i].kind};
-    json_consumer consumer = {
-        {keys, COUNT_OF(keys), "args"}, "traceEvents", new_batch, take_record, keep_batch, drop_batch, skip_member};
+    json_consumer consumer = {{keys, COUNT_OF(keys), "args"},
+                              "traceEvents",
+                              new_batch,
+                              take_record,
+                              keep_batch,
+                              drop_batch,
+                              skip_member,
+                              NULL};
     json_outcome outcome = json_stream(job->arena, job->input, job->threads, &consumer, &file);
     if (!outcome.found_array)
         reading_not_a_trace(job, "the JSON has no trace events; give the .xplane.pb that the profiler wrote");
