@@ -283,12 +283,40 @@ static row_range between_ops(const links *linked, row_range positions)
     return positions;
 }
 
+static inline uint32_t op_cell(reducer *state, cell_memo *memo, uint32_t at, uint32_t step)
+{
+    const span *op = &state->trace->spans.at[at];
+    ownership owner = span_surroundings(state->links, at)->owner;
+    bool is_outside = is_outside_window(state->links, op->start_ns);
+    name_id name = state->needs & NEED_OPS ? op->name : 0;
+    bool has_labels = state->sources || state->kernel_lists || (state->needs & NEED_SHAPES && op->attributes);
+    uint32_t not_kept = 0,
+             *cell_plus_one =
+                 has_labels ? &not_kept
+                            : memo_cell(memo, owner.module, step, (uint64_t)name << 32 | owner.phase << 1 | is_outside);
+    if (*cell_plus_one)
+        return *cell_plus_one - 1;
+    site where = {.module = owner.module,
+                  .op = name,
+                  .device = -1,
+                  .role = SITE_HOST,
+                  .is_outside = is_outside,
+                  .phase = owner.phase};
+    if (state->needs & NEED_OPS)
+        describe_call(state, at, &where);
+    if (state->sources)
+        reducer_label_source(state, &where, span_source(state->sources, at));
+    *cell_plus_one = 1 + reducer_cell(state, &where, step);
+    return *cell_plus_one - 1;
+}
+
 static void reduce_range_ops(reducer *state, row_range positions)
 {
     const links *linked = state->links;
     const span *spans = state->trace->spans.at;
     VEC(struct open_op { uint32_t span, cell; }) open = {0};
     size_t step_hint = 0;
+    cell_memo memo = {0};
     positions = between_ops(linked, positions);
     for (size_t position = positions.from; position < positions.to; position++) {
         uint32_t at = linked->sorted.order[position];
@@ -302,19 +330,7 @@ static void reduce_range_ops(reducer *state, row_range positions)
                    MIN(each->start_ns - MIN(each->end_ns, spans[linked->op[at]].end_ns), 0));
         if (each->kind != SPAN_OP)
             continue;
-        ownership owner = span_surroundings(linked, at)->owner;
-        site where = {.module = owner.module,
-                      .device = -1,
-                      .role = SITE_HOST,
-                      .is_outside = is_outside_window(linked, each->start_ns),
-                      .phase = owner.phase};
-        if (state->needs & NEED_OPS) {
-            where.op = each->name;
-            describe_call(state, at, &where);
-        }
-        if (state->sources)
-            reducer_label_source(state, &where, span_source(state->sources, at));
-        uint32_t cell_at = reducer_cell(state, &where, step_of(linked, each, &step_hint));
+        uint32_t cell_at = op_cell(state, &memo, at, step_of(linked, each, &step_hint));
         cell *total = &state->cells.at[cell_at];
         total->count++;
         add_ns(&total->total_ns, each->end_ns - each->start_ns);

@@ -11,6 +11,7 @@ typedef struct {
     worst_gap worst[WORST_PER_STEP]; /* Since the gaps of that step began, longest first. */
     source_cursor sources;
     source_shares shares;
+    cell_memo memo;
 } gap_reducer;
 
 static void list_worst(gap_reducer *state)
@@ -43,24 +44,39 @@ static void keep_if_worst(gap_reducer *state, const gap *found, uint32_t cell_at
     kept[at] = candidate;
 }
 
-static uint32_t add_idle(reducer *reducing, const site *where, uint32_t step, int64_t idle_ns)
+static site site_of_piece(const site *of_gap, const gap_piece *piece)
 {
-    uint32_t cell_at = reducer_cell(reducing, where, step);
-    reducing->cells.at[cell_at].own_ns += idle_ns;
-    return cell_at;
+    site where = *of_gap;
+    where.module = piece->module;
+    where.phase = piece->phase;
+    where.detail = piece->detail;
+    return where;
 }
 
-/* Returns the cell that got most of the piece. */
-static uint32_t add_piece(gap_reducer *state, const gap *found, const gap_piece *piece, site where)
+static inline uint32_t add_piece(gap_reducer *state, const gap_piece *piece, const site *of_gap)
+{
+    uint32_t flags = (uint32_t)(piece->phase << 24 | piece->detail << 16 | of_gap->cause << 8 | of_gap->is_short << 1 |
+                                of_gap->is_outside);
+    uint32_t *cell_plus_one =
+        memo_cell(&state->memo, piece->module, piece->step, (uint64_t)of_gap->device << 32 | flags);
+    if (!*cell_plus_one) {
+        site where = site_of_piece(of_gap, piece);
+        *cell_plus_one = 1 + reducer_cell(state->reducer, &where, piece->step);
+    }
+    state->reducer->cells.at[*cell_plus_one - 1].own_ns += piece->end_ns - piece->start_ns;
+    return *cell_plus_one - 1;
+}
+
+/* Divides a piece among its sources. Returns the cell that got most of the piece. */
+static uint32_t add_shares(gap_reducer *state, const gap *found, const gap_piece *piece, site where)
 {
     reducer *reducing = state->reducer;
-    if (!reducing->sources)
-        return add_idle(reducing, &where, piece->step, piece->end_ns - piece->start_ns);
     const source_share *largest = share_piece(&state->sources, found, piece, reducing->arena, &state->shares);
     uint32_t main_cell = NONE;
     EACH(share, &state->shares) {
         reducer_label_source(reducing, &where, share->key);
-        uint32_t cell_at = add_idle(reducing, &where, piece->step, share->idle_ns);
+        uint32_t cell_at = reducer_cell(reducing, &where, piece->step);
+        reducing->cells.at[cell_at].own_ns += share->idle_ns;
         main_cell = share == largest ? cell_at : main_cell;
     }
     return main_cell;
@@ -76,10 +92,8 @@ static void reduce_gap(void *context, const gap *found)
                   .cause = (uint8_t)found->cause,
                   .is_short = state->keeps_worst && found->end_ns - found->start_ns < SHORT_GAP_NS};
     EACH(piece, &found->pieces) {
-        where.module = piece->module;
-        where.phase = piece->phase;
-        where.detail = piece->detail;
-        uint32_t cell_at = add_piece(state, found, piece, where);
+        uint32_t cell_at = reducing->sources ? add_shares(state, found, piece, site_of_piece(&where, piece))
+                                             : add_piece(state, piece, &where);
         reducing->cells.at[cell_at].count += piece == found->longest;
         if (piece == found->longest && state->keeps_worst)
             keep_if_worst(state, found, cell_at);

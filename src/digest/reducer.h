@@ -37,6 +37,25 @@ typedef struct {
 
 uint32_t reducer_cell(reducer *state, const site *where, uint32_t step);
 
+/* A pass whose sites differ in few fields can pack those and the step into two words, and find the cell by them. That
+ * is several times as quick as making a site and looking it up. A zeroed memo is empty. */
+typedef struct {
+    struct memo_slot {
+        uint64_t key[2];
+        uint32_t cell_plus_one;
+    } slots[256];
+} cell_memo;
+
+/* Where the key's cell is kept, plus one. It holds 0 if the caller has to fill it in. */
+static inline uint32_t *memo_cell(cell_memo *memo, name_id module, uint32_t step, uint64_t rest)
+{
+    uint64_t first = (uint64_t)step << 32 | module;
+    struct memo_slot *slot = &memo->slots[hash_mix(first, rest) % COUNT_OF(memo->slots)];
+    if (slot->key[0] != first || slot->key[1] != rest)
+        *slot = (struct memo_slot){{first, rest}, 0};
+    return &slot->cell_plus_one;
+}
+
 /* Adds the source to the site's labels. */
 void reducer_label_source(reducer *state, site *where, code_source source);
 void reducer_measure(reducer *state, uint32_t cell_at, name_id name, int64_t amount);

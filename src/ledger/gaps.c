@@ -30,7 +30,8 @@ typedef struct {
     int64_t lost_from_ns; /* From then on a lost kernel may have filled the gap; INT64_MAX if none can have. */
     int64_t sync_until_ns;
     host_stay stay;
-    host_totals *totals; /* NULL while spans are walked one by one. */
+    bool passes_over_spans; /* Then nobody asks for the longest stay in one. */
+    host_totals *totals;    /* NULL while spans are walked one by one. */
     gap found;
     void (*visit)(void *context, const gap *found);
     void *context;
@@ -116,6 +117,23 @@ static inline gap_detail host_detail(gap_finder *finder, uint32_t thread, bool i
     return finder->ledger->activities ? find_host_detail(finder, thread, in_op, time_ns, until_ns) : DETAIL_NONE;
 }
 
+/* Most spans are charged like the one around them. This passes over those that follow the open one, and returns when
+ * the thread may first be charged otherwise, or else `to_ns`. */
+static inline int64_t charged_alike_until(const gap_finder *finder, uint32_t thread, uint32_t open, bool needs_op,
+                                          int64_t to_ns)
+{
+    const links *linked = finder->ledger->links;
+    const span_order *sorted = &linked->sorted;
+    uint32_t around = open == NONE ? 0 : linked->around[open];
+    to_ns = open == NONE ? to_ns : MIN(to_ns, sorted->spans[open].end_ns);
+    const uint32_t *next = sorted->order + sorted->thread_start[thread] + finder->cursor.threads[thread].next;
+    for (const uint32_t *end = sorted->order + sorted->thread_start[thread + 1];
+         next < end && sorted->spans[*next].start_ns < to_ns; next++)
+        if (linked->around[*next] != around || (needs_op && linked->op[*next] == NONE))
+            return sorted->spans[*next].start_ns;
+    return to_ns;
+}
+
 /* A host_walker. Whatever decides its outcome must be in `terms` or be one of the turns, or kept totals go wrong. */
 static void walk_host_time(void *context, const wait_terms *terms, int64_t from_ns, int64_t to_ns, piece_list *pieces,
                            host_stay *longest)
@@ -135,6 +153,9 @@ static void walk_host_time(void *context, const wait_terms *terms, int64_t from_
         bool is_bare = (open == NONE) | here->is_borrowed | (!here->path & !has_op);
         bool in_op = has_op || (open != NONE && spans[open].kind == SPAN_CALL);
         gap_detail detail = host_detail(finder, thread, in_op, time_ns, &until_ns);
+        bool ops_matter = terms->keeps_bare_time && !here->path;
+        if (finder->passes_over_spans && (has_op || !ops_matter))
+            until_ns = charged_alike_until(finder, thread, open, ops_matter, MIN(step_until_ns, to_ns));
         ownership owner = is_bare && terms->keeps_bare_time
                               ? (ownership){.module = terms->bare_module, .phase = terms->bare_phase}
                               : here->owner;
@@ -290,6 +311,7 @@ void visit_gaps_of(const ledger *ledger, row_range positions, bool takes_totals,
 {
     const trace *whole = ledger->trace;
     gap_finder finder = {.ledger = ledger, .scratch = arena_child(scratch), .visit = visit, .context = context};
+    finder.passes_over_spans = takes_totals && !ledger->activities && !ledger->sources;
     finder.cursor = span_cursor_new(finder.scratch, &ledger->links->sorted);
     if (ledger->activities)
         finder.special = span_cursor_new(finder.scratch, &ledger->activities->special);

@@ -67,7 +67,8 @@ name_id gap_holder_name(const ledger *ledger, const gap *found);
 /* By device, then in order of time. A gap is valid only during its call. */
 void visit_gaps(const ledger *ledger, arena *scratch, void (*visit)(void *context, const gap *found), void *context);
 
-/* The same for a caller that only adds pieces up. With many devices this is far quicker. */
+/* The same for a caller that only adds pieces up. With many devices this is far quicker. `held_by` then
+ * holds only if the ledger has activities or sources. */
 void visit_gap_totals(const ledger *ledger, arena *scratch, void (*visit)(void *context, const gap *found),
                       void *context);
 

@@ -2,10 +2,10 @@
  * wins, so a longer name such as all_reduce comes before one that it holds. */
 #include "semantics/collective.h"
 
-#include "base/ranges.h"
 #include <stdatomic.h>
 
 #include "base/number.h"
+#include "base/ranges.h"
 #include "semantics/kernel_class.h"
 #include "semantics/rule.h"
 

@@ -73,6 +73,12 @@ static name_id plain_name(trace *whole, known_names *known, name_id name)
 
 void demangle_kernels(trace *whole)
 {
+    /* Events are many and their names few, and most profilers demangle by themselves. */
+    bool has_mangled = false;
+    for (name_id name = 0; !has_mangled && name < names_count(whole->names); name++)
+        has_mangled = slice_starts(name_slice(whole->names, name), "_Z");
+    if (!has_mangled)
+        return;
     known_names known = {0};
     EACH(event, &whole->events)
         event->name = plain_name(whole, &known, event->name);

@@ -1,5 +1,6 @@
 #include "base/names.h"
-#include "base/sort.h"
+#include "base/ranges.h"
+#include "base/workers.h"
 #include "support.h"
 
 static bool key_before(const void *keys, uint32_t a, uint32_t b)
@@ -25,6 +26,27 @@ static void sort_rows_is_sorted_and_stable(arena *scratch)
             assert_true(!i || keys[rows[i - 1]] < keys[rows[i]] ||
                         (keys[rows[i - 1]] == keys[rows[i]] && rows[i - 1] < rows[i]));
         }
+    }
+}
+
+ROW_SORTER(by_key, key_before);
+
+static void a_sort_in_ranges_gives_what_one_thread_would(arena *scratch)
+{
+    for (int round = 0; round < 12; round++) {
+        unsigned count = 16384 + random_below(9000), spread = 1 + random_below(round % 3 ? 3 : count);
+        unsigned *keys = NEW_ARRAY(scratch, unsigned, count);
+        uint32_t *rows = NEW_ARRAY(scratch, uint32_t, count);
+        for (unsigned i = 0; i < count; i++) {
+            unsigned trends[] = {0, i / 3, count - i, i % 5000};
+            keys[i] = trends[round % 4] + random_below(spread);
+            rows[i] = i;
+        }
+        unsigned allowed = allow_threads(2 + random_below(15));
+        assert_true(range_count(count) > 1);
+        sort_in_ranges(scratch, rows, count, &by_key, keys);
+        allow_threads(allowed);
+        assert_memory_equal(rows, sorted_rows(scratch, count, key_before, keys), count * sizeof *rows);
     }
 }
 
@@ -73,6 +95,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(sort_rows_is_sorted_and_stable),
+        TEST(a_sort_in_ranges_gives_what_one_thread_would),
         TEST(a_map_agrees_with_an_array),
         TEST(equal_names_and_no_others_share_an_id),
     };

@@ -61,29 +61,34 @@ void add_host_span(event_batch *batch, const json_record *record, span_kind kind
 {
     assert(kind == SPAN_CALL || !correlation);
     trace *rows = batch->set.trace;
-    span added = {.kind = kind, .correlation = correlation};
-    if (!interval_times(batch, record, &added.start_ns, &added.end_ns))
+    /* The span is made in its place. Copying it whole would have to wait for the small writes to its fields. */
+    vec_reserve(rows->arena, &rows->spans, 1);
+    span *added = &rows->spans.at[rows->spans.count];
+    *added = (span){.kind = kind, .correlation = correlation};
+    if (!interval_times(batch, record, &added->start_ns, &added->end_ns))
         return;
-    added.name = field_name(batch, record, FIELD_NAME);
-    added.thread = thread_of(batch, record);
+    added->name = field_name(batch, record, FIELD_NAME);
+    added->thread = thread_of(batch, record);
     if (kind == SPAN_OP)
-        describe_op(batch, record, &added);
+        describe_op(batch, record, added);
     else if (kind == SPAN_FRAME)
-        describe_frame(batch, &added);
+        describe_frame(batch, added);
     else if (kind == SPAN_CALL && rows->needs & NEED_LAUNCHED_KERNELS && record_has(record, ARG_KERNEL))
-        added.attributes = trace_attributes(rows, &(attributes){.kernel = field_name(batch, record, ARG_KERNEL)});
+        added->attributes = trace_attributes(rows, &(attributes){.kernel = field_name(batch, record, ARG_KERNEL)});
     else if (kind == SPAN_CALL && rows->needs & NEED_GEOMETRY && record_has(record, ARG_GRID))
-        added.attributes = geometry_attributes(batch, record, 0);
+        added->attributes = geometry_attributes(batch, record, 0);
     if (rows->needs & NEED_COLLECTIVES) {
         /* In older traces only the range nccl:all_reduce tells the size of a collective. */
         if (kind == SPAN_RANGE && record_has(record, ARG_DIMS))
-            added.attributes = argument_attributes(batch, record);
+            added->attributes = argument_attributes(batch, record);
         if (record_has(record, ARG_COLLECTIVE))
-            added.attributes = collective_attributes(batch, record, added.attributes);
+            added->attributes = collective_attributes(batch, record, added->attributes);
     }
-    uint32_t at = trace_add_span(rows, added);
+    kind = added->kind;
+    bool can_stay = kind != SPAN_FRAME && times_are_usable(added->start_ns, added->end_ns);
+    uint32_t at = can_stay ? (uint32_t)rows->spans.count++ : trace_add_any_span(rows, *added);
     int64_t external_id;
-    if (at == NONE || added.kind < SPAN_OP || !record_integer(record, ARG_EXTERNAL_ID, &external_id))
+    if (at == NONE || kind < SPAN_OP || !record_integer(record, ARG_EXTERNAL_ID, &external_id))
         return;
     vec_extend(rows->arena, &batch->set.external_ids, at);
     vec_push(rows->arena, &batch->set.external_ids, (uint32_t)external_id);
