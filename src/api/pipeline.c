@@ -130,14 +130,22 @@ static void charge_file(file_job *job)
     }
 }
 
-static void adopt_digests(void *context)
+static void admit_digests(void *context)
 {
     const file_job *job = context;
     const pass *current = job->pass;
     EACH(each, &job->digests) {
-        digest *adopted = run_adopt(current->run, *each);
-        vec_push(current->run->arena, &current->files[job->index].digests, adopted);
+        digest *admitted = run_admit(current->run, *each);
+        vec_push(current->run->arena, &current->files[job->index].digests, admitted);
     }
+}
+
+static void adopt_digests(void *context)
+{
+    const file_job *job = context;
+    const pass *current = job->pass;
+    for (size_t at = 0; at < job->digests.count; at++)
+        run_take_rows(current->run, current->files[job->index].digests.at[at], job->digests.at[at]);
     if (job->snapshot)
         current->files[job->index].snapshot =
             run_adopt_snapshot(current->run, job->reduced_snapshot, job->snapshot->names);
@@ -154,11 +162,12 @@ static void digest_file(void *context)
     }
     if (job->snapshot)
         job->reduced_snapshot = digest_snapshot(job->snapshot);
-    with_lock(&job->pass->lock, adopt_digests, job);
+    with_lock(&job->pass->lock, admit_digests, job);
     const onlooker *looking = &job->pass->handle->onlooker;
     if (looking->see && job->ledgers.count)
         looking->see(looking->context, job->index, job->ledgers.count, job->ledgers.at, job->digests.at,
                      job->pass->files[job->index].digests.at);
+    with_lock(&job->pass->lock, adopt_digests, job);
 }
 
 static void keep_failure(void *context)

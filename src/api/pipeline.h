@@ -10,8 +10,8 @@
 #include "read/inputs.h"
 
 /* Sees the processes of each file while the digests are made, and may keep something of their events. Unlike a visitor
- * it is called from any thread, for several files at once, and before ranks are known. `adopted` are the run's copies
- * of `reduced`, and serve only to find them there later. */
+ * it is called from any thread, for several files at once, and before ranks are known. `adopted` will be the run's
+ * copies of `reduced`, and serve only to find them there later. */
 typedef struct {
     void (*see)(void *context, size_t file, size_t count, const ledger *const *ledgers,
                 const lone_digest *const *reduced, digest *const *adopted);

@@ -31,7 +31,8 @@ void *system_remap(void *pages, size_t old_bytes, size_t bytes);
 /* A hint that most of the pages will be written. */
 void system_prefer_huge_pages(void *pages, size_t bytes);
 
-/* Takes pages of a mapped file out of this process's memory. They keep their content, and come back when touched. */
+/* Takes pages of a mapped file out of this process's memory. They keep their content, and come back when touched.
+ * Pages that belong to no file may lose it. */
 void system_evict(void *pages, size_t bytes);
 
 /* How much of this process is in memory, or 0 if that is not known. */

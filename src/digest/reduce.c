@@ -471,7 +471,7 @@ lone_digest *digest_ledger(const ledger *ledger, unsigned needs, unsigned thread
     arena *own = arena_child(state.arena);
     reduction parts = {.work = &state,
                        .idle = gap_reducers(&state, own),
-                       .for_graph = needs & NEED_GRAPH ? with_fixed_names(ledger, state.arena) : NULL,
+                       .for_graph = needs & NEED_GRAPH ? with_fixed_names(ledger, own) : NULL,
                        .graph_arena = arena_child(state.arena)};
     run_jobs(threads, 3, reduce_part, &parts);
     state.out->digest.graph = parts.graph;
