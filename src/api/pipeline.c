@@ -32,7 +32,12 @@ typedef struct {
     file_outcome *files;
     unsigned needs; /* What the readers keep. The digests are made for the needs of `run`. */
     unsigned threads_per_file;
-    pthread_mutex_t lock; /* Guards `run` and `files`. */
+    pthread_mutex_t lock; /* Guards `run`, `files` and `turn`. */
+    /* The run numbers names and sites as they come. If it may be stored, files are therefore adopted in their order, or
+     * a digest's bytes would depend on which thread was quickest. */
+    bool takes_turns;
+    size_t turn;
+    pthread_cond_t turn_passed;
     ledger_visitor visitor;
     void *visitor_context;
     const number_set *visited_ranks;
@@ -151,6 +156,24 @@ static void adopt_digests(void *context)
             run_adopt_snapshot(current->run, job->reduced_snapshot, job->snapshot->names);
 }
 
+static void wait_for_turn(const file_job *job)
+{
+    pass *current = job->pass;
+    pthread_mutex_lock(&current->lock);
+    while (current->takes_turns && current->turn < job->index)
+        pthread_cond_wait(&current->turn_passed, &current->lock);
+    pthread_mutex_unlock(&current->lock);
+}
+
+static void pass_turn(const file_job *job)
+{
+    wait_for_turn(job);
+    pthread_mutex_lock(&job->pass->lock);
+    job->pass->turn++;
+    pthread_cond_broadcast(&job->pass->turn_passed);
+    pthread_mutex_unlock(&job->pass->lock);
+}
+
 static void digest_file(void *context)
 {
     file_job *job = context;
@@ -162,6 +185,7 @@ static void digest_file(void *context)
     }
     if (job->snapshot)
         job->reduced_snapshot = digest_snapshot(job->snapshot);
+    wait_for_turn(job);
     with_lock(&job->pass->lock, admit_digests, job);
     const onlooker *looking = &job->pass->handle->onlooker;
     if (looking->see && job->ledgers.count)
@@ -180,8 +204,9 @@ static void keep_failure(void *context)
 }
 
 /* One bad file does not hide the others. */
-static void try_file(file_job *job)
+static void try_file(void *context)
 {
+    file_job *job = context;
     if (attempt(digest_file, job, &job->failure))
         return;
     arena_clear(&job->arena);
@@ -195,8 +220,12 @@ static void load_file(void *context, size_t index)
 {
     file_job job = {.pass = context, .index = index};
     allow_threads(job.pass->threads_per_file);
-    try_file(&job);
+    failure caught;
+    bool succeeded = attempt(try_file, &job, &caught);
+    pass_turn(&job);
     arena_clear(&job.arena);
+    if (!succeeded)
+        fail_again(&caught);
 }
 
 static void finish_run(const pass *current)
@@ -301,6 +330,7 @@ static pass start_pass(opl_run *handle, unsigned needs)
                   .run = handle->run,
                   .files = handle->files,
                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                  .turn_passed = PTHREAD_COND_INITIALIZER,
                   .needs = needs | (handle->link_options.scopes == SCOPES_PYTHON ? NEED_FRAMES : 0),
                   .threads_per_file = handle->options.threads};
 }
@@ -315,6 +345,7 @@ static void load_side_by_side(pass *current)
     unsigned side_by_side =
         (unsigned)MIN(MAX((handle->total_bytes + largest / 2) / largest, 1), handle->options.threads);
     current->threads_per_file = handle->options.threads / side_by_side;
+    current->takes_turns = (current->run->needs & STORED_NEEDS) == STORED_NEEDS;
     run_jobs(side_by_side, handle->inputs.count, load_file, current);
     for (size_t i = 0; i < handle->inputs.count; i++)
         run_add_file(current->run, current->files[i].digests.at, current->files[i].digests.count);
