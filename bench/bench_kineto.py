@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from harness import OPLEDGER, SHARED, Bench, Command, cached, peer_venv
-from large_trace import COPIES, large_trace, tile
+from large_trace import large_trace, larger_trace, tile
 
 JSON_LOAD = "import json, sys; json.load(open(sys.argv[1]))"
 HOLISTIC = (
@@ -39,15 +39,15 @@ def against_python(bench: Bench, path: Path) -> None:
             "Python json.load": [sys.executable, "-c", JSON_LOAD, path],
         }
     )
-    bench.at_least("Times faster than json.load", python.seconds / ours.seconds, 25)
-    bench.under("Peak memory over file size", ours.peak_bytes / path.stat().st_size, 0.2)
+    bench.at_least("Times faster than json.load", python.seconds / ours.seconds, 35)
+    bench.under("Peak memory over file size", ours.peak_bytes / path.stat().st_size, 0.12)
     bench.under("Time of summary over layers", summary.seconds / ours.seconds, 1.5)
 
 
 def against_igzip(bench: Bench, path: Path) -> None:
     packed = cached(f"{path.name}.gz", lambda target: filtered(["gzip", "-c"], path, target))
     ours, igzip = bench.compare({"opledger layers, gzip": layers(packed), "igzip -dc": ["igzip", "-dc", packed]})
-    bench.under("Time over igzip's", ours.seconds / igzip.seconds, 2.5)
+    bench.under("Time over igzip's", ours.seconds / igzip.seconds, 1.5)
 
 
 def other_shapes(bench: Bench, path: Path) -> None:
@@ -62,7 +62,7 @@ def other_shapes(bench: Bench, path: Path) -> None:
 
 
 def ten_times_larger(bench: Bench, path: Path) -> None:
-    larger = cached("larger.json", lambda target: tile(target, copies=10 * COPIES))
+    larger = larger_trace()
     once, tenfold = bench.compare({"large": layers(path), "ten times larger": layers(larger)})
     bench.under("Time, ten times larger", tenfold.seconds / once.seconds, 11)
     bench.under("Memory, ten times larger", tenfold.peak_bytes / once.peak_bytes, 11)

@@ -62,6 +62,23 @@ def measure_growth(bench: Bench) -> None:
     bench.under("Time a kernel, largest export over smallest", each[-1] / each[0], 1.5)
 
 
+def measure_memory(bench: Bench) -> None:
+    path = large_export(KERNEL_COUNTS[-1])
+    size = path.stat().st_size
+    limit = f"{int(0.7 * size) >> 20}M"
+    print(f"{path.name}: {size / 1e6:.0f} MB")
+    plain, limited = bench.compare(
+        {
+            "opledger layers": [OPLEDGER, "layers", path],
+            f"with --max-memory {limit}": [OPLEDGER, "layers", "--max-memory", limit, path],
+        }
+    )
+    bench.under("Peak memory over file size", plain.peak_bytes / size, 0.7)
+    bench.under("The same with the limit", limited.peak_bytes / size, 0.7)
+    print(f"Time with the limit over time without: {limited.seconds / plain.seconds:.3g}")
+
+
 def run(bench: Bench) -> None:
     compare_with_nsys(bench)
     measure_growth(bench)
+    measure_memory(bench)

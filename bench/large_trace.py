@@ -22,17 +22,24 @@ def large_trace() -> Path:
     return cached("large-generated.json", generate)
 
 
+def larger_trace() -> Path:
+    """Ten times as long."""
+    if SHARED.is_dir():
+        return cached("larger.json", lambda path: tile(path, copies=10 * COPIES))
+    return cached("larger-generated.json", lambda path: generate(path, 10 * SIZE))
+
+
 def tile(path: Path, name: str = "a100_ddp_train", copies: int = COPIES) -> None:
     source = SHARED / f"traces/kineto/{name}.json.gz"
     subprocess.run([sys.executable, SHARED / "tools/tile_trace.py", source, str(copies), path], check=True)
 
 
-def generate(path: Path) -> None:
+def generate(path: Path, wanted: int = SIZE) -> None:
     with path.open("w") as out:
         size = out.write('{\n  "schemaVersion": 1,\n  "traceEvents": [')
         for step in itertools.count():
             size += out.write(("," if step else "") + ",".join(step_events(step)))
-            if size >= SIZE:
+            if size >= wanted:
                 break
         out.write("\n  ]\n}\n")
 
