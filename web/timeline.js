@@ -250,11 +250,16 @@ class Timeline {
       bar.row.track.isThin = bar.row.track.part.isFolded = false;
       this.arrange();
     }
-    const length = this.to - this.from, own = bar.end - bar.start, { y, height } = bar.row, { scroller } = this;
+    const length = this.to - this.from, own = bar.end - bar.start;
     const wanted = mayZoom && own < length / 50 ? own * 12 : length, middle = bar.start + Math.min(own, wanted * 0.9) / 2;
     if (wanted < length || bar.end < this.from || bar.start > this.to) this.look(middle - wanted / 2, middle + wanted / 2);
-    if (y < scroller.scrollTop || y + height > scroller.scrollTop + scroller.clientHeight) scroller.scrollTop = y - scroller.clientHeight / 2;
+    this.scrollToRow(bar.row);
     this.select(bar);
+  }
+
+  scrollToRow({ y, height }) {
+    const { scroller } = this;
+    if (y < scroller.scrollTop || y + height > scroller.scrollTop + scroller.clientHeight) scroller.scrollTop = y - scroller.clientHeight / 2;
   }
 
   measure(from, to) {
@@ -299,6 +304,7 @@ class Timeline {
     this.shine(light);
     const has = (scene) => sceneBars(scene.parts()).some((bar) => !bar.isAside && light.test(bar));
     this.open(this.lit.length ? this.scene : this.scenes.find(has) || this.scene);
+    if (this.lit.length) this.scrollToRow(this.lit[0].row);
     this.comeIntoSight();
   }
 
