@@ -7,12 +7,20 @@ set(suffix -opledger)
 file(GET_RUNTIME_DEPENDENCIES
      LIBRARIES ${package}/lib/libopledger.so
      RESOLVED_DEPENDENCIES_VAR needed
-     PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s)[.]")
+     PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread)[.]")
 
 set(renaming)
 set(copies)
+set(runtime_folder)
 foreach(library ${needed})
     get_filename_component(name ${library} NAME)
+    # conda's SQLite needs the C++ runtime. Two of those in a process share some of their variables and corrupt them,
+    # so it stays where it is, which in a conda environment is where Python has its own.
+    if(name MATCHES "^lib(stdc[+][+]|gcc_s)[.]")
+        get_filename_component(runtime_folder ${library} DIRECTORY)
+        get_filename_component(runtime_folder ${runtime_folder} REALPATH)
+        continue()
+    endif()
     get_filename_component(real_file ${library} REALPATH)
     string(REPLACE .so ${suffix}.so private_name ${name})
     file(INSTALL DESTINATION ${package}/lib/opledger TYPE PROGRAM RENAME ${private_name} FILES ${real_file})
@@ -31,7 +39,9 @@ endfunction()
 function(use_copies file folder)
     if(copies)
         patch(${file} ${renaming})
-        patch(${file} --set-rpath ${folder})
+        list(APPEND folder ${runtime_folder})
+        list(JOIN folder : search_path)
+        patch(${file} --set-rpath ${search_path})
     else()
         patch(${file} --remove-rpath)
     endif()
