@@ -50,6 +50,7 @@ typedef struct {
 typedef struct {
     pass *pass;
     size_t index;
+    void (*body)(void *); /* For run_file_job(). */
     arena arena;
     VEC(const ledger *) ledgers;
     lone_digests digests;
@@ -301,12 +302,18 @@ static void read_and_show(void *context)
     show_ledgers(job);
 }
 
+static void run_with_team(void *context)
+{
+    const file_job *job = context;
+    with_team(job->pass->threads_per_file, job->body, context);
+}
+
 static void run_file_job(pass *current, size_t index, void (*body)(void *))
 {
-    file_job job = {.pass = current, .index = index};
+    file_job job = {.pass = current, .index = index, .body = body};
     failure caught;
     unsigned allowed = allow_threads(current->threads_per_file);
-    bool succeeded = attempt(body, &job, &caught);
+    bool succeeded = attempt(run_with_team, &job, &caught);
     allow_threads(allowed);
     arena_clear(&job.arena);
     if (!succeeded)
@@ -335,8 +342,9 @@ static pass start_pass(opl_run *handle, unsigned needs)
                   .threads_per_file = handle->options.threads};
 }
 
-static void load_side_by_side(pass *current)
+static void load_side_by_side(void *context)
 {
+    pass *current = context;
     const opl_run *handle = current->handle;
     /* Threads go to files first. Small files beside a large one do not count, or it would get only one. */
     uint64_t largest = 1;
@@ -360,7 +368,7 @@ static void load_files(void *context)
         for (size_t i = 0; i < handle->inputs.count; i++)
             run_file_job(current, i, load_and_show);
     else
-        load_side_by_side(current);
+        with_team(handle->options.threads, load_side_by_side, current);
     finish_run(current);
 }
 

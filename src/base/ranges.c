@@ -10,7 +10,7 @@
 #include "base/workers.h"
 
 enum {
-    /* A shorter pass takes about as long as starting the threads would. */
+    /* A shorter pass takes about as long as waking the threads would. */
     FEWEST_ROWS_TO_CUT = 16384,
     SHORTEST_RANGE = 512,
     /* Ranges differ in cost, and with several each the threads still end together. */
