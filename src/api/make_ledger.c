@@ -2,6 +2,7 @@
 #include "api/make_ledger.h"
 
 #include "base/workers.h"
+#include "ledger/trust.h"
 
 typedef struct {
     ledger *ledger;
@@ -13,10 +14,12 @@ typedef struct {
 static void link_or_charge(void *context, size_t index)
 {
     ledger_job *job = context;
-    if (index)
+    if (index) {
         charge_events(job->ledger, job->for_charging);
-    else
+        find_overruns(job->ledger, job->for_charging);
+    } else {
         job->linked = link_trace(job->ledger->trace, job->options);
+    }
 }
 
 const ledger *make_ledger(trace *whole, const link_options *options, unsigned threads)

@@ -102,7 +102,7 @@ static arena_block *map_block(arena_block *old, size_t bytes, bool dense)
     arena_block *block = grows ? system_remap(old, old->mapped_bytes, mapped) : system_map(mapped);
     if (!block)
         return NULL;
-    if (dense && (old || mapped > HUGE_PAGE))
+    if (dense && mapped > HUGE_PAGE)
         system_prefer_huge_pages(block, mapped);
     /* Whole huge pages were asked for so that the kernel aligns the block. What is not needed of the last goes back. */
     if (!old) {

@@ -207,6 +207,8 @@ void sort_in_ranges(arena *scratch, uint32_t *rows, size_t count, const row_sort
     state.rows = rows;
     run_ranges(count, sort_range, &state);
     if (!are_ranges_in_order(&state)) {
+        arena_release(scratch, state.spare); /* Now all of it will be written. */
+        state.spare = arena_resize(scratch, NULL, count * sizeof *rows);
         take_samples(&state);
         run_jobs(allowed_threads(), state.ranges, gather_bucket, &state);
         run_jobs(allowed_threads(), state.ranges, merge_bucket, &state);

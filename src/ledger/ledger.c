@@ -4,7 +4,7 @@
 
 #include <assert.h>
 
-#include "base/sort.h"
+#include "base/ranges.h"
 #include "ledger/stalls.h"
 #include "ledger/trust.h"
 
@@ -34,6 +34,8 @@ static inline bool event_before(const void *context, uint32_t a, uint32_t b)
         return x->end_ns > y->end_ns;
     return x->stream < y->stream;
 }
+
+ROW_SORTER(by_device_and_time, event_before);
 
 static void extend_union(arena *scratch, interval_vec *covered, const device_event *event)
 {
@@ -112,9 +114,7 @@ void charge_events(ledger *ledger, arena *owner)
     }
     for (uint32_t at = 0; at < count; at++)
         ledger->order[at] = at;
-    uint32_t *spare = arena_alloc_sparse(owner, count * sizeof *spare);
-    sort_rows(ledger->order, count, spare, event_before, whole);
-    arena_release(owner, spare);
+    sort_in_ranges(owner, ledger->order, count, &by_device_and_time, whole);
 
     for (size_t first = 0, end, devices = 0; first < count; first = end) {
         if (++devices > MOST_DEVICES)

@@ -11,6 +11,7 @@ typedef struct ledger {
     uint32_t *order;                   /* events by device, start, best kind, longer first, then stream */
     int64_t *exposed_ns;               /* of each event */
     uint32_t *last_to_end;             /* What last_to_end() gives, for some of the positions. */
+    struct overruns *overruns;         /* See ledger/trust.h. */
     span_vec profiler_stalls;          /* by start */
     const host_activities *activities; /* NULL unless needed */
     const source_map *sources;         /* NULL unless needed, and without Python frames */

@@ -47,41 +47,58 @@ typedef struct {
     uint32_t event, next, stream;
 } overrun;
 
+typedef struct overruns {
+    MAP(stream_tally) streams;
+    VEC(overrun) pairs; /* By their times alone, until the links have been asked. */
+} overruns;
+
 /* The branches of a graph run side by side, though some drivers put them all on one stream. */
 static bool runs_over(const ledger *ledger, uint32_t event, uint32_t next)
 {
-    const device_event *events = ledger->trace->events.at;
-    if (events[event].end_ns - events[next].end_ns < SMALLEST_OVERRUN_NS)
-        return false;
     uint32_t launch = ledger->links->events[event].launch, next_launch = ledger->links->events[next].launch;
     const span *spans = ledger->trace->spans.at;
     return launch != NONE && next_launch != NONE && spans[launch].kind == SPAN_CALL &&
            spans[launch].start_ns < spans[next_launch].start_ns && !is_replayed(ledger->links, next);
 }
 
-bool mend_overruns(ledger *ledger)
+void find_overruns(ledger *ledger, arena *owner)
 {
-    trace *whole = ledger->trace;
+    const trace *whole = ledger->trace;
+    const device_event *events = whole->events.at;
     /* The recorder's streams include OpenCL's queues, which may run their commands in any order. */
     if (whole->profiler == PROFILER_OPLEDGER)
-        return false;
-    MAP(stream_tally) streams = {0};
-    VEC(overrun) found = {0};
+        return;
+    overruns *found = ledger->overruns = NEW(owner, overruns);
     stream_tally *stream = NULL;
     for (size_t position = 0; position < whole->events.count; position++) {
         uint32_t at = ledger->order[position];
-        stream_key key = {whole->events.at[at].device, whole->events.at[at].stream};
+        stream_key key = {events[at].device, events[at].stream};
         if (!stream || stream->key.device != key.device || stream->key.stream != key.stream)
-            stream = map_row(whole->arena, &streams, &key);
-        if (stream->events++ && runs_over(ledger, stream->last, at)) {
-            vec_push(whole->arena, &found, (overrun){stream->last, at, (uint32_t)(stream - streams.at)});
-            stream->overruns++;
-        }
+            stream = map_row(owner, &found->streams, &key);
+        if (stream->events++ && events[stream->last].end_ns - events[at].end_ns >= SMALLEST_OVERRUN_NS)
+            vec_push(owner, &found->pairs, (overrun){stream->last, at, (uint32_t)(stream - found->streams.at)});
         stream->last = at;
     }
+}
+
+bool mend_overruns(ledger *ledger)
+{
+    trace *whole = ledger->trace;
+    overruns *found = ledger->overruns;
+    if (!found)
+        return false;
+    size_t kept = 0;
+    EACH(each, &found->pairs) {
+        if (!runs_over(ledger, each->event, each->next))
+            continue;
+        found->streams.at[each->stream].overruns++;
+        found->pairs.at[kept++] = *each;
+    }
+    found->pairs.count = kept;
     int64_t mended = 0;
-    EACH(each, &found) {
-        if (streams.at[each->stream].overruns * RARE_OVERRUN > streams.at[each->stream].events)
+    EACH(each, &found->pairs) {
+        const stream_tally *stream = &found->streams.at[each->stream];
+        if (stream->overruns * RARE_OVERRUN > stream->events)
             continue;
         assert(whole->events.at[each->event].start_ns <= whole->events.at[each->next].start_ns);
         whole->events.at[each->event].end_ns = whole->events.at[each->next].start_ns;

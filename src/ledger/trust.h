@@ -5,6 +5,10 @@
 
 #include "ledger/ledger.h"
 
+/* Notes the events that outlast the next of their stream. It needs only the ledger's order, so linking can run beside
+ * it. */
+void find_overruns(ledger *ledger, arena *owner);
+
 /* Ends an event that runs over later ones of its own stream where the next starts. Returns whether there was any. */
 bool mend_overruns(ledger *ledger);
 

@@ -212,6 +212,7 @@ void find_forward_ops(linker *state)
         .links = linked, .forward_ops.spans = linked->trace->spans.at, .ops_in_nodes.spans = linked->trace->spans.at};
     index_numbered_ops(&finder, scratch);
     follow_arrows(linked, scratch);
+    vec_free(linked->trace->arena, &linked->trace->arrows);
     run_ranges(linked->nodes.count, follow_sequences, &finder);
     arena_clear(scratch);
     trace_note_at(linked->trace, ANOMALY_FORWARD_NOT_RECORDED, 0, finder.missing, -1);

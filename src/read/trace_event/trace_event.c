@@ -4,6 +4,8 @@
 #include "read/trace_event/batch.h"
 #include "read/trace_event/other_tools.h"
 
+enum { LONG_TRACE_SPANS = 1 << 16, IDS_IN_HUGE_PAGES = 1 << 20 };
+
 typedef struct {
     const dialect *const *dialects;
     arena *scratch; /* Cleared once the ranks are apart. */
@@ -59,6 +61,10 @@ static void keep_batch(void *context, void *kept)
     }
     vec_append(whole->arena, &file->set.loose, batch->set.loose.at, batch->set.loose.count);
     if (batch->set.external_ids.count) {
+        /* Other threads wait while this one grows an array page by page, so a long trace goes straight to huge pages.
+         */
+        if (rows_before[ROWS_SPANS] > LONG_TRACE_SPANS && file->set.external_ids.capacity < IDS_IN_HUGE_PAGES)
+            vec_reserve(whole->arena, &file->set.external_ids, IDS_IN_HUGE_PAGES);
         vec_extend(whole->arena, &file->set.external_ids, rows_before[ROWS_SPANS]);
         vec_append(whole->arena, &file->set.external_ids, batch->set.external_ids.at, batch->set.external_ids.count);
     }
