@@ -94,6 +94,8 @@ install: release
 	cmake --install $(BUILD) --prefix $(PREFIX)
 # The loader finds a library in /usr/local/lib only through its cache. A staged install leaves that to its installer.
 	@if [ -z "$(DESTDIR)" ] && [ -w /etc/ld.so.cache ]; then PATH=$$PATH:/sbin ldconfig; fi
+# Under sudo, root has written in a user's build folder, and that user's next `make test` could not.
+	@if [ -n "$$SUDO_UID" ] && [ "$$(id -u)" = 0 ] && [ ! -O . ]; then chown -hR "$$SUDO_UID:$$SUDO_GID" $(BUILD); fi
 
 # A wheel for glibc 2.28 and later, and a static command, in $(BUILD)/dist.
 portable:
