@@ -104,6 +104,9 @@ endif()
 if(OPL_TESTS AND OPL_RECORDER)
     enable_testing()
     add_subdirectory(tests/unit)
+    # A full build links neither of these. This has the compiler and clang-tidy check them all the same.
+    add_library(stand_ins OBJECT src/cli/without_recorder.c src/export/without_xlsx.c)
+    target_link_libraries(stand_ins PRIVATE core)
 endif()
 
 if(OPL_RECORDER AND EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)

@@ -12,7 +12,9 @@
 #include "cli/cli.h"
 #include "cli/launch/python.h"
 
-extern char **environ;
+#ifndef __GLIBC__
+extern char **environ; /* POSIX promises it, but in no header. */
+#endif
 
 /* The current folder holds other people's files, so nothing is imported from it. */
 static const char starter[] =

@@ -13,8 +13,9 @@
 
 #include "read/nsys/nsys.h"
 
-/* POSIX promises this, but no header of it. */
-extern char **environ;
+#ifndef __GLIBC__
+extern char **environ; /* POSIX promises it, but in no header. */
+#endif
 
 typedef struct {
     reading *job;
