@@ -12,10 +12,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/huge_pages.h"
 #include "base/memory_limit.h"
 #include "base/system.h"
 
 enum { SLAB_BYTES = 32 << 10, ALIGNMENT = 16, HUGE_PAGE = 2 << 20, LARGE_BYTES = 1 << 20 };
+
+/* Getting and freeing this much in small pages takes longer than clearing a huge one. */
+enum { WORTH_A_HUGE_PAGE = 256 << 10 };
 
 enum { SMALL_SLABS = 64, LARGE_SLAB_BYTES = 4 << 20 };
 
@@ -102,7 +106,7 @@ static arena_block *map_block(arena_block *old, size_t bytes, bool dense)
     arena_block *block = grows ? system_remap(old, old->mapped_bytes, mapped) : system_map(mapped);
     if (!block)
         return NULL;
-    if (dense && mapped > HUGE_PAGE)
+    if (dense && sizeof *old + bytes >= HUGE_PAGE)
         system_prefer_huge_pages(block, mapped);
     /* Whole huge pages were asked for so that the kernel aligns the block. What is not needed of the last goes back. */
     if (!old) {
@@ -154,6 +158,12 @@ void *arena_resize(arena *owner, void *block, size_t bytes)
 void *arena_alloc_sparse(arena *owner, size_t bytes)
 {
     return resize_block(owner, NULL, bytes, false);
+}
+
+size_t in_huge_pages(size_t bytes)
+{
+    size_t header = sizeof(arena_block);
+    return bytes < WORTH_A_HUGE_PAGE ? bytes : (header + bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE - header;
 }
 
 void arena_release(arena *owner, void *block)

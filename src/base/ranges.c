@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+#include "base/huge_pages.h"
 #include "base/memory_limit.h"
 #include "base/number.h"
 #include "base/workers.h"
@@ -74,40 +75,47 @@ void run_ranges(size_t rows, void (*job)(void *, row_range), void *context)
 typedef struct {
     row_picker pick;
     void *context;
-    uint32_t *scattered, *joined;
-    size_t starts[MOST_RANGES + 1]; /* In `joined`. At first, each range's count stands at the next one's place. */
+    uint32_t *scattered; /* What each range picked, from the place of its first row on. */
+    size_t ranges, counts[MOST_RANGES];
 } picking;
 
 static void pick_range(void *context, row_range range)
 {
     picking *state = context;
-    state->starts[range.index + 1] = state->pick(state->context, range, state->scattered + range.from);
-    assert(state->starts[range.index + 1] <= range.to - range.from);
+    state->counts[range.index] = state->pick(state->context, range, state->scattered + range.from);
+    assert(state->counts[range.index] <= range.to - range.from);
 }
 
-static void join_range(void *context, row_range range)
+/* `joined` may be `scattered` itself, since rows only move towards the front. */
+static size_t join_picked(const picking *state, size_t rows, uint32_t *joined)
 {
-    const picking *state = context;
-    size_t start = state->starts[range.index], count = state->starts[range.index + 1] - start;
-    memcpy(state->joined + start, state->scattered + range.from, count * sizeof *state->joined);
+    size_t count = 0;
+    for (size_t index = 0; index < state->ranges; count += state->counts[index++])
+        memmove(joined + count, state->scattered + range_at(rows, state->ranges, index).from,
+                state->counts[index] * sizeof *joined);
+    return count;
 }
 
 u32_vec pick_rows(arena *owner, size_t rows, row_picker pick, void *context)
 {
-    picking state = {pick, context, .scattered = arena_alloc_sparse(owner, rows * sizeof(uint32_t))};
+    picking state = {pick, context, .scattered = arena_alloc_sparse(owner, rows * sizeof(uint32_t)),
+                     .ranges = range_count(rows)};
     run_ranges(rows, pick_range, &state);
-    size_t ranges = range_count(rows);
-    for (size_t index = 0; index < ranges; index++)
-        state.starts[index + 1] += state.starts[index];
-    size_t count = state.starts[ranges];
-    state.joined = arena_resize(owner, NULL, count * sizeof *state.joined);
-    if (count >= FEWEST_ROWS_TO_CUT)
-        run_ranges(rows, join_range, &state);
-    else
-        for (size_t index = 0; index < ranges; index++)
-            join_range(&state, range_at(rows, ranges, index));
+    size_t count = 0;
+    for (size_t index = 0; index < state.ranges; index++)
+        count += state.counts[index];
+    uint32_t *joined = arena_resize(owner, NULL, count * sizeof *joined);
+    join_picked(&state, rows, joined);
     arena_release(owner, state.scattered);
-    return (u32_vec){state.joined, count, count};
+    return (u32_vec){joined, count, count};
+}
+
+u32_vec pick_many_rows(arena *owner, size_t rows, row_picker pick, void *context)
+{
+    picking state = {pick, context, .scattered = arena_resize(owner, NULL, in_huge_pages(rows * sizeof(uint32_t))),
+                     .ranges = range_count(rows)};
+    run_ranges(rows, pick_range, &state);
+    return (u32_vec){state.scattered, join_picked(&state, rows, state.scattered), rows};
 }
 
 typedef struct {
@@ -208,7 +216,7 @@ void sort_in_ranges(arena *scratch, uint32_t *rows, size_t count, const row_sort
     run_ranges(count, sort_range, &state);
     if (!are_ranges_in_order(&state)) {
         arena_release(scratch, state.spare); /* Now all of it will be written. */
-        state.spare = arena_resize(scratch, NULL, count * sizeof *rows);
+        state.spare = arena_resize(scratch, NULL, in_huge_pages(count * sizeof *rows));
         take_samples(&state);
         run_jobs(allowed_threads(), state.ranges, gather_bucket, &state);
         run_jobs(allowed_threads(), state.ranges, merge_bucket, &state);

@@ -34,6 +34,9 @@ void run_tally_ranges(tally_ranges cut, void (*job)(void *context, row_range ran
 typedef size_t (*row_picker)(void *context, row_range range, uint32_t *out);
 u32_vec pick_rows(arena *owner, size_t rows, row_picker pick, void *context);
 
+/* The same where a large share is picked. It is quicker, but holds room for all the rows until the vector is freed. */
+u32_vec pick_many_rows(arena *owner, size_t rows, row_picker pick, void *context);
+
 typedef struct {
     row_before before;
     void (*sort)(uint32_t *rows, size_t count, uint32_t *spare, const void *context);

@@ -165,6 +165,8 @@ static void read_and_scan(stream *s, block *b)
     if (b->guess)
         b->scanned_to = json_walk_records(
             b->scanner, (json_piece){b->guess, end, (int64_t)offset + (b->guess - b->bytes)}, &b->repairs);
+    if (s->consumer->prepare_batch)
+        s->consumer->prepare_batch(b->batch);
 }
 
 /* Leaves the block to be settled in its turn, and settles all whose turn has come unless another thread is at it. */

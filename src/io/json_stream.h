@@ -21,6 +21,8 @@ typedef struct {
     void (*keep_batch)(void *context, void *batch);
     void (*drop_batch)(void *batch);
     void (*on_member)(void *context, slice key, json_token member);
+    /* If it is set, it is called on any thread between a block's last record and keep_batch(). */
+    void (*prepare_batch)(void *batch);
     /* If it is set, keep_batch() may leave work in the batch. This then follows on the same thread, while later batches
      * are kept, and leaves the batch empty. */
     void (*finish_batch)(void *context, void *batch);

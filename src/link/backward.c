@@ -126,15 +126,18 @@ static uint32_t find_recomputed_op(const links *linked, link_index *ops_in_nodes
     return op != NONE && span_surroundings(linked, op)->node == outer ? op : NONE;
 }
 
+struct op_role {
+    uint32_t node;            /* The node that the op is, or NONE. */
+    link_id sequence_in_node; /* Its number if it is a node or lies in one; else 0. */
+};
+
 typedef struct {
     const links *links;
     link_index forward_ops, ops_in_nodes;
-    u32_vec numbered; /* The ops that have a sequence number, in order of nesting. */
-    uint8_t *roles;   /* For each of those. */
+    u32_vec numbered;      /* The ops that have a sequence number, in order of nesting. */
+    struct op_role *roles; /* For each of those. */
     atomic_llong missing;
 } forward_finder;
-
-enum { OP_IS_FORWARD, OP_IS_IN_NODE, OP_IS_NODE };
 
 static size_t pick_numbered_ops(void *context, row_range range, uint32_t *out)
 {
@@ -152,9 +155,9 @@ static void find_roles(void *context, row_range range)
     forward_finder *finder = context;
     for (size_t i = range.from; i < range.to; i++) {
         uint32_t at = finder->numbered.at[i];
-        finder->roles[i] = span_surroundings(finder->links, at)->node == NONE ? OP_IS_FORWARD
-                           : node_of(finder->links, at)                       ? OP_IS_NODE
-                                                                              : OP_IS_IN_NODE;
+        uint32_t node = span_surroundings(finder->links, at)->node;
+        finder->roles[i] = (struct op_role){node_of(finder->links, at) ? node : NONE,
+                                            node == NONE ? 0 : finder->links->trace->spans.at[at].sequence};
     }
 }
 
@@ -162,15 +165,15 @@ static void index_numbered_ops(forward_finder *finder, arena *scratch)
 {
     const links *linked = finder->links;
     finder->numbered = pick_rows(scratch, linked->sorted.count, pick_numbered_ops, (void *)&linked->sorted);
-    finder->roles = arena_resize(scratch, NULL, finder->numbered.count);
+    finder->roles = arena_resize(scratch, NULL, finder->numbered.count * sizeof *finder->roles);
     run_ranges(finder->numbered.count, find_roles, finder);
     /* The forward ops take the place of the list, of which they are most. */
     size_t forward_count = 0;
     for (size_t i = 0; i < finder->numbered.count; i++) {
         uint32_t at = finder->numbered.at[i];
-        if (finder->roles[i] == OP_IS_NODE)
-            linked->nodes.at[span_surroundings(linked, at)->node].sequence = linked->trace->spans.at[at].sequence;
-        else if (finder->roles[i] == OP_IS_IN_NODE)
+        if (finder->roles[i].node != NONE)
+            linked->nodes.at[finder->roles[i].node].sequence = finder->roles[i].sequence_in_node;
+        else if (finder->roles[i].sequence_in_node)
             vec_push(scratch, &finder->ops_in_nodes.rows, at);
         else
             finder->numbered.at[forward_count++] = at;

@@ -89,7 +89,7 @@ void find_launches(linker *state)
     if (!whole->events.count)
         return;
     launch_finder finder = {state->links, {.spans = whole->spans.at}};
-    finder.calls.rows = pick_rows(state->scratch, whole->spans.count, pick_correlated_calls, whole->spans.at);
+    finder.calls.rows = pick_many_rows(state->scratch, whole->spans.count, pick_correlated_calls, whole->spans.at);
     link_index_sort(state->scratch, &finder.calls);
     run_ranges(whole->events.count, find_range_launches, &finder);
     vec_free(state->scratch, &finder.calls.rows);

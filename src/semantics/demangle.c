@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/fail.h"
+#include "base/ranges.h"
 
 /* The demangler takes about 72 bytes of stack for each byte of a name, and a worker has 1 MiB. A name can also refer to
  * its own earlier parts, and so double its text every few bytes. */
@@ -63,25 +63,36 @@ static name_id demangled(trace *whole, name_id name)
 
 typedef MAP(struct { name_id mangled, plain; }) known_names;
 
+static bool is_mangled(const trace *whole, name_id name)
+{
+    return slice_starts(name_slice(whole->names, name), "_Z");
+}
+
 static name_id plain_name(trace *whole, known_names *known, name_id name)
 {
-    if (!slice_starts(name_slice(whole->names, name), "_Z"))
+    if (!is_mangled(whole, name))
         return name;
     name_id *plain = &map_row(whole->arena, known, &name)->plain;
     return *plain = *plain ? *plain : demangled(whole, name);
 }
 
+static size_t pick_mangled_events(void *context, row_range range, uint32_t *out)
+{
+    const trace *whole = context;
+    size_t count = 0;
+    for (size_t at = range.from; at < range.to; at++)
+        if (is_mangled(whole, whole->events.at[at].name))
+            out[count++] = (uint32_t)at;
+    return count;
+}
+
 void demangle_kernels(trace *whole)
 {
-    /* Events are many and their names few, and most profilers demangle by themselves. */
-    bool has_mangled = false;
-    for (name_id name = 0; !has_mangled && name < names_count(whole->names); name++)
-        has_mangled = slice_starts(name_slice(whole->names, name), "_Z");
-    if (!has_mangled)
-        return;
     known_names known = {0};
-    EACH(event, &whole->events)
-        event->name = plain_name(whole, &known, event->name);
+    u32_vec mangled = pick_rows(whole->arena, whole->events.count, pick_mangled_events, whole);
+    EACH(at, &mangled)
+        whole->events.at[*at].name = plain_name(whole, &known, whole->events.at[*at].name);
+    vec_free(whole->arena, &mangled);
     for (size_t at = 0; whole->needs & NEED_LAUNCHED_KERNELS && at < whole->spans.count; at++) {
         attributes set = whole->attributes.at[whole->spans.at[at].attributes];
         if (!set.kernel)

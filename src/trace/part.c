@@ -4,6 +4,8 @@
 
 #include <assert.h>
 
+#include "base/huge_pages.h"
+
 void part_init(trace_part *part, arena *owner, unsigned needs)
 {
     *part = (trace_part){.rows = trace_new(owner, NULL, needs)};
@@ -49,12 +51,36 @@ static uint32_t moved_attributes(trace_part *part, trace *whole, uint32_t id)
     return part->attributes.at[id] - 1;
 }
 
-static void admit_spans(trace_part *part, trace *whole, const span *spans, size_t count)
+static inline bool has_id(const u32_vec *ids, uint32_t own)
 {
-    const uint32_t *names = part->names.at, *threads = part->threads.at;
-    for (size_t i = 0; i < count; i++) {
+    return own < ids->count && ids->at[own];
+}
+
+static inline bool is_known(const trace_part *part, const span *one)
+{
+    return has_id(&part->names, one->name) && has_id(&part->threads, one->thread) && !(one->link & LINK_IS_NAME) &&
+           (!one->attributes || has_id(&part->attributes, one->attributes));
+}
+
+static size_t count_known(const trace_part *part, const span *spans, size_t count)
+{
+    size_t known = 0;
+    while (known < count && is_known(part, &spans[known]))
+        known++;
+    return known;
+}
+
+void part_prepare(trace_part *part)
+{
+    part->known_spans = count_known(part, part->rows->spans.at, part->rows->spans.count);
+    part->known_frames = count_known(part, part->rows->frames.at, part->rows->frames.count);
+}
+
+static void admit_spans(trace_part *part, trace *whole, const span *spans, size_t first, size_t count)
+{
+    for (size_t i = first; i < count; i++) {
         const span *each = &spans[i];
-        if (names[each->name] && threads[each->thread] && !(each->link & LINK_IS_NAME) && !each->attributes)
+        if (is_known(part, each))
             continue;
         moved_name(part, whole, each->name);
         moved_link(part, whole, each->link);
@@ -93,9 +119,9 @@ typedef struct {
 static void grow_whole(void *context)
 {
     const growing *job = context;
-    vec_reserve(job->whole->arena, &job->whole->spans, job->rows->spans.count);
-    vec_reserve(job->whole->arena, &job->whole->frames, job->rows->frames.count);
-    vec_reserve(job->whole->arena, &job->whole->events, job->rows->events.count);
+    vec_reserve_huge(job->whole->arena, &job->whole->spans, job->rows->spans.count);
+    vec_reserve_huge(job->whole->arena, &job->whole->frames, job->rows->frames.count);
+    vec_reserve_huge(job->whole->arena, &job->whole->events, job->rows->events.count);
 }
 
 #define LACKS_ROOM(whole, rows, list)                                                                                  \
@@ -130,8 +156,8 @@ void part_admit(trace_part *part, trace *whole, pthread_rwlock_t *growth)
     vec_extend(rows->arena, &part->attributes, rows->attributes.count);
 
     make_places(part, whole, growth);
-    admit_spans(part, whole, rows->spans.at, rows->spans.count);
-    admit_spans(part, whole, rows->frames.at, rows->frames.count);
+    admit_spans(part, whole, rows->spans.at, part->known_spans, rows->spans.count);
+    admit_spans(part, whole, rows->frames.at, part->known_frames, rows->frames.count);
     EACH(each, &rows->overheads)
         each->name = moved_name(part, whole, each->name);
     vec_append(whole->arena, &whole->overheads, rows->overheads.at, rows->overheads.count);
@@ -184,6 +210,7 @@ void part_discard(trace_part *part)
     rows->spans.count = rows->frames.count = rows->events.count = rows->arrows.count = rows->samples.count =
         rows->allocations.count = rows->overheads.count = rows->waits.count = 0;
     rows->capture_options = 0;
+    part->known_spans = part->known_frames = 0;
     if (rows->anomalies.count)
         map_clear(&rows->anomalies);
 }

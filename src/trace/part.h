@@ -11,9 +11,13 @@ typedef struct {
     trace *rows;
     u32_vec names, threads, attributes;          /* the whole's ids plus one */
     size_t first_span, first_frame, first_event; /* The places that part_admit() made in the whole. */
+    size_t known_spans, known_frames;            /* So many of the first need no new ids. */
 } trace_part;
 
 void part_init(trace_part *part, arena *owner, unsigned needs);
+
+/* Saves part_admit() some work, and needs no turn. It is optional. */
+void part_prepare(trace_part *part);
 
 /* A part moves in two steps, so that most of the work need not wait for its turn. The first is for one part at a time,
  * in file order: it gives ids, moves the rare rows, and makes places for the spans and events. The second fills those

@@ -84,7 +84,7 @@ void kineto_tie_calls_to_ops(const event_set *rank)
     trace *whole = rank->trace;
     arena *scratch = arena_child(whole->arena);
     tie_finder finder = {.trace = whole, .ids = rank->external_ids.at};
-    finder.ops = pick_rows(scratch, rank->external_ids.count, pick_ops, &finder);
+    finder.ops = pick_many_rows(scratch, rank->external_ids.count, pick_ops, &finder);
     sort_in_ranges(scratch, finder.ops.at, finder.ops.count, &by_id, finder.ids);
     u32_vec calls = pick_rows(scratch, rank->external_ids.count, pick_calls_to_tie, &finder);
     size_t near = 0;

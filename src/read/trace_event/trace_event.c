@@ -1,10 +1,9 @@
 /* Reads a file of trace events: scans it in batches, settles its dialect, and has that finish each rank. */
+#include "base/huge_pages.h"
 #include "io/json_stream.h"
 #include "read/json_repairs.h"
 #include "read/trace_event/batch.h"
 #include "read/trace_event/other_tools.h"
-
-enum { LONG_TRACE_SPANS = 1 << 16, IDS_IN_HUGE_PAGES = 1 << 20 };
 
 typedef struct {
     const dialect *const *dialects;
@@ -47,6 +46,11 @@ static void drop_batch(void *dropped)
     batch->last_thread = NONE;
 }
 
+static void prepare_batch(void *scanned)
+{
+    part_prepare(&((event_batch *)scanned)->part);
+}
+
 static void keep_batch(void *context, void *kept)
 {
     event_file *file = context;
@@ -61,10 +65,8 @@ static void keep_batch(void *context, void *kept)
     }
     vec_append(whole->arena, &file->set.loose, batch->set.loose.at, batch->set.loose.count);
     if (batch->set.external_ids.count) {
-        /* Other threads wait while this one grows an array page by page, so a long trace goes straight to huge pages.
-         */
-        if (rows_before[ROWS_SPANS] > LONG_TRACE_SPANS && file->set.external_ids.capacity < IDS_IN_HUGE_PAGES)
-            vec_reserve(whole->arena, &file->set.external_ids, IDS_IN_HUGE_PAGES);
+        size_t added = rows_before[ROWS_SPANS] + batch->set.external_ids.count - file->set.external_ids.count;
+        vec_reserve_huge(whole->arena, &file->set.external_ids, added);
         vec_extend(whole->arena, &file->set.external_ids, rows_before[ROWS_SPANS]);
         vec_append(whole->arena, &file->set.external_ids, batch->set.external_ids.at, batch->set.external_ids.count);
     }
@@ -99,8 +101,15 @@ static void take_member(void *context, slice key, json_token member)
 
 static void scan_file(reading *job, event_file *file)
 {
-    json_consumer consumer = {event_schema, "traceEvents", new_batch,   take_record,
-                              keep_batch,   drop_batch,    take_member, finish_batch};
+    json_consumer consumer = {.schema = event_schema,
+                              .array_key = "traceEvents",
+                              .new_batch = new_batch,
+                              .on_record = take_record,
+                              .keep_batch = keep_batch,
+                              .drop_batch = drop_batch,
+                              .on_member = take_member,
+                              .prepare_batch = prepare_batch,
+                              .finish_batch = finish_batch};
     json_outcome outcome = json_stream(job->arena, job->input, job->threads, &consumer, file);
     if (!outcome.found_array && outcome.repairs.kinds[JSON_CUT_OFF].count)
         fail(FAIL_INPUT, "%s: the JSON ends before any trace event; copy or record the file again", job->input->path);

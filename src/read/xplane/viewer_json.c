@@ -161,6 +161,7 @@ void xplane_read_json(reading *job)
                               keep_batch,
                               drop_batch,
                               skip_member,
+                              NULL,
                               NULL};
     json_outcome outcome = json_stream(job->arena, job->input, job->threads, &consumer, &file);
     if (!outcome.found_array)
