@@ -29,15 +29,15 @@ typedef struct {
     const json_consumer *consumer;
     void *context;
     size_t block_bytes;
-    pthread_mutex_t input_lock; /* taken before `lock` */
+    unsigned threads;
 
     pthread_mutex_t lock;
-    pthread_cond_t block_freed;
+    pthread_cond_t changed;
     block *free_blocks[MOST_BLOCKS]; /* a stack, so that the warmest is reused */
     size_t free_count;
-    block *scanned[MOST_BLOCKS]; /* by number, round and round */
-    uint64_t next_to_read, next_to_settle;
-    bool input_ended, settling, failed;
+    block *filled[MOST_BLOCKS], *scanned[MOST_BLOCKS]; /* by number, round and round */
+    uint64_t next_to_fill, next_to_scan, next_to_settle;
+    bool filling, input_ended, settling, failed;
 
     /* Only the thread that is settling uses these. */
     block seam;
@@ -123,38 +123,60 @@ static bool settle(stream *s, block *b)
     return guessed_right;
 }
 
-/* NULL when there is nothing left to read. */
-static block *take_free_block(stream *s)
+static void prepare_block(const stream *s, block *b)
 {
+    if (b->bytes)
+        return;
+    b->bytes = arena_resize(b->arena, NULL, s->block_bytes + JSON_PADDING);
+    prepare_scanner(s, b);
+}
+
+/* Called with the lock held. A plain file can be read anywhere, so the thread that scans a block reads it. */
+static void fill_block(stream *s)
+{
+    block *b = s->free_blocks[--s->free_count];
+    if (s->input->fd < 0) {
+        s->filling = true;
+        pthread_mutex_unlock(&s->lock);
+        prepare_block(s, b);
+        b->length = source_read(s->input, b->bytes, s->block_bytes);
+        pthread_mutex_lock(&s->lock);
+        s->filling = false;
+        s->input_ended |= b->length < s->block_bytes;
+        if (s->input_ended)
+            pthread_cond_broadcast(&s->changed);
+        else
+            pthread_cond_signal(&s->changed);
+    }
+    b->number = s->next_to_fill++;
+    s->filled[b->number % MOST_BLOCKS] = b;
+}
+
+/* NULL when there is nothing left to scan. Only one thread at a time can inflate, so that comes first, and runs ahead
+ * by a block for each thread. The others then have something to scan, and need not queue for the input. */
+static block *take_block(stream *s)
+{
+    block *b = NULL;
+    uint64_t most_ahead = s->input->fd < 0 ? s->threads : 1;
     pthread_mutex_lock(&s->lock);
-    while (!s->free_count && !s->input_ended && !s->failed)
-        pthread_cond_wait(&s->block_freed, &s->lock);
-    block *b = s->input_ended || s->failed ? NULL : s->free_blocks[--s->free_count];
+    while (!b && !s->failed) {
+        uint64_t ahead = s->next_to_fill - s->next_to_scan;
+        if (!s->filling && !s->input_ended && s->free_count && ahead < most_ahead)
+            fill_block(s);
+        else if (ahead)
+            b = s->filled[s->next_to_scan++ % MOST_BLOCKS];
+        else if (s->input_ended)
+            break;
+        else
+            pthread_cond_wait(&s->changed, &s->lock);
+    }
     pthread_mutex_unlock(&s->lock);
     return b;
 }
 
-typedef struct {
-    stream *stream;
-    block *block;
-} block_read;
-
-static void read_in_turn(void *context)
-{
-    const block_read *job = context;
-    stream *s = job->stream;
-    job->block->number = s->next_to_read++;
-    if (s->input->fd < 0)
-        job->block->length = source_read(s->input, job->block->bytes, s->block_bytes);
-}
-
 static void read_and_scan(stream *s, block *b)
 {
-    if (!b->bytes) {
-        b->bytes = arena_resize(b->arena, NULL, s->block_bytes + JSON_PADDING);
-        prepare_scanner(s, b);
-    }
-    with_lock(&s->input_lock, read_in_turn, &(block_read){s, b});
+    prepare_block(s, b);
     uint64_t offset = b->number * s->block_bytes;
     if (s->input->fd >= 0)
         b->length = source_read_at(s->input, b->bytes, s->block_bytes, offset);
@@ -187,7 +209,7 @@ static void hand_in(stream *s, block *b)
             finish_batch(s, b);
         pthread_mutex_lock(&s->lock);
         s->free_blocks[s->free_count++] = b;
-        pthread_cond_broadcast(&s->block_freed);
+        pthread_cond_broadcast(&s->changed);
     }
     pthread_mutex_unlock(&s->lock);
 }
@@ -195,7 +217,7 @@ static void hand_in(stream *s, block *b)
 static void scan_blocks(void *context)
 {
     stream *s = context;
-    for (block *b; (b = take_free_block(s));) {
+    for (block *b; (b = take_block(s));) {
         read_and_scan(s, b);
         hand_in(s, b);
     }
@@ -210,27 +232,27 @@ static void scan_job(void *context, size_t index)
         return;
     pthread_mutex_lock(&s->lock);
     s->failed = true;
-    pthread_cond_broadcast(&s->block_freed);
+    pthread_cond_broadcast(&s->changed);
     pthread_mutex_unlock(&s->lock);
     fail_again(&caught);
 }
 
 json_outcome json_stream(arena *scratch, source *input, unsigned threads, const json_consumer *consumer, void *context)
 {
+    threads = MIN(MAX(threads, 1), MAX_THREADS);
     arena *own = arena_child(scratch);
     stream *s = NEW(own, stream);
     *s = (stream){.input = input,
                   .consumer = consumer,
                   .context = context,
                   .block_bytes = chosen_block_bytes(),
-                  .input_lock = PTHREAD_MUTEX_INITIALIZER,
+                  .threads = threads,
                   .lock = PTHREAD_MUTEX_INITIALIZER,
-                  .block_freed = PTHREAD_COND_INITIALIZER,
+                  .changed = PTHREAD_COND_INITIALIZER,
                   .seam = {.arena = own},
                   .pending = {.arena = own},
                   .walk = {.array_key = consumer->array_key, .on_member = consumer->on_member, .context = context}};
     prepare_scanner(s, &s->seam);
-    threads = MIN(MAX(threads, 1), MAX_THREADS);
     while (s->free_count < (size_t)threads * BLOCKS_PER_THREAD) {
         block *b = s->free_blocks[s->free_count++] = NEW(own, block);
         b->arena = arena_child(own);
