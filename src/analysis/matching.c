@@ -222,6 +222,22 @@ static double measure_entry(matcher *state, const process_group *in, const membe
     return (sum_ns - shortest_ns) / (double)(in->members.count - 1) - shortest_ns;
 }
 
+/* The clocks are compared at the first step's first collective in which each rank needs all the others. Only without
+ * any does another have to serve. */
+static double find_entry_skew(matcher *state, process_group *in, const member **latest)
+{
+    bool joins_all = false;
+    while (!joins_all && find_common(in) && step_of_arrival(current(in->members.at)) == 0) {
+        joins_all = !has_root(current(in->members.at)->collective->type);
+        EACH(each, &in->members)
+            each->next += !joins_all;
+    }
+    double skew_ns = joins_all ? measure_entry(state, in, latest) : 0;
+    EACH(each, &in->members)
+        each->next = 0;
+    return !joins_all && find_common(in) ? measure_entry(state, in, latest) : skew_ns;
+}
+
 /* Stages do different work, so one comes last to whatever joins them, unless the group is known to lie within a stage.
  */
 static bool joins_stages(const matcher *state, const collective *one)
@@ -243,7 +259,7 @@ static void match_group(matcher *state, process_group *in, bool is_whole)
 {
     assert(in->members.count >= 2 && "a mean wait is taken over the other ranks");
     const member *latest = NULL;
-    double skew_ns = find_common(in) && in->key.ends.from_rank == UNKNOWN ? measure_entry(state, in, &latest) : 0;
+    double skew_ns = in->key.ends.from_rank == UNKNOWN ? find_entry_skew(state, in, &latest) : 0;
     while (find_common(in)) {
         const member *last = in->members.at;
         EACH(each, &in->members)

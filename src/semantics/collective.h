@@ -20,6 +20,13 @@ typedef enum {
     COLLECTIVE_COUNT,
 } collective_type;
 
+/* One rank only sends or only receives. A sender may then finish long before the others begin. */
+static inline bool has_root(collective_type type)
+{
+    return type == COLLECTIVE_BROADCAST || type == COLLECTIVE_REDUCE || type == COLLECTIVE_GATHER ||
+           type == COLLECTIVE_SCATTER;
+}
+
 extern const char *const collective_names[COLLECTIVE_COUNT];
 
 collective_type collective_type_of(slice name);

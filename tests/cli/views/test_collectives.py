@@ -3,6 +3,7 @@
 import pytest
 
 from support.cli import answer, rows, select
+from support.kineto import Trace
 
 
 def collective(trace, at, ns, *, op="record_param_comms", kernel="ncclDevKernel_Generic", args=None):
@@ -105,3 +106,14 @@ def test_no_collectives_is_an_answer(trace):
     trace.kernel("gemm", 100, 200, trace.launch(0, 10))
     found = answer("collectives", trace)
     assert found["rows"] == [] and any("no collectives" in note for note in found["notes"])
+
+
+def test_a_broadcast_whose_sender_did_not_wait_shows_no_late_start(tmp_path):
+    """Both ranks begin together. Rank 1 then sleeps, and finds the broadcast's data waiting for it."""
+    for rank, delay in enumerate((0, 50_000)):
+        trace = Trace(tmp_path / f"rank{rank}.json", rank=rank)
+        trace.step(0, 0, 100_000)
+        collective(trace, 1000 + delay, 40 + 10 * rank, args=described("broadcast", size=2))
+        collective(trace, 2000 + delay, 60_000 - delay, args=described(size=2))
+        trace.write()
+    assert select("entry_skew_ns skew_count", "ranks", tmp_path) == [(0, 0), (0, 0)]
