@@ -7,6 +7,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
+
 from support.cli import BINARY, EXAMPLE, run
 from support.nsys import MAIN, PID, global_id
 

@@ -33,7 +33,9 @@ def test_the_examples(tmp_path, path):
 
 def test_ranks_that_are_read_side_by_side(tmp_path):
     """The first is the longest, so the others are ready before it."""
-    ranks = [random_trace(rank, rank=rank, steps=2 if rank else 12).write(tmp_path / f"{rank}.json") for rank in range(6)]
+    ranks = [
+        random_trace(rank, rank=rank, steps=2 if rank else 12).write(tmp_path / f"{rank}.json") for rank in range(6)
+    ]
     assert_same_on_any_threads(tmp_path, *ranks)
 
 
