@@ -5,6 +5,7 @@
 #include <assert.h>
 
 #include "base/ranges.h"
+#include "base/workers.h"
 #include "ledger/stalls.h"
 #include "ledger/trust.h"
 
@@ -73,6 +74,22 @@ static void charge_kind(ledger *ledger, arena *scratch, const uint32_t *order, s
     vec_free(scratch, &better);
 }
 
+typedef struct {
+    ledger *ledger;
+    const uint32_t *order;
+    size_t count;
+    unsigned kinds; /* A bit for each that the device has. */
+    arena *scratch[KIND_COUNT];
+} device_charge;
+
+/* Each kind writes only to its own events, so they run side by side. */
+static void charge_if_present(void *context, size_t kind)
+{
+    const device_charge *job = context;
+    if (job->kinds >> kind & 1)
+        charge_kind(job->ledger, job->scratch[kind], job->order, job->count, (event_kind)kind);
+}
+
 size_t device_end(const ledger *ledger, size_t first)
 {
     const device_event *events = ledger->trace->events.at;
@@ -130,9 +147,10 @@ void charge_events(ledger *ledger, arena *owner)
             if (position % KEPT_EVERY == 0)
                 ledger->last_to_end[position / KEPT_EVERY] = last;
         }
+        device_charge job = {ledger, ledger->order + first, end - first, kinds, {0}};
         for (event_kind kind = 0; kind < KIND_COUNT; kind++)
-            if (kinds >> kind & 1)
-                charge_kind(ledger, owner, ledger->order + first, end - first, kind);
+            job.scratch[kind] = arena_child(owner);
+        run_jobs((unsigned)MIN(allowed_threads(), range_count(job.count)), KIND_COUNT, charge_if_present, &job);
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "base/ranges.h"
+#include "base/workers.h"
 #include "link/infer.h"
 #include "link/passes.h"
 #include "semantics/frame.h"
@@ -67,6 +68,25 @@ static void classify_names(linker *state)
                                                            : SCOPES_RANGES;
 }
 
+typedef struct {
+    linker *state;
+    arena *for_sorting;
+} survey_job;
+
+/* These passes need no order, so they run while the spans are sorted. */
+static void sort_or_survey(void *context, size_t index)
+{
+    const survey_job *job = context;
+    links *linked = job->state->links;
+    const trace *whole = linked->trace;
+    if (index) {
+        classify_names(job->state);
+        find_launches(job->state);
+    } else {
+        linked->sorted = order_spans(job->for_sorting, whole->spans.at, whole->spans.count, whole->threads.count);
+    }
+}
+
 /* Plumbing would only make every path several times as long. */
 static void add_frames_as_spans(trace *whole)
 {
@@ -103,9 +123,7 @@ links *link_trace(trace *whole, const link_options *options)
     }
 
     mend_missing_pops(&state);
-    linked->sorted = order_spans(owner, whole->spans.at, count, whole->threads.count);
-    classify_names(&state);
-    find_launches(&state);
+    run_jobs(allowed_threads(), 2, sort_or_survey, &(survey_job){&state, arena_child(owner)});
     find_parents(&state);
     settle_unmatched_launches(&state);
     find_steps(&state);

@@ -235,6 +235,7 @@ void find_surroundings(linker *state)
     vec_push(linked->trace->arena, &linked->surroundings, (surroundings){.node = NONE, .recomputed = NONE});
     anchor_finder finder = {linked, state->traits_seen & TRAIT_NODE_WRAPPER ? TRAIT_NODE_WRAPPER : TRAIT_NODE_NAME};
     u32_vec anchors = pick_rows(state->scratch, linked->sorted.count, pick_anchors, &finder);
+    vec_reserve(linked->trace->arena, &linked->surroundings, anchors.count);
     for (size_t i = 0; i < anchors.count; i++) {
         /* Anchors lie far apart, so the processor cannot guess which rows come next. */
         uint32_t later = anchors.at[MIN(i + FETCH_AHEAD, anchors.count - 1)];
