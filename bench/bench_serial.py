@@ -1,6 +1,5 @@
 """How much of `opledger layers` on one plain file is serial, from the times of its stages; see stages.c."""
 
-import statistics
 import subprocess
 from pathlib import Path
 
@@ -20,11 +19,12 @@ def run(bench: Bench) -> None:
     subprocess.run(["cmake", "--build", BUILD, "--target", "stages"], stdout=subprocess.DEVNULL, check=True)
     path = large_trace()
     rounds = [(time_stages(path, 1), time_stages(path, THREADS)) for _ in range(bench.repeats)]
-    print(f"Median of {bench.repeats} runs: on one thread; cut up for {THREADS}; the serial part of that")
+    print(f"Best of {bench.repeats} runs: on one thread; cut up for {THREADS}; the serial part of that")
+    # An interruption of any one job makes it the longest, so a median would count other programs' work as serial.
     all_alone = all_serial = 0.0
     for stage in rounds[0][0]:
-        alone = statistics.median(one[stage][0] for one, _ in rounds)
-        whole, serial = (statistics.median(many[stage][at] for _, many in rounds) for at in range(2))
+        alone = min(one[stage][0] for one, _ in rounds)
+        whole, serial = (min(many[stage][at] for _, many in rounds) for at in range(2))
         print(f"  {stage:<32}{alone * 1e3:8.1f} ms{whole * 1e3:8.1f} ms{serial * 1e3:8.1f} ms")
         all_alone += alone
         all_serial += serial
