@@ -144,9 +144,11 @@ span_cursor span_cursor_new(arena *owner, const span_order *sorted)
                          arena_alloc_sparse(owner, sorted->count * sizeof(uint32_t)), owner, NULL};
 }
 
+/* A thread is never inside an asynchronous span, so one counts as ended at every time. */
 static int64_t end_at(const span_order *sorted, uint32_t position)
 {
-    return sorted->spans[sorted->order[position]].end_ns;
+    const span *one = &sorted->spans[sorted->order[position]];
+    return one->origin == SPAN_IS_ASYNCHRONOUS ? INT64_MIN : one->end_ns;
 }
 
 /* From the position outwards, the first whose span ends after the time; or NONE. */
