@@ -223,8 +223,13 @@ static void take_over_descriptors(void)
     int own = open("own", O_RDWR | O_CREAT, 0600);
     REQUIRE(own >= 0 && write(own, "the program's own file, longer than a counter", 45) == 45);
     REQUIRE(lseek(own, 0, SEEK_SET) == 0);
+    /* They are listed first. Once it has lost its own, the writer opens the path again for a moment, and a number taken
+     * from it in that moment is one that no library could keep from closing. */
+    bool is_open[1024] = {0};
     for (int number = 3; number < 1024; number++)
-        if (number != own && fcntl(number, F_GETFD) >= 0)
+        is_open[number] = number != own && fcntl(number, F_GETFD) >= 0;
+    for (int number = 3; number < 1024; number++)
+        if (is_open[number])
             REQUIRE(dup2(own, number) == number);
 }
 
