@@ -88,8 +88,8 @@ static void ask_about_hang(void)
     opl_table *table = NULL;
     if (opl_open(&run, (const char *[]){"data"}, 1, NULL, NULL))
         return;
-    if (!opl_ask(&table, run, "hang", &query, NULL))
-        opl_table_write(table, "json", discard, NULL, NULL);
+    if (!opl_ask(&table, run, "hang", &query, NULL) && opl_table_write(table, "json", discard, NULL, NULL))
+        abort(); /* An answer can always be written. */
     opl_table_free(table);
     opl_run_free(run);
 }
